@@ -10,6 +10,7 @@ mod credentials;
 mod differential;
 mod generated;
 mod hosts;
+mod lab;
 mod monitoring;
 mod nautobot;
 mod router_flavors;

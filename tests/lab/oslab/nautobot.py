@@ -10,7 +10,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from .install import solve_conda
+from .install import run_conda_task, solve_conda
 from .processes import run, start, stop, wait_for
 from .settings import HOST, MARKER, SCRIPT, Command, Lab, LabError, reset_directory
 from .wire import request
@@ -78,7 +78,7 @@ def install(lab: Lab) -> None:
     reset_directory(tools)
     run([sys.executable, "-m", "venv", "--without-pip", tools / "venv"])
     run([lab.venv("uv"), "pip", "install", "--python", python, PACKAGE])
-    run(lab.task(install_databases), lab.child_environment())
+    run_conda_task(lab.task(install_databases), tools / "conda", lab.child_environment())
     run(unprivileged([home(lab).conda("initdb"), "-U", "lab", "-E", "UTF8", tools / "data"]))
     run(server(lab, "init", "--disable-installation-metrics"))
     start_databases(lab, tools / "data")

@@ -18,11 +18,30 @@ START_TIMEOUT_S = 120
 STOP_TIMEOUT_S = 10
 
 
-def run(command: Command, environment: Mapping[str, str] | None = None) -> None:
-    """Run a command to its end, showing its output only if it fails."""
+# The services that this process started. Only a parent can learn an exit status.
+children: dict[str, subprocess.Popen[bytes]] = {}
+
+
+def ending(status: int) -> str:
+    """How a process ended, from the status that `subprocess` gives."""
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+
+def run(
+    command: Command, environment: Mapping[str, str] | None = None, proof: Path | None = None
+) -> None:
+    """Run a command to its end, showing its output only if it fails.
+
+    `proof` is a file that the command writes once its work is done. If it is given, it decides
+    in place of the exit status.
+    """
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        raise LabError(f"{shlex.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
+    if not (proof.exists() if proof else result.returncode == 0):
+        what = f"{shlex.join(map(str, command))} {ending(result.returncode)}"
+        missing = f" and did not write {proof}" if proof else ""
+        raise LabError(f"{what}{missing}:\n{result.stdout}{result.stderr}")
 
 
 def birth_of(pid: int) -> str | None:
@@ -56,10 +75,13 @@ def start(lab: Lab, service: str, command: Command) -> None:
             stderr=log,
             start_new_session=True,
         )
+    children[service] = process
     (lab.state / "pid" / service).write_text(f"{process.pid} {birth_of(process.pid)}\n")
 
 
 def failure(lab: Lab, service: str, reason: str) -> LabError:
+    if service in children and (status := children[service].poll()) is not None:
+        reason = f"{reason}: it {ending(status)}"
     tail = "\n".join(lab.log(service).read_text(errors="replace").splitlines()[-30:])
     return LabError(f"{service} {reason}; the end of {lab.log(service)}:\n{tail}")
 
@@ -70,7 +92,7 @@ def wait_for(lab: Lab, service: str, probe: Callable[[], object]) -> None:
     while True:
         for record in (lab.state / "pid").iterdir():
             if running_pid(record) is None:
-                raise failure(lab, record.name, "exited")
+                raise failure(lab, record.name, "stopped")
         try:
             probe()
             return
