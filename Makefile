@@ -37,7 +37,7 @@ soak: build ## Run the storm at length; SEED=n picks another one
 fuzz: ## Fuzz our parsers with cargo-fuzz; ONLY=name picks some, and TIME=n gives each n seconds
 	tests/fuzz/run $(or $(TIME),180) $(ONLY)
 
-bench: ## Measure release builds on the lab; ONLY=sync, memory, admission or check picks a part
+bench: ## Measure release builds on the lab; ONLY=name picks a part, as docs/performance.md lists them
 	cargo build --locked --release --workspace
 	$(WITH_LAB) target/release/openstack-sync-bench $(ONLY)
 

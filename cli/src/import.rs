@@ -6,10 +6,14 @@ use std::collections::HashSet;
 use anyhow::bail;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
+use openstack_sync_common::claims::Claims;
+use openstack_sync_common::findings::Path;
 use openstack_sync_common::kinds::segment_range::NAME_PREFIX;
 use openstack_sync_common::marker::digest;
+use openstack_sync_common::secrets::{self, MASK};
+use openstack_sync_common::spec::DeletionPolicy;
 use openstack_sync_common::text::{is_object_name, quote};
-use openstack_sync_common::{Object, for_each_kind};
+use openstack_sync_common::{Object, admission, for_each_kind};
 use openstack_sync_reconciler::{Class, Error, Forecast, Found, Kind, Problem, Survey};
 use serde_json::{Value, json};
 
@@ -58,14 +62,32 @@ fn of_kind<'a, K: Kind>(
             tell(format!("note: {kind} may be incomplete: scope {} does not see every {noun}", cloud.service.scope));
         }
 
+        let mut exports = survey.export::<K>(&cloud).await?;
+        let (all, own) = (exports.len(), cloud.service.scope.project());
+        exports.retain(|(found, _)| options.all_projects || found.private_to.as_deref().is_none_or(|it| Some(it) == own));
+        if exports.len() < all {
+            tell(format!("note: left out {} of other projects; --all-projects prints them", output::count(all - exports.len(), noun)));
+        }
+
         let mut names = HashSet::new();
-        for (found, mut export) in survey.export::<K>(&cloud).await? {
-            export.0.insert("cloudCredentialsRef".into(), json!({"secretName": options.secret, "cloudName": cloud_name}));
+        for (found, export) in exports {
+            let mut spec = Value::from(export.0);
+            let struck = secrets::strike(&Path::spec(), &mut spec);
+            spec["cloudCredentialsRef"] = json!({"secretName": options.secret, "cloudName": cloud_name});
+            // Its marker may say that we created it, and removing the manifest would then delete it.
+            if !K::IS_BORROWED {
+                spec["deletionPolicy"] = json!(DeletionPolicy::Orphan);
+            }
             let metadata = json!({"name": object_name(&found, noun, &mut names)});
-            let manifest = json!({"apiVersion": K::KIND.api_version(), "kind": kind, "metadata": metadata, "spec": export.0});
-            let object = serde_json::from_str::<Object<K>>(&manifest.to_string())?;
+            let manifest = json!({"apiVersion": K::KIND.api_version(), "kind": kind, "metadata": metadata, "spec": spec});
+            let mut object = serde_json::from_str::<Object<K>>(&manifest.to_string())?;
+            object.metadata.namespace = Some(found.marker.as_ref().map_or("default", |it| it.holder.namespace()).into());
             let what = format!("{noun} {} ({})", quote(&found.name), found.id);
-            match changes(survey.forecast_alone(&object, &cloud).await, &found) {
+            let verdict = match refusal(&object, &struck) {
+                Some(why) => Err(why),
+                None => changes(survey.forecast_alone(&object, &cloud).await, &found),
+            };
+            match verdict {
                 Ok(changes) => {
                     if !changes.is_empty() {
                         tell(format!("note: applying {what} changes {}", changes.join(", ")));
@@ -82,6 +104,19 @@ fn of_kind<'a, K: Kind>(
         Ok((text, exit))
     }
     .boxed_local()
+}
+
+/// Why a manifest cannot be applied as it is printed, whatever the cloud holds.
+fn refusal<K: Kind>(object: &Object<K>, struck: &[Path]) -> Option<String> {
+    if !struck.is_empty() {
+        let paths: Vec<_> = struck.iter().map(Path::to_string).collect();
+        return Some(format!(
+            "{}: a secret is shown as {MASK}; put the real value back",
+            paths.join(", ")
+        ));
+    }
+    let findings = admission::review(object, None, &Claims::default());
+    findings.has_faults().then(|| findings.redacted_faults())
 }
 
 /// The fields that applying a manifest would change, or why it cannot be applied.

@@ -4,6 +4,7 @@
 use std::fmt::{self, Display};
 
 use anyhow::anyhow;
+use openstack_sync_common::claims::Claims;
 use openstack_sync_common::findings::{Findings, Path};
 use openstack_sync_common::json::Map;
 use openstack_sync_common::kinds::router_flavor::RouterFlavorSpec;
@@ -11,7 +12,7 @@ use openstack_sync_common::kinds::runbook::RunbookSpec;
 use openstack_sync_common::kinds::subnet_pool::SubnetPoolSpec;
 use openstack_sync_common::schema::{self, Unknown};
 use openstack_sync_common::text::quote;
-use openstack_sync_common::{Object, Spec, is_trait};
+use openstack_sync_common::{Object, Spec, admission, is_trait};
 use serde_json::{Value, json};
 
 use crate::check::{list_items, title};
@@ -131,12 +132,10 @@ pub fn run(options: &Migrate, out: &mut String) -> anyhow::Result<Exit> {
 
 /// The output has the value alone, so `check` could no longer point these out.
 fn lost_spellings(node: &yaml::Node) -> Vec<String> {
-    let mut surprises = Vec::new();
-    node.surprises(&Path::default, &mut surprises);
     let describe = |yaml::Surprise { path, text, value, .. }| {
         format!("{path}: an unquoted {text} has become {value}; quote it if it is text")
     };
-    surprises.into_iter().map(describe).collect()
+    node.surprises().into_iter().map(describe).collect()
 }
 
 /// Converts a manifest in place, and gives what a person must decide.
@@ -173,7 +172,7 @@ fn finish<S: Spec>(manifest: &mut Value, findings: &mut Findings) {
     if let Ok(object @ Object::<S> { spec: Ok(_), .. }) =
         serde_json::from_str(&manifest.to_string())
     {
-        findings.extend(object.valid_spec().err().unwrap_or_default());
+        findings.extend(admission::review(&object, None, &Claims::default()));
     }
 }
 

@@ -137,6 +137,10 @@ pub struct Import {
     #[arg(long = "kind", env = "OPENSTACK_SYNC_KIND", value_name = "KIND", value_delimiter = ',')]
     #[arg(value_parser = kinds::by_name)]
     pub kinds: Vec<&'static KindInfo>,
+
+    /// Also print the private resources of other projects than the credential's
+    #[arg(long, env = "OPENSTACK_SYNC_ALL_PROJECTS", value_parser = clap::builder::BoolishValueParser::new())]
+    pub all_projects: bool,
 }
 
 #[derive(Args)]

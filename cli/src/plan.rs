@@ -7,7 +7,6 @@ use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use openstack_sync_common::findings::Severity;
 use openstack_sync_common::for_each_kind;
-use openstack_sync_common::marker::Origin;
 use openstack_sync_common::status::Reason;
 use openstack_sync_common::text::quote;
 use openstack_sync_reconciler::{
@@ -188,14 +187,16 @@ fn item(kind: &'static str, object: String, forecast: Result<Forecast, Problem>)
     Item { action, kind, object, id, changes: plan.diffs, notes: plan.notes, exit }
 }
 
-fn orphan(kind: &'static str, Found { id, name, marker }: Found) -> Option<Item> {
+fn orphan(kind: &'static str, Found { id, name, marker, .. }: Found) -> Option<Item> {
     let marker = marker?;
-    let fate = if marker.origin == Origin::Created { "deletes" } else { "keeps" };
-    let note = format!(
-        "{} has no manifest; it was {}, so by default deleting its object {fate} it",
-        quote(&name),
-        marker.origin
-    );
+    let fate = match marker.binding {
+        _ if marker.permits_deletion() => "so it will be deleted",
+        Some(_) => "and will be kept",
+        None => "and its object's deletionPolicy decides whether it is deleted",
+    };
+    let policy = marker.policy().map(|it| format!(" with deletionPolicy {it}")).unwrap_or_default();
+    let note =
+        format!("no manifest names {}; it was {}{policy}, {fate}", quote(&name), marker.origin);
     let (object, notes) = (marker.holder.to_string(), vec![note]);
     Some(Item {
         action: Action::Orphan,

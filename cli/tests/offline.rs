@@ -138,16 +138,16 @@ fn mistake_is_named_on_its_line() {
 }
 
 #[test]
-fn annotation_of_ours_that_does_nothing_is_pointed_out() {
+fn annotation_of_ours_that_is_not_understood_is_a_fault() {
     for (entry, words) in [
         ("pause: 'true'", "did you mean paused?"),
         ("paused: 'yes'", "give \"true\" or \"false\""),
-        ("allow: conflict,all", "\"all\" does nothing"),
+        ("allow: conflict,all", "\"all\" is not understood"),
     ] {
         let metadata = format!(
             "metadata:\n  annotations:\n    openstack-sync.understack.rackspace.net/{entry}"
         );
-        assert_one(RANGE.replace("metadata:", &metadata), "warning", 5, words);
+        assert_one(RANGE.replace("metadata:", &metadata), "fault", 5, words);
     }
 }
 
@@ -301,5 +301,41 @@ fn migration_names_what_a_person_must_decide() {
             "{}",
             ran.err
         );
+    }
+}
+
+#[test]
+fn line_with_a_fault_is_shown_without_its_password() {
+    let runbook = |args: &str| {
+        format!(
+            "apiVersion: ironic.understack.rackspace.net/v1alpha1\nkind: IronicRunbook\nmetadata: {{name: a}}\n\
+             spec:\n  cloudCredentialsRef: {{secretName: s, cloudName: c}}\n  runbookName: a\n  traits: [CUSTOM_A]\n  \
+             steps:\n  - {{interface: firmware, step: update, order: -1, args: {args}}}\n"
+        )
+    };
+    for (args, is_shown) in [
+        ("{password: hunter2}", true),
+        ("{settings: [{value: 'hunter2', name: AdminPassword}]}", true),
+        ("{settings: 'https://me:hunter2@host/a'}", true),
+        ("{settings: 'AdminPassword=hunter2'}", true),
+        ("{a: &it hunter2, token: *it}", true),
+        ("{password: 0777}", true),
+        ("{}} # the password is hunter2 {", true),
+        ("{password: hunter2", false),
+        ("{password: hunter2, password: hunter2}", false),
+    ] {
+        for command in ["check -", "check - --format json", "plan - --os-cloud none"] {
+            let Ran { code, out, err } = run(command, runbook(args));
+            let all = out + &err;
+            assert!(
+                code == 1 && ["hunter2", "0777", "511"].iter().all(|it| !all.contains(it)),
+                "{all}"
+            );
+            assert_eq!(
+                all.contains("step: update"),
+                is_shown && !command.contains("json"),
+                "{all}"
+            );
+        }
     }
 }

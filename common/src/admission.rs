@@ -4,6 +4,7 @@ use std::any::Any;
 
 use serde_json::{Value, json};
 
+use crate::annotations::Annotations;
 use crate::claims::Claims;
 use crate::findings::{Findings, Path};
 use crate::object::{Object, ObjectKey};
@@ -35,8 +36,16 @@ pub fn check<S: Spec>(spec: &S, meta: &Meta) -> Findings {
     let mut findings = Findings::default();
     spec.target().inspect(|target| target.validate(&mut findings));
     spec.validate(meta, &mut findings);
-    for (key, why) in &meta.annotations.ignored {
-        findings.warn(Path::default().key("metadata").key("annotations").key(key), why);
+    findings.extend(check_annotations(meta.annotations, &Annotations::default()));
+    findings
+}
+
+/// The faults of `new` that `old` did not have. The others do not block an edit, such as one that
+/// removes a finalizer.
+pub fn check_annotations(new: &Annotations, old: &Annotations) -> Findings {
+    let mut findings = Findings::default();
+    for (key, why) in new.faults.iter().filter(|fault| !old.faults.contains(fault)) {
+        findings.fault(Path::default().key("metadata").key("annotations").key(key), why);
     }
     findings
 }
@@ -58,15 +67,38 @@ pub fn review<S: Spec>(new: &Object<S>, old: Option<&Object<S>>, claims: &Claims
         Ok(spec) => spec,
         Err(unparsed) => return unparsed.findings.clone(),
     };
-    let mut findings = check(spec, &Meta { key: &new.key(), annotations: &new.annotations });
+    let key = new.key();
+    let mut findings = check(spec, &Meta { key: &key, annotations: &new.annotations });
+    spec.validate_room_for_marker(&key, &mut findings);
+    let is_renamed = old.is_some_and(|old| is_renamed(spec, old, claims));
     // Until there is a resource, a typo can still be corrected.
     if let Some(old) = old.filter(|old| old.status.record.id.is_some()) {
-        check_update(spec, old, &mut findings);
+        let mut of_update = Findings::default();
+        check_update(spec, old, &mut of_update);
+        if !is_renamed {
+            findings.extend(of_update);
+        } else if let Some(fault) = of_update.faults().next() {
+            let text = format!(
+                "differs in a way that a rename cannot carry out. That is right if a list has \
+                 shifted and the {} goes to another object; otherwise this one will say Conflict",
+                S::KIND.noun
+            );
+            findings.warn(fault.path.clone(), text);
+        }
     }
-    if !new.annotations.allow_conflict {
-        claims.check(&new.key(), spec, &mut findings);
+    if !new.annotations.allows("conflict") {
+        claims.check(&key, spec, is_renamed, &mut findings);
     }
     findings
+}
+
+/// Whether an edit may mean another resource than before. When a chart's list shifts, each object
+/// gets its neighbour's spec, one edit at a time, so only the reconciler sees the whole change.
+fn is_renamed<S: Spec>(spec: &S, old: &Object<S>, claims: &Claims<S>) -> bool {
+    let Ok(before) = &old.spec else { return false };
+    spec.immutable().iter().all(|(field, _)| *field != S::KIND.name_field)
+        && spec.identity() != before.identity()
+        && (spec.name() != before.name() || claims.has_namesake(&old.key(), spec))
 }
 
 fn check_update<S: Spec>(spec: &S, old: &Object<S>, findings: &mut Findings) {

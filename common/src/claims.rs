@@ -77,13 +77,28 @@ impl<S: Spec> Claims<S> {
         }
     }
 
-    /// Reports the other objects that claim the name or the ids of `spec`.
-    pub fn check(&self, key: &ObjectKey, spec: &S, findings: &mut Findings) {
+    /// Whether another object claims the name of `spec`.
+    pub fn has_namesake(&self, key: &ObjectKey, spec: &S) -> bool {
+        let scope = self.scopes.get(&scope_of(key, spec));
+        scope.is_some_and(|it| it.names.get(&spec.identity()).iter().any(|other| **other != *key))
+    }
+
+    /// Reports the other objects that claim the name or the ids of `spec`. An object that
+    /// `is_renamed` to another's name is admitted, since the next edit may free that name.
+    pub fn check(&self, key: &ObjectKey, spec: &S, is_renamed: bool, findings: &mut Findings) {
         let Some(scope) = spec.target().and(self.scopes.get(&scope_of(key, spec))) else { return };
         let escape = format!("or annotate this object with {PREFIX}allow=conflict");
         let namesakes = scope.names.get(&spec.identity()).iter();
         for (other, theirs) in self.others(key, namesakes).take(MAX_NAMED) {
-            if theirs == spec {
+            if is_renamed {
+                let text = format!(
+                    "{} is the name of {other} too; this object gets its {} once that one is \
+                     renamed or deleted, and says Conflict until then",
+                    quote(spec.name()),
+                    S::KIND.noun
+                );
+                findings.warn(Path::field(S::KIND.name_field), text);
+            } else if theirs == spec {
                 let text = format!(
                     "is a copy of {other}, and shares its {}; delete one to finish the rename",
                     S::KIND.noun
@@ -99,7 +114,9 @@ impl<S: Spec> Claims<S> {
         let Some(span) = spec.span() else { return };
         let overlaps = self
             .others(key, scope.near(&span))
-            .filter(|(_, theirs)| *theirs != spec)
+            .filter(|(_, theirs)| {
+                *theirs != spec && !(is_renamed && theirs.identity() == spec.identity())
+            })
             .filter_map(|(other, theirs)| Some((other, theirs.span()?)))
             .filter(|(_, theirs)| theirs.overlaps(&span));
         for (other, theirs) in overlaps.take(MAX_NAMED) {

@@ -4,7 +4,13 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use crate::text::quote;
+use crate::secrets::is_secret_name;
+use crate::text::{quote, shorten};
+
+/// How many faults of one object are told, and how many warnings.
+const MAX_FINDINGS: usize = 50;
+/// The longest text of one, in characters.
+const MAX_TEXT: usize = 1000;
 
 /// Where in an object a finding is, such as `spec.steps[2].args`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -86,10 +92,10 @@ impl Finding {
         }
     }
 
-    /// The finding without any step argument, for a status, an Event or a log.
-    fn redacted(&self) -> String {
+    /// The message without any step argument, for a status, an Event or a log.
+    pub fn redacted(&self) -> String {
         let subject = if self.private_value.is_some() { "the value " } else { "" };
-        format!("{}: {subject}{}", self.path, self.text)
+        format!("{subject}{}", self.text)
     }
 }
 
@@ -114,6 +120,8 @@ impl Findings {
 
     /// A fault that reads "`value` `text`", where the value may be a secret.
     pub(crate) fn private_fault(&mut self, path: Path, value: String, text: impl Into<String>) {
+        let is_secret = matches!(path.0.last(), Some(Segment::Key(key)) if is_secret_name(key));
+        let value = if is_secret { "the value".into() } else { value };
         self.push(Severity::Fault, path, Some(value), text.into());
     }
 
@@ -127,7 +135,14 @@ impl Findings {
     }
 
     pub fn extend(&mut self, other: Self) {
-        self.0.extend(other.0);
+        for Finding { severity, path, private_value, text } in other.0 {
+            self.push(severity, path, private_value, text);
+        }
+    }
+
+    /// Whether further faults would be dropped, so that a costly check can stop.
+    pub fn is_full(&self) -> bool {
+        self.faults().count() > MAX_FINDINGS
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Finding> {
@@ -148,11 +163,22 @@ impl Findings {
 
     /// All faults on one line, without private values.
     pub fn redacted_faults(&self) -> String {
-        self.faults().map(Finding::redacted).collect::<Vec<_>>().join(". ")
+        let faults = self.faults().map(|fault| format!("{}: {}", fault.path, fault.redacted()));
+        faults.collect::<Vec<_>>().join(". ")
     }
 
     fn push(&mut self, severity: Severity, path: Path, value: Option<String>, text: String) {
-        self.0.push(Finding { severity, path, private_value: value, text });
+        let (path, private_value, text) =
+            match self.iter().filter(|it| it.severity == severity).count() {
+                ..MAX_FINDINGS => (path, value, shorten(&text, MAX_TEXT)),
+                MAX_FINDINGS => {
+                    let text =
+                        format!("has more than these {MAX_FINDINGS}; correct them to see the rest");
+                    (Path::spec(), None, text)
+                }
+                _ => return,
+            };
+        self.0.push(Finding { severity, path, private_value, text });
     }
 }
 

@@ -28,7 +28,8 @@ fn is_trait_character(c: char) -> bool {
 }
 
 pub(crate) fn check_trait(path: Path, name: &str, findings: &mut Findings) {
-    if !is_trait(name) {
+    // The search for a suggestion is slow.
+    if !findings.is_full() && !is_trait(name) {
         let text = format!(
             "{} is not a trait; use CUSTOM_ followed by A-Z, 0-9 and _, or a standard trait{}",
             quote(name),
@@ -55,6 +56,7 @@ pub(crate) fn check_args(path: Path, args: &Map, findings: &mut Findings) {
 }
 
 fn check_free_form(path: Path, map: &Map, max_size: usize, max_depth: usize, out: &mut Findings) {
+    json::check_no_reference(&|| path.clone(), map, out);
     let size = json::stored_size(map);
     if size > max_size {
         let text = format!(

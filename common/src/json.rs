@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::text::quote;
+use crate::findings::{Findings, Path};
+use crate::secrets::strike_text;
+use crate::text::{quote, shorten};
 
 /// A free-form object, such as a step's `args` or a runbook's `extra`.
 pub type Map = serde_json::Map<String, Value>;
@@ -12,22 +14,36 @@ pub const MAX_DEPTH: usize = 64;
 
 /// How deep JSON text nests, found without parsing it.
 pub fn text_depth(text: &[u8]) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
+    let depths = punctuation(text).scan(0_usize, |depth, byte| {
+        match byte {
+            b'{' | b'[' => *depth += 1,
+            b'}' | b']' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
+}
+
+/// How many items and entries the lists and objects in JSON text have, found without parsing it.
+/// An empty one counts as having one.
+pub fn text_values(text: &[u8]) -> usize {
+    punctuation(text).filter(|byte| b"{[,".contains(byte)).count()
+}
+
+/// The brackets and commas that are outside strings.
+fn punctuation(text: &[u8]) -> impl Iterator<Item = u8> {
     let (mut in_string, mut escaped) = (false, false);
-    for byte in text {
+    text.iter().copied().filter(move |byte| {
         match byte {
             _ if escaped => escaped = false,
             b'\\' if in_string => escaped = true,
             b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => {
-                depth += 1;
-                deepest = deepest.max(depth);
-            }
-            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
+            b'{' | b'[' | b'}' | b']' | b',' => return !in_string,
             _ => {}
         }
-    }
-    deepest
+        false
+    })
 }
 
 /// Every value in `value` that is neither a list nor an object.
@@ -42,11 +58,31 @@ pub fn leaves(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
 /// A value as the subject of a message.
 pub(crate) fn describe(value: &Value) -> String {
     match value {
-        Value::String(text) => quote(text),
+        Value::String(text) => quote(&strike_text(&shorten(text, 1000))),
         Value::Array(items) if items.is_empty() => "an empty list".into(),
         Value::Array(_) => "a list".into(),
         Value::Object(_) => "an object".into(),
         scalar => scalar.to_string(),
+    }
+}
+
+/// Refuses the form in which a Pod refers to a Secret. It would be sent as it stands.
+pub(crate) fn check_no_reference(path: &dyn Fn() -> Path, map: &Map, out: &mut Findings) {
+    fn check(path: &dyn Fn() -> Path, value: &Value, out: &mut Findings) {
+        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+            check(&|| path().index(index), item, out);
+        }
+        value.as_object().into_iter().for_each(|map| check_no_reference(path, map, out));
+    }
+    for (key, value) in map {
+        let folded = key.to_lowercase().replace(['_', '-'], "");
+        if ["valuefrom", "secretkeyref", "configmapkeyref"].contains(&folded.as_str()) {
+            let text = "cannot refer to a Secret or a ConfigMap: OpenStack would get the reference \
+                        itself; give the value";
+            out.fault(path().key(key), text);
+        } else {
+            check(&|| path().key(key), value, out);
+        }
     }
 }
 
@@ -103,6 +139,7 @@ mod tests {
     fn brackets_in_strings_add_no_depth() {
         assert_eq!(text_depth(br#"{"a": ["\"[[[", "\\", {}]}"#), 3);
         assert_eq!(text_depth(b"]]]["), 1);
+        assert_eq!(text_values(br#"{"a,": [1, "[,", 3], "b": 4}"#), 5);
     }
 
     #[test]

@@ -22,6 +22,7 @@ pub mod marker;
 pub mod multimap;
 pub mod object;
 pub mod schema;
+pub mod secrets;
 pub mod server;
 pub mod spec;
 pub mod status;

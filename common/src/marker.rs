@@ -1,5 +1,6 @@
 //! The ownership marker that each resource carries in OpenStack:
-//! `[openstack-sync/v1 <instance> <namespace>/<name> created|adopted]`.
+//! `[openstack-sync/v1 <instance> <namespace>/<name> created|adopted]`, and directly after it the
+//! binding, `[<digest>]` or `[<digest> <deletionPolicy>]`.
 //!
 //! It holds no UID, so that a restore into a rebuilt cluster finds everything again.
 
@@ -12,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::ObjectKey;
 use crate::findings::{Findings, Path};
-use crate::text::{check_length, is_dns_label, quote, shorten, warn_of_wide_characters};
+use crate::spec::DeletionPolicy;
+use crate::text::{check_length, is_dns_label, quote, warn_of_wide_characters};
 
 /// The key of Ironic's `extra` that holds the marker.
 pub const EXTRA_KEY: &str = "_openstack_sync";
@@ -20,6 +22,9 @@ pub const EXTRA_KEY: &str = "_openstack_sync";
 const OPENING: &str = "[openstack-sync/";
 const MAX_INSTANCE: usize = 32;
 const MAX_NAME: usize = 63;
+/// The hex digits of a binding.
+const DIGITS: usize = 8;
+const LONGEST_BINDING: usize = DIGITS + "[ Orphan]".len();
 
 /// The name of one installation, such as its site.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -125,11 +130,67 @@ pub struct Marker {
     pub instance: Instance,
     pub holder: Holder,
     pub origin: Origin,
+    /// Absent if release 0.1 wrote the marker, or if the description has no room for it.
+    pub binding: Option<Binding>,
+}
+
+impl Marker {
+    pub fn policy(&self) -> Option<DeletionPolicy> {
+        self.binding.as_ref()?.policy
+    }
+
+    /// Whether it is known, without the object, that the resource is to be deleted with it.
+    pub fn permits_deletion(&self) -> bool {
+        self.binding.is_some()
+            && (self.policy())
+                .map_or(self.origin == Origin::Created, |it| it == DeletionPolicy::Delete)
+    }
 }
 
 impl Display for Marker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{OPENING}v1 {} {} {}]", self.instance, self.holder, self.origin)
+        write!(f, "{OPENING}v1 {} {} {}]", self.instance, self.holder, self.origin)?;
+        self.binding.iter().try_for_each(|binding| binding.fmt(f))
+    }
+}
+
+/// Ties a marker to one resource, so that a copy of it on another can be told apart. It also holds
+/// the object's `deletionPolicy`, which must be known after the object has gone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    digest: String,
+    policy: Option<DeletionPolicy>,
+}
+
+impl Binding {
+    /// `subject` is the resource's id. Neutron chooses that itself, so its create call binds the
+    /// marker to the name, and the next call to the id.
+    pub fn new(subject: &str, policy: Option<DeletionPolicy>) -> Self {
+        Self { digest: digest(subject)[..DIGITS].to_owned(), policy }
+    }
+
+    pub fn is_to(&self, subject: &str) -> bool {
+        digest(subject).starts_with(&self.digest)
+    }
+
+    /// The binding that `text` starts with.
+    pub fn read(text: &str) -> Option<Self> {
+        let (fields, _) = text.strip_prefix('[')?.split_once(']')?;
+        let (digest, policy) = match fields.split_once(' ') {
+            Some((digest, policy)) => (digest, Some(policy.parse().ok()?)),
+            None => (fields, None),
+        };
+        let is_digest = digest.len() == DIGITS && digest.bytes().all(|b| b.is_ascii_hexdigit());
+        is_digest.then(|| Self { digest: digest.to_owned(), policy })
+    }
+}
+
+impl Display for Binding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.policy {
+            Some(policy) => write!(f, "[{} {policy}]", self.digest),
+            None => write!(f, "[{}]", self.digest),
+        }
     }
 }
 
@@ -157,11 +218,10 @@ impl Mark {
 }
 
 /// Reads the text at one of the `places`. `None` if it is damaged.
-fn parse(marker: &str) -> Option<Mark> {
-    match marker[OPENING.len()..marker.len() - 1].strip_prefix("v1 ") {
-        Some(fields) => parse_v1(fields).map(Mark::Known),
-        None => Some(Mark::Newer),
-    }
+fn parse(text: &str) -> Option<Mark> {
+    let (fields, rest) = text[OPENING.len()..].split_once(']')?;
+    let Some(fields) = fields.strip_prefix("v1 ") else { return Some(Mark::Newer) };
+    Some(Mark::Known(Marker { binding: Binding::read(rest), ..parse_v1(fields)? }))
 }
 
 fn parse_v1(fields: &str) -> Option<Marker> {
@@ -173,15 +233,18 @@ fn parse_v1(fields: &str) -> Option<Marker> {
         instance: instance.parse().ok()?,
         holder: Holder(ObjectKey::new(namespace, name)),
         origin: origin.parse().ok()?,
+        binding: None,
     })
 }
 
-/// Each opening that is closed before the next, from the last to the first.
+/// Each opening that is closed before the next, with its binding, from the last to the first.
 fn places(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut next = text.len();
     text.rmatch_indices(OPENING).filter_map(move |(start, _)| {
         let end = std::mem::replace(&mut next, start);
-        Some(start..start + text[start..end].find(']')? + 1)
+        let close = start + text[start..end].find(']')? + 1;
+        let binding = Binding::read(&text[close..end]).map_or(0, |it| it.to_string().len());
+        Some(start..close + binding)
     })
 }
 
@@ -195,18 +258,29 @@ pub fn unmarked(description: &str) -> String {
     text.trim().to_owned()
 }
 
-/// `text` and then `markers`, within `limit` characters. It is the text that gives way.
-pub fn marked(text: &str, markers: &str, limit: usize) -> String {
-    let room = limit.saturating_sub(markers.chars().count() + 1);
-    format!("{} {markers}", shorten(text.trim(), room)).trim_start().to_owned()
+/// A description of at most `limit` characters: `text`, the Python operator's marker if there is
+/// one, and ours. The text is never cut. If it is too long, the error is how long it may be.
+pub fn marked(text: &str, theirs: &str, ours: &Marker, limit: usize) -> Result<String, usize> {
+    let (text, room) = (text.trim(), room(theirs, ours, limit));
+    let spare = room.checked_sub(text.chars().count()).ok_or(room)?;
+    // Measured by the longest, so that a change of policy never takes the binding away.
+    let binding = ours.binding.clone().filter(|_| spare >= LONGEST_BINDING);
+    let ours = Marker { binding, ..ours.clone() }.to_string();
+    let parts: Vec<_> = [text, theirs, &ours].into_iter().filter(|it| !it.is_empty()).collect();
+    Ok(parts.join(" "))
 }
 
-/// Refuses a description over `limit`, and warns of one that leaves our marker, and `taken` more
-/// characters, no room.
+/// What the markers leave of `limit`, without a binding.
+fn room(theirs: &str, ours: &Marker, limit: usize) -> usize {
+    let markers = format!("{theirs} {}", Marker { binding: None, ..ours.clone() });
+    limit.saturating_sub(markers.trim_start().len() + 1)
+}
+
+/// Refuses a description that would leave the markers of some instance no room.
 pub(crate) fn check_description(
     text: &str,
+    theirs: &str,
     limit: usize,
-    taken: usize,
     key: &ObjectKey,
     out: &mut Findings,
 ) {
@@ -214,17 +288,12 @@ pub(crate) fn check_description(
         instance: Instance("x".repeat(MAX_INSTANCE)),
         holder: key.into(),
         origin: Origin::Created,
+        binding: None,
     };
-    let room = limit.saturating_sub(taken + longest.to_string().len() + 1);
-    let (path, length) = (Path::field("description"), text.chars().count());
-    if (room + 1..=limit).contains(&length) {
-        let text = format!(
-            "has {length} characters, and may be cut in Neutron to fit the markers; keep to {room}"
-        );
-        out.warn(path.clone(), text);
-    }
+    let (path, room) = (Path::field("description"), room(theirs, &longest, limit));
+    let why = format!(", because Neutron allows {limit} and the markers take the rest");
     warn_of_wide_characters(path.clone(), text, out);
-    check_length(path, text, limit, "", out);
+    check_length(path, text.trim(), room, &why, out);
 }
 
 #[cfg(test)]
@@ -233,7 +302,7 @@ mod tests {
 
     fn marker(name: &str) -> Marker {
         let holder = Holder::from(&ObjectKey::new("openstack", name));
-        Marker { instance: "dfw3".parse().unwrap(), holder, origin: Origin::Created }
+        Marker { instance: "dfw3".parse().unwrap(), holder, origin: Origin::Created, binding: None }
     }
 
     // These strings are stored in users' clouds: every later release must read them.
@@ -287,11 +356,26 @@ mod tests {
         }
     }
 
+    // So are these.
     #[test]
-    fn long_description_gives_way_to_the_marker() {
-        let text = marked(&"é".repeat(255), &marker("a").to_string(), 255);
-        assert_eq!(text.chars().count(), 255);
-        assert_eq!(Mark::read(&text), Mark::Known(marker("a")));
-        assert_eq!(marked(&unmarked(&text), &marker("a").to_string(), 255), text);
+    fn binding_is_written_and_read_exactly() {
+        for (policy, end) in
+            [(None, "[ca978112]"), (Some(DeletionPolicy::Orphan), "[ca978112 Orphan]")]
+        {
+            let bound = Marker { binding: Some(Binding::new("a", policy)), ..marker("a") };
+            let text = format!("{}{end}", marker("a"));
+            assert_eq!((bound.to_string(), Mark::read(&text)), (text.clone(), Mark::Known(bound)));
+            assert_eq!(unmarked(&format!("a {text} [b]")), "a [b]");
+        }
+        assert!(Binding::new("a", None).is_to("a") && !Binding::new("a", None).is_to("b"));
+    }
+
+    #[test]
+    fn binding_gives_way_to_a_long_description_which_is_never_cut() {
+        let bound = Marker { binding: Some(Binding::new("a", None)), ..marker("a") };
+        let stored = |length| marked(&"é".repeat(length), "", &bound, 255);
+        assert_eq!(Mark::read(&stored(190).unwrap()), Mark::Known(bound.clone()));
+        assert_eq!(stored(210), Ok(format!("{} {}", "é".repeat(210), marker("a"))));
+        assert_eq!((stored(210).unwrap().chars().count(), stored(211)), (255, Err(210)));
     }
 }

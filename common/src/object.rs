@@ -9,11 +9,10 @@ use k8s_openapi::NamespaceResourceScope;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::api::ObjectMeta;
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::annotations::{Annotations, FINALIZER};
-use crate::findings::{Findings, Path};
+use crate::findings::Findings;
 use crate::spec::{self, Meta, Spec, Target, VERSION};
 use crate::status::Status;
 
@@ -153,15 +152,7 @@ impl<'de, S: Spec> Deserialize<'de> for Object<S> {
 }
 
 fn read_spec<S: Spec>(text: &str) -> Result<S, Box<Unparsed>> {
-    let parsed = match serde_json::from_str::<Value>(text) {
-        Ok(value) => spec::parse::<S>(value),
-        Err(error) => {
-            let mut findings = Findings::default();
-            findings.fault(Path::spec(), format!("cannot be read ({error}); simplify it"));
-            Err(findings)
-        }
-    };
-    match parsed {
+    match spec::read::<S>(text).and_then(spec::parse::<S>) {
         Ok(mut spec) => {
             spec.normalise(&mut Findings::default());
             Ok(spec)

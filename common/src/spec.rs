@@ -25,6 +25,9 @@ pub trait Spec:
 
     const ROLE: Role = Role::Synced;
 
+    /// How many values a spec may hold. Parsed, each can take over 600 bytes.
+    const MAX_VALUES: usize = 20_000;
+
     /// `None` for a kind that is not synced by itself.
     fn target(&self) -> Option<&Target> {
         None
@@ -50,6 +53,10 @@ pub trait Spec:
 
     /// Finds every fault of a normalised spec.
     fn validate(&self, meta: &Meta, findings: &mut Findings);
+
+    /// Refuses a description that might not fit beside the marker. Only admission asks this, since
+    /// it must assume the longest name of an instance; the reconciler knows the real one.
+    fn validate_room_for_marker(&self, _key: &ObjectKey, _findings: &mut Findings) {}
 
     /// Finds the faults of changing `old`, which has a resource, into this.
     fn validate_update(&self, _old: &Self, _status: &Status, _findings: &mut Findings) {}
@@ -174,7 +181,18 @@ pub struct CredentialsRef {
     pub cloud_name: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 pub enum DeletionPolicy {
     Delete,
     Orphan,
@@ -197,7 +215,24 @@ pub(crate) fn check_secret_name(path: Path, name: &str, findings: &mut Findings)
     }
 }
 
-/// Reads a spec. Fields that this release does not know are passed over.
+/// Reads the text of a spec as JSON, unless it holds too many values for that.
+pub fn read<S: Spec>(text: &str) -> Result<Value, Findings> {
+    let value = match crate::json::text_values(text.as_bytes()) {
+        count if count > S::MAX_VALUES => {
+            Err(format!("holds {count} values; the limit is {}, so split it", S::MAX_VALUES))
+        }
+        _ => {
+            serde_json::from_str(text).map_err(|why| format!("cannot be read ({why}); simplify it"))
+        }
+    };
+    value.map_err(|text| {
+        let mut findings = Findings::default();
+        findings.fault(Path::spec(), text);
+        findings
+    })
+}
+
+/// Parses a spec. Fields that this release does not know are passed over.
 pub fn parse<S: Spec>(mut spec: Value) -> Result<S, Findings> {
     crate::json::make_numbers_whole(&mut spec);
     S::deserialize(&spec).map_err(|_| {

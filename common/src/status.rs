@@ -23,7 +23,7 @@ pub const PRUNE_HELD: &str = "PruneHeld";
 #[serde(rename_all = "camelCase", default)]
 pub struct Status {
     /// `Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown`
-    /// while the object is paused, is being deleted, or waits on a BIOS.
+    /// while the object is paused, is being renamed or deleted, or waits on a BIOS.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub sync_status: Option<SyncStatus>,
     /// What is wrong and what to do, or a note on a synced resource.
@@ -40,6 +40,9 @@ pub struct Status {
     #[serde(deserialize_with = "lenient")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+    /// The instance of the reconciler that this object belongs to. Any other leaves it alone.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
     #[serde(flatten)]
     pub record: Record,
     /// Fields of one kind alone, and those that this release does not know, kept as they are.
@@ -74,6 +77,14 @@ pub struct Record {
     /// The values that the resource's immutable fields were last synced with.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "BTreeMap::is_empty")]
     pub immutable: BTreeMap<String, String>,
+    /// Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments.
+    /// They are sent again when that changes.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    pub updated_at: Option<String>,
+    /// The UUIDs of resources that this object held under an earlier name, until each is deleted,
+    /// kept or taken by another object.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Vec::is_empty")]
+    pub left_behind: Vec<String>,
 }
 
 impl Status {
@@ -161,6 +172,7 @@ pub enum Reason {
     Forbidden,
     Unsupported,
     Unavailable,
+    Renaming,
     Deleting,
     InUse,
     PruneHeld,
@@ -176,9 +188,11 @@ impl Reason {
     pub fn sync_status(self) -> SyncStatus {
         match self {
             Self::Reconciled => SyncStatus::Synced,
-            Self::Deleting | Self::Paused | Self::FirmwareNotReady | Self::FirmwareApplying => {
-                SyncStatus::Unknown
-            }
+            Self::Renaming
+            | Self::Deleting
+            | Self::Paused
+            | Self::FirmwareNotReady
+            | Self::FirmwareApplying => SyncStatus::Unknown,
             _ => SyncStatus::Failed,
         }
     }

@@ -27,7 +27,8 @@ pub struct Options {
     #[arg(value_parser = |text: &str| server::at_least(text, Duration::from_millis(100)))]
     pub(crate) resync: Duration,
 
-    /// How long a deletion waits, so that a successor can arrive and a wave shows its size
+    /// How long a deletion or a rename waits, so that a successor can arrive and a wave shows its
+    /// size
     #[arg(long, env = "OPENSTACK_SYNC_PRUNE_DELAY", value_name = "TIME", default_value = "10s")]
     #[arg(value_parser = server::duration)]
     pub(crate) prune_delay: Duration,
@@ -41,6 +42,11 @@ pub struct Options {
     #[arg(long, env = "OPENSTACK_SYNC_PRUNE_ORPHANS")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new())]
     pub(crate) prune_orphans: bool,
+
+    /// How often to send again the step arguments that Ironic masks, which cannot be compared
+    #[arg(long, env = "OPENSTACK_SYNC_RESEND_SECRETS", value_name = "TIME", default_value = "1h")]
+    #[arg(value_parser = server::duration)]
+    pub(crate) resend_secrets: Duration,
 
     /// Log what would change; take no Lease and write nothing anywhere
     #[arg(long, env = "OPENSTACK_SYNC_DRY_RUN")]

@@ -1,9 +1,10 @@
 //! The life of the process: wait for the Lease, run a controller per kind, drain.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::bail;
+use futures::future::{LocalBoxFuture, join_all};
 use openstack_sync_common::for_each_kind;
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_common::server::{self, serve_probes};
@@ -11,7 +12,7 @@ use tokio_util::task::TaskTracker;
 use tracing::{info, warn};
 
 use crate::Options;
-use crate::engine::{Engine, Kind, Settings};
+use crate::engine::{Cluster, Engine, Kind, Settings, release_own_namespace};
 use crate::fence::Fence;
 use crate::leader::Election;
 
@@ -30,6 +31,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         prune_delay: options.prune_delay,
         prune_limit: options.prune_limit,
         prune_orphans: options.prune_orphans,
+        resend_secrets: options.resend_secrets,
         dry_run: options.dry_run,
         kinds: options.kinds.clone(),
     };
@@ -38,11 +40,11 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         let fence = fence.clone();
         move || fence.allows(true).into()
     });
-    let probes = server::listen(options.metrics_listen, "--metrics-listen").await?;
-    serve_probes(probes, registry, {
+    let probes = server::listen(options.metrics_listen, "--metrics-listen")?;
+    tokio::spawn(serve_probes(probes, registry, {
         let stop = stop.clone();
         move || !stop.is_cancelled()
-    });
+    }));
 
     let work = async {
         for_each_kind!(start(&engine, &options));
@@ -58,16 +60,53 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         return Ok(());
     }
 
-    let mut election = Election::new(client, &options, fence);
-    if stop.run_until_cancelled(election.win()).await.is_none() {
-        return Ok(());
+    let lead = async {
+        let mut election = Election::new(client.clone(), &options, fence);
+        if stop.run_until_cancelled(election.win()).await.is_none() {
+            return Ok(());
+        }
+        tokio::select! {
+            () = work => {}
+            why = election.keep() => bail!("lost the Lease ({why}); exiting, so that one leader writes"),
+        }
+        election.resign().await;
+        Ok(())
+    };
+    // Beside the drain, which may take most of the time that there is.
+    let release = async {
+        stop.cancelled().await;
+        Ok(release_if_torn_down(&client, &options).await)
+    };
+    if let ((), true) = tokio::try_join!(lead, release)? {
+        // A pass that was under way may have added a finalizer since.
+        release_if_torn_down(&client, &options).await;
     }
-    tokio::select! {
-        () = work => {}
-        why = election.keep() => bail!("lost the Lease ({why}); exiting, so that one leader writes"),
-    }
-    election.resign().await;
     Ok(())
+}
+
+/// If the process is stopped because its namespace is being deleted, lets that finish, and says so.
+async fn release_if_torn_down(client: &kube::Client, options: &Options) -> bool {
+    let fence = Arc::new(Fence::default());
+    fence.extend_to(Instant::now() + DRAIN);
+    let cluster = Cluster::new(client.clone(), fence, &options.instance);
+    let namespace = options.server.namespace.as_deref().unwrap_or(client.default_namespace());
+    let is_torn_down = cluster.is_being_deleted(namespace).await.unwrap_or(false);
+    if is_torn_down {
+        join_all(for_each_kind!(release(&cluster, namespace, options))).await;
+    }
+    is_torn_down
+}
+
+fn release<'a, K: Kind>(
+    cluster: &'a Cluster,
+    namespace: &'a str,
+    options: &'a Options,
+) -> LocalBoxFuture<'a, ()> {
+    Box::pin(async move {
+        if options.server.handles::<K>() {
+            release_own_namespace::<K>(cluster, namespace, options.instance.as_str()).await;
+        }
+    })
 }
 
 fn start<K: Kind>(engine: &Arc<Engine>, options: &Options) {

@@ -9,6 +9,7 @@ use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use futures::future::join_all;
 use k8s_openapi::ByteString;
+use openstack_sync_common::spec::KindInfo;
 use openstack_sync_tests::Service::Kubernetes;
 use openstack_sync_tests::process::run;
 use openstack_sync_tests::world::REGISTRATIONS;
@@ -117,14 +118,14 @@ fn in_turns<const N: usize>(
     samples
 }
 
-struct Webhook {
-    process: Process,
+pub struct Webhook {
+    pub process: Process,
     certificate: String,
-    world: World,
+    pub world: World,
 }
 
 impl Webhook {
-    fn with(cached: usize) -> Self {
+    pub fn with(cached: usize) -> Self {
         let world = World::new();
         RANGES.fill(&world, cached);
         let certificate = World::write_pair(&world.directory);
@@ -135,7 +136,7 @@ impl Webhook {
     }
 
     /// Each has a connection of its own.
-    fn client(&self) -> Client {
+    pub fn client(&self) -> Client {
         let trusted = Certificate::from_pem(self.certificate.as_bytes()).unwrap();
         // The chart's `timeoutSeconds`.
         let client = Client::builder().no_proxy().timeout(Duration::from_secs(5));
@@ -145,7 +146,10 @@ impl Webhook {
     /// The review of a new range that lies just past the cached ones.
     fn validation(&self, client: &Client) -> RequestBuilder {
         let object = LAB.send(RANGES.create(&self.world, CACHED[1], "?dryRun=All")).ok();
-        let kind = RANGES.kind.info();
+        self.review(client, RANGES.kind.info(), object)
+    }
+
+    pub fn review(&self, client: &Client, kind: &KindInfo, object: Value) -> RequestBuilder {
         let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
             "uid": "u", "operation": "CREATE", "namespace": self.world.name, "object": object,
             "kind": {"group": kind.group, "version": "v1alpha1", "kind": kind.kind},
@@ -169,9 +173,10 @@ fn register(world: &World, address: &str, certificate: &str) {
     let configurations: Vec<Value> = serde_saphyr::from_str_multiple(&run(&mut helm)).unwrap();
     for mut it in configurations {
         it["metadata"]["name"] = world.name.as_str().into();
-        let client = &mut it["webhooks"][0]["clientConfig"];
-        let url = format!("https://{address}{}", text(client, "/service/path"));
-        *client = json!({"url": url, "caBundle": ByteString(certificate.into())});
+        for hook in it["webhooks"].as_array_mut().unwrap() {
+            let url = format!("https://{address}{}", text(hook, "/clientConfig/service/path"));
+            hook["clientConfig"] = json!({"url": url, "caBundle": ByteString(certificate.into())});
+        }
         Kubernetes.post(&format!("{REGISTRATIONS}/{}s", text(&it, "/kind").to_lowercase()), it);
     }
 }

@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a run fails")]
 
 mod admission;
+mod bounds;
 mod check;
 mod figures;
 mod floor;
@@ -23,9 +24,11 @@ use openstack_sync_tests::repository;
 type Part = fn() -> Vec<Row>;
 
 /// `memory` is last, because it leaves 10,000 runbooks in the lab.
-const PARTS: [(&str, Part); 4] = [
+const PARTS: [(&str, Part); 6] = [
     ("check", check::measure),
     ("admission", admission::measure),
+    ("bounds", bounds::measure),
+    ("secrets", reconciler::measure_secrets),
     ("sync", reconciler::measure_sync),
     ("memory", reconciler::measure_memory),
 ];

@@ -69,6 +69,25 @@ pub fn measure_memory() -> Vec<Row> {
     ]
 }
 
+/// Each Secret has one object, and so lists all 1,000 runbooks for itself.
+pub fn measure_secrets() -> Vec<Row> {
+    let site = Site::new(RUNBOOKS, 1000);
+    site.first_sync().1.stop();
+    let clouds = json!({"clouds.yaml": json!({"clouds": site.world.clouds()}).to_string()});
+    let peaks = [10, 100].map(|secrets| {
+        for n in 1..secrets {
+            let reference = json!({"secretName": format!("clouds-{n}")});
+            site.world.set_secret(text(&reference, "/secretName"), clouds.clone());
+            let name = RUNBOOKS.name(&site.world, n);
+            site.world.of(RUNBOOKS.kind).edit(&name, json!({"cloudCredentialsRef": reference}));
+        }
+        let reconciler = site.start(&format!("--resync={secrets}s"));
+        site.wait_for_passes(&reconciler, 2);
+        Point::new(secrets, programs::peak_memory(&reconciler))
+    });
+    vec![Row::new("Secrets for a cloud of 1,000 runbooks: peak memory", "MiB", peaks).at_most(64.0)]
+}
+
 /// All that is measured on one site.
 struct Run {
     first_sync: Point,

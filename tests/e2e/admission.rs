@@ -124,3 +124,37 @@ fn oversized_deep_and_malformed_requests_are_refused() {
     let _ = plain.read_to_end(&mut Vec::new());
     world.wait_for_admission();
 }
+
+#[test]
+fn spec_that_would_be_ready_and_wrong_is_refused() {
+    let world = World::new();
+    let _webhook = world.webhook();
+    let (runbooks, flavors) = (world.of(&Runbooks), world.of(&fixtures::Flavors));
+    let step = |step, args| json!({"steps": [{"interface": "deploy", "step": step, "order": 1, "args": args}]});
+    let reference = json!({"password": {"valueFrom": {"secretKeyRef": {"name": "a", "key": "b"}}}});
+    let profile = json!({"driver": "a.B", "meta_info": {"vni_alloc": false}});
+    for (objects, changes, reason) in [
+        (world.of(&Ranges), json!({"project_id": "p"}), "add shared: false, or remove project_id"),
+        (runbooks, step("hold", json!({})), "drops hold from a runbook"),
+        (runbooks, step("site_login", reference), "password.valueFrom: cannot refer to a Secret"),
+        (flavors, json!({"service_profiles": [profile]}), "vni_alloc: is the boolean false"),
+    ] {
+        assert_contains(&objects.dry_run("a", &objects.spec_with(1, changes)).refusal(), reason);
+    }
+}
+
+#[test]
+fn annotation_that_is_not_understood_is_refused() {
+    let world = World::new();
+    let ranges = world.of(&Ranges);
+    ranges.create("a", &ranges.spec(1));
+    ranges.annotate("a", "older", "than the webhook");
+    let _webhook = world.webhook();
+    assert_contains(&ranges.try_annotate("a", "pause", "true").refusal(), "did you mean paused?");
+    assert_contains(
+        &ranges.try_annotate("a", "paused", "yes").refusal(),
+        "\"yes\" is not understood",
+    );
+    assert_contains(&ranges.try_edit("a", ranges.variant(1, 1)).refusal(), "/older\"]: is unknown");
+    ranges.annotate("a", "paused", "true");
+}

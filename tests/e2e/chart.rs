@@ -75,14 +75,13 @@ impl<'a> Release<'a> {
             );
             let to_loopback = || {
                 let mut configuration = Kubernetes.get(&path);
-                let client = &mut configuration["webhooks"][0]["clientConfig"];
-                client["url"] = format!(
-                    "https://{}{}",
-                    webhook.address("--listen"),
-                    text(client, "/service/path")
-                )
-                .into();
-                client["service"] = Value::Null;
+                for hook in configuration["webhooks"].as_array_mut().unwrap() {
+                    let client = &mut hook["clientConfig"];
+                    let route = text(client, "/service/path");
+                    client["url"] =
+                        format!("https://{}{route}", webhook.address("--listen")).into();
+                    client["service"] = Value::Null;
+                }
                 Kubernetes.call("PUT", &path, configuration)
             };
             until("the configuration to change", to_loopback, Answer::is_ok);
@@ -157,9 +156,11 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
         assert!(!release.may(component, secret(verb, namespace)), "{component} may {verb}");
     }
 
+    let ranges = world.of(&Ranges);
+    assert_contains(&ranges.try_annotate("rack-6", "pause", "true").refusal(), "mean paused?");
+
     // With the webhook down, nothing new gets in and nothing is trapped.
     drop(webhook);
-    let ranges = world.of(&Ranges);
     assert_contains(&ranges.try_create("new", &ranges.spec(1)).refusal(), "failed calling webhook");
     assert_contains(
         &ranges.try_edit("rack-6", json!({"maximum": 200})).refusal(),
@@ -210,6 +211,45 @@ fn cluster_wide_install_takes_over_the_python_operators_crds_and_leaves_them() {
     drop(release);
     assert_eq!(crd()["metadata"]["deletionTimestamp"], Value::Null);
     assert_eq!(ranges.get("a").unwrap()["metadata"]["uid"], old["metadata"]["uid"]);
+}
+
+#[test]
+fn deleting_the_releases_namespace_finishes_and_keeps_the_cloud() {
+    let world = without_crds();
+    let release = Release::install(&world, &[]);
+    let (_webhook, reconciler) = release.start_both();
+    let ranges = world.of(&Ranges);
+    let id = ranges.sync("a", &ranges.spec(1));
+    // It stands in for the reconciler's pod, which Kubernetes deletes before all else.
+    let namespace = format!("api/v1/namespaces/{}", world.name);
+    let deployment = format!(
+        "apis/apps/v1/namespaces/{}/deployments/site-openstack-sync-reconciler",
+        world.name
+    );
+    let spec = Kubernetes.get(&deployment)["spec"]["template"]["spec"].take();
+    let pod = json!({"metadata": {"name": "it", "finalizers": ["a.test/running"]}, "spec": spec});
+    Kubernetes.post(&format!("{namespace}/pods"), pod);
+
+    world.neutron.take_writes();
+    Kubernetes.delete(&namespace).ok();
+    let pod = format!("{namespace}/pods/it");
+    eventually("the pod's deletion", || {
+        Kubernetes.get(&pod)["metadata"]["deletionTimestamp"].is_string()
+    });
+    assert_eq!(ranges.get("a").unwrap()["metadata"]["deletionTimestamp"], Value::Null);
+    reconciler.stop();
+    Kubernetes.call("PATCH", &pod, json!({"metadata": {"finalizers": null}})).ok();
+    eventually("the namespace to go", || {
+        Kubernetes.call("GET", &namespace, Value::Null).status == 404
+    });
+    assert_eq!(world.neutron.take_writes(), [""; 0]);
+    assert_contains(&ranges.marker(&id), &ranges.marker_for("a", "created"));
+
+    // Helm's record went with the namespace, so what the release has outside it is left.
+    drop(release);
+    let selector = "--selector=app.kubernetes.io/name=openstack-sync";
+    let kinds = "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings";
+    run(Command::new("kubectl").args(["delete", kinds, selector]));
 }
 
 #[test]

@@ -314,7 +314,7 @@ fn imported_manifests_apply_and_change_nothing() {
     ]);
     let masked = runbooks.by_hand(2, "");
 
-    let (code, printed, told) = cli(&world, "import --secret clouds", "");
+    let (code, printed, told) = cli(&world, "import --secret clouds --all-projects", "");
     assert_eq!(code, 1, "{told}");
     assert_contains(
         &told,
@@ -354,4 +354,95 @@ fn imported_manifests_apply_and_change_nothing() {
     let (_, _, told) = cli(&world, "import --secret s --os-cloud manager", "");
     assert_contains(&told, "IronicDeployTemplate is not imported: Ironic answered 403");
     assert_contains(&told, "NeutronSegmentRange may be incomplete");
+}
+
+/// The manifests that `import` prints for this world's resources, and all that it printed.
+fn import(world: &World, flags: &str) -> (Vec<Value>, String) {
+    let (_, printed, told) = cli(world, &format!("import --secret clouds{flags}"), "");
+    let mut manifests: Vec<Value> = serde_saphyr::from_str_multiple(&printed).unwrap();
+    manifests.retain(|it| it["spec"].to_string().to_lowercase().contains(&world.name));
+    (manifests, printed + &told)
+}
+
+#[test]
+fn import_leaves_out_tenants_private_resources_unless_asked() {
+    let world = World::new();
+    let (runbooks, pools, ranges) = (world.of(&Runbooks), world.of(&Pools), world.of(&Ranges));
+    let steps = json!([{"interface": "bios", "step": "a", "order": 1}]);
+    let post = |objects: Objects, n, fields| {
+        objects.post(merged(objects.kind.body(&world, n, ""), fields))
+    };
+    post(runbooks, 1, json!({"steps": steps, "owner": "tenant"}));
+    post(pools, 2, json!({"project_id": "tenant"}));
+    post(ranges, 3, json!({"project_id": "tenant", "shared": false}));
+    post(runbooks, 4, json!({"steps": steps}));
+    post(pools, 5, json!({"project_id": "tenant", "shared": true}));
+    post(pools, 6, json!({}));
+    let numbers = |flags| {
+        let names =
+            import(&world, flags).0.into_iter().map(|it| text(&it, "/metadata/name").to_owned());
+        String::from_iter(names.filter_map(|mut name| name.pop()).collect::<BTreeSet<_>>())
+    };
+    assert_eq!([numbers(""), numbers(" --all-projects")], ["456", "123456"]);
+}
+
+#[test]
+fn import_and_plan_print_no_password() {
+    let world = World::new();
+    let (runbooks, templates) = (world.of(&Runbooks), world.of(&Templates));
+    let step = |interface, step, setting| json!([{"interface": interface, "step": step, "order": 1, "args": {"settings": [setting]}}]);
+    let bios =
+        step("bios", "apply_configuration", json!({"name": "AdminPassword", "value": SECRET}));
+    let firmware = step(
+        "firmware",
+        "update",
+        json!({"component": "bmc", "url": format!("http://me:{SECRET}@host/a")}),
+    );
+    let ids = [
+        runbooks.post(merged(Runbooks.body(&world, 1, ""), json!({"steps": bios}))),
+        runbooks.post(merged(Runbooks.body(&world, 2, ""), json!({"steps": firmware}))),
+        templates.post(merged(
+            Templates.body(&world, 3, ""),
+            json!({"extra": {"bmc_password": SECRET}}),
+        )),
+    ];
+    let (manifests, all) = import(&world, "");
+    assert!(manifests.is_empty() && !all.contains(SECRET), "{all}");
+    for (id, field) in ids.iter().zip([
+        "steps[0].args.settings[0].value",
+        "steps[0].args.settings[0].url",
+        "extra.bmc_password",
+    ]) {
+        assert_contains(&all, &format!("({id}) is commented out: spec.{field}: a secret"));
+    }
+
+    let rotated = templates.spec_with(3, json!({"extra": {"bmc_password": format!("{SECRET}-2")}}));
+    let (_, plan, _) = cli(&world, "plan in.yaml", &templates.manifest("a", &rotated).to_string());
+    assert!(plan.contains("extra.bmc_password") && !plan.contains(SECRET), "{plan}");
+}
+
+#[test]
+fn removing_an_imported_manifest_deletes_nothing() {
+    let world = World::new();
+    let pools = world.of(&Pools);
+    let id = pools.by_hand(1, &pools.marker_for("gone", "created"));
+    let [manifest] = &import(&world, " --kind nsp").0[..] else { panic!("not one manifest") };
+    let _reconciler = pools.reconciler(&[]);
+    assert_eq!(pools.sync("gone", &manifest["spec"]), id);
+    pools.delete("gone");
+    pools.gone("gone");
+    assert!(pools.resource(&id).is_some());
+}
+
+#[test]
+fn plan_shows_what_a_shifted_list_deletes() {
+    let world = World::new();
+    let flavors = world.of(&Flavors);
+    let _reconciler = flavors.reconciler(&[]);
+    let ids = flavors.sync_all(["o0", "o1"]);
+    let flags = format!("plan in.yaml -n {0} --instance {0}", world.name);
+    let (_, plan, _) = cli(&world, &flags, &flavors.manifest("o0", &flavors.spec(2)).to_string());
+    assert_contains(&plan, &format!("/o0 will be adopted ({})\n    # it is taken over", ids[1]));
+    assert_contains(&plan, &format!("/o0 is an orphan ({})", ids[0]));
+    assert_contains(&plan, "it was created, so it will be deleted");
 }

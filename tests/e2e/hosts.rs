@@ -192,6 +192,35 @@ fn report_shows_drift_and_never_changes_a_node() {
 }
 
 #[test]
+fn arguments_in_ironics_last_error_are_not_repeated() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let (uuid, secret) = (machine.uuid.clone(), fixtures::SECRET);
+    // The lab has no automated cleaning, so a step of the site's is put into the real failure.
+    let with_step = Fault::edit(move |reply| {
+        let listed = reply.body["nodes"]
+            .as_array()
+            .and_then(|all| all.iter().position(|it| it["uuid"] == uuid));
+        let node = match listed {
+            Some(place) => &mut reply.body["nodes"][place],
+            None => &mut reply.body,
+        };
+        if let Some(error) = node["last_error"].as_str() {
+            let step = format!("{{'step': 'site_login', 'args': {{'pin': '{secret}'}}}}");
+            node["last_error"] = format!("failed step {step}: {secret} is wrong. {error}").into();
+        }
+    });
+    world.ironic.fault(with_step, |call| !call.is_write() && call.path.contains("/nodes"));
+    let reconciler = reconciler(&world, &[]);
+    machine.create_host(json!({"firmwarePolicy": "WhenManageable"}));
+    machine.want(json!({"SerialNumber": "REFUSED"}));
+    assert_contains(&machine.says("FirmwareFailed"), "*** is wrong");
+    machine.hosts().expect_event(&machine.name, "FirmwareFailed");
+    assert!(!json!(machine.hosts().all()).to_string().contains(secret));
+    crate::secrets::assert_no_secret_shows(&world, &reconciler);
+}
+
+#[test]
 fn bad_setting_stops_all_and_is_refused_once_the_schema_is_known() {
     let world = World::new();
     let machine = Machine::manageable(&world, 1, DELL);
@@ -431,7 +460,10 @@ fn child_node_is_found_and_a_missing_crd_is_named() {
     let _reconciler = reconciler(&world, &[]);
     child.create_host(json!({}));
     assert_contains(&child.says("Unavailable"), "the CRD of HostFirmwareSettings is not installed");
-    assert_eq!(child.hosts().marker(&child.uuid), child.hosts().marker_for(&child.name, "adopted"));
+    assert_contains(
+        &child.hosts().marker(&child.uuid),
+        &child.hosts().marker_for(&child.name, "adopted"),
+    );
 }
 
 #[test]

@@ -21,7 +21,8 @@ fn failure_of(code: &str) -> Option<String> {
 
 #[test]
 fn conda_step_is_judged_by_its_work_and_not_by_its_exit() {
-    let step = |script| failure_of(&format!("run_conda_task(['sh', '-c', '{script}'], Path(), {{}})"));
+    let step =
+        |script| failure_of(&format!("run_conda_task(['sh', '-c', '{script}'], Path(), {{}})"));
     assert_eq!(step(": > installed; kill -ABRT $$"), None);
     assert_contains(&step("exit 0").unwrap(), "exited with status 0 and did not write installed");
 }

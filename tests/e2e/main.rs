@@ -3,12 +3,15 @@
 #![allow(clippy::unwrap_used)]
 
 mod admission;
+mod adoption;
+mod bounds;
 mod certificates;
 mod chart;
 mod cli;
 mod credentials;
 mod differential;
 mod generated;
+mod helm_lists;
 mod hosts;
 mod lab;
 mod monitoring;

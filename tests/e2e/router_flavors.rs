@@ -44,8 +44,8 @@ fn changed_profile_is_bound_before_the_old_one_is_unbound() {
     let described = merged(Flavors::profile(&world, 0), json!({"description": "new"}));
     flavors.edit("a", json!({"service_profiles": [described]}));
     flavors.ready("a");
-    // Create, bind, unbind, delete.
-    assert_eq!(world.neutron.take_writes(), ["POST", "POST", "DELETE", "DELETE"]);
+    // Create, mark with its id, bind, unbind, delete.
+    assert_eq!(world.neutron.take_writes(), ["POST", "PUT", "POST", "DELETE", "DELETE"]);
     let [profile] = &Flavors::profiles(&world)[..] else { panic!("not one profile") };
     assert_eq!(
         (bound(flavors, &id), &profile["description"]),
@@ -110,4 +110,32 @@ fn unknown_driver_is_named_and_the_old_profile_stays() {
         "\"no.such.Driver\"; correct it, or add it under [service_providers]",
     );
     assert_eq!(bound(flavors, &id), before);
+}
+
+#[test]
+fn copy_of_our_profile_is_never_deleted_and_one_of_the_first_release_is() {
+    let world = World::new();
+    let flavors = world.of(&Flavors);
+    let _reconciler = flavors.reconciler(&[]);
+    let id = flavors.sync("a", &flavors.spec(1));
+    let ours = Flavors::profiles(&world).remove(0);
+    let mut unbound: Value = text(&ours, "/metainfo").parse().unwrap();
+    unbound["_openstack_sync"] = format!("[openstack-sync/v1 {}]", world.name).into();
+    let create = |metainfo: &Value| {
+        let profile = json!({"service_profile": {"driver": ours["driver"], "metainfo": metainfo}});
+        Neutron.post("service_profiles", profile)["service_profile"]["id"].take()
+    };
+    let unbound = json!(unbound.to_string());
+    let mut copies = vec![create(&ours["metainfo"]), create(&unbound)];
+    let old = json!({"service_profile": {"id": create(&unbound)}});
+    flavors.annotate("a", "paused", "true");
+    flavors.says("a", "Paused");
+    Neutron.post(&format!("flavors/{id}/service_profiles"), old);
+    flavors.delete("a");
+    flavors.annotate("a", "paused", "false");
+    flavors.gone("a");
+    let mut left: Vec<_> = Flavors::profiles(&world).iter().map(|it| it["id"].clone()).collect();
+    copies.sort_by_key(Value::to_string);
+    left.sort_by_key(Value::to_string);
+    assert_eq!(left, copies);
 }

@@ -111,7 +111,7 @@ fn unset_owner_is_never_changed() {
     let id =
         runbooks.post(merged(Runbooks.body(&world, 1, ""), json!({"public": true, "owner": "p"})));
     let _reconciler = runbooks.reconciler(&[]);
-    runbooks.sync("a", &runbooks.spec(1));
+    runbooks.sync("a", &runbooks.spec_with(1, json!({"public": false})));
     let stored = runbooks.resource(&id).unwrap();
     assert_eq!((&stored["public"], &stored["owner"]), (&json!(false), &json!("p")));
 }
@@ -193,4 +193,38 @@ fn uuid_in_an_odd_spelling_stops_nothing() {
     runbooks.post(merged(Runbooks.body(&world, 1, ""), json!({"uuid": uuid})));
     let _reconciler = runbooks.reconciler(&[]);
     assert_eq!(runbooks.sync("a", &runbooks.spec(1)), uuid);
+}
+
+#[test]
+fn masked_arguments_that_someone_sent_back_are_sent_again() {
+    for kind in [&Runbooks as &dyn Fixture, &fixtures::Templates] {
+        let world = World::new();
+        let objects = world.of(kind);
+        let reconciler = objects.reconciler(&[]);
+        let id = objects.sync("a", &objects.spec(1));
+        let resends = || {
+            world
+                .ironic
+                .count(|call| call.method == "PATCH" && call.body.to_string().contains(SECRET))
+        };
+        reconciler.stop();
+        objects.tamper(
+            &id,
+            json!({"steps": objects.resource(&id).unwrap()["steps"], "extra/by": "hand"}),
+        );
+        let reconciler = objects.reconciler(&[]);
+        objects.expect_event("a", "DriftRepaired");
+        assert_eq!(resends(), 1);
+        objects.expect_silence();
+
+        // A patch of the steps alone leaves no trace, so they are also sent now and then.
+        reconciler.stop();
+        let shown = objects.resource(&id).unwrap();
+        objects.tamper(&id, json!({"steps": shown["steps"]}));
+        assert_eq!(objects.resource(&id), Some(shown));
+        let reconciler = objects.reconciler(&["--resend-secrets=2s"]);
+        eventually("two resends", || resends() >= 2);
+        assert!(world.ironic.take_writes().iter().all(|method| method == "PATCH"));
+        reconciler.expect_metric("drift_repairs_total", &[], 0);
+    }
 }

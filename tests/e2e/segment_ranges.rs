@@ -1,5 +1,6 @@
 //! What is particular to segment ranges.
 
+use openstack_sync_common::marker::Binding;
 use openstack_sync_tests::Service::Neutron;
 use openstack_sync_tests::fixtures::Ranges;
 use openstack_sync_tests::*;
@@ -93,9 +94,10 @@ fn existing_ranges_are_adopted_by_either_name_or_by_their_ids() {
         let id = ranges.post(merged(Ranges.body(&world, n, "Rack 7"), json!({"name": before})));
         assert_eq!(ranges.sync(&name(n), &ranges.spec(n)), id);
         assert_eq!(ranges.resource(&id).unwrap()["name"], after);
+        let binding = Binding::new(&id, None);
         assert_eq!(
             ranges.marker(&id),
-            format!("Rack 7 {}", ranges.marker_for(&name(n), "adopted"))
+            format!("Rack 7 {}{binding}", ranges.marker_for(&name(n), "adopted"))
         );
         assert_eq!(world.neutron.take_writes(), ["PUT"]);
     }

@@ -1,16 +1,18 @@
-//! Random edits, while replies are lost, late and garbled and the reconciler is killed. When it
+//! Random edits, shifted lists and copied markers, while replies are lost, late and garbled and the reconciler is killed. When it
 //! all stops, the cloud must equal the objects.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use jiff::Timestamp;
 use openstack_sync_tests::*;
 
 use crate::secrets::assert_no_secret_shows;
 
-/// Without `--prune-orphans`, so that a resource that leaks stays to be found.
-const FLAGS: &[&str] = &["--prune-delay=2s"];
+/// Without `--prune-orphans`, so that a resource that leaks stays to be found. The storm confirms
+/// each deletion that the limit holds.
+const FLAGS: &[&str] = &["--prune-delay=2s", "--prune-limit=1"];
 /// The share of calls that meet a fault.
 const FAULTY: f32 = 0.15;
 const MOST_OBJECTS: usize = 8;
@@ -30,6 +32,8 @@ struct Front<'a> {
     objects: Objects<'a>,
     wanted: Vec<Wanted>,
     decoys: Vec<Value>,
+    /// The objects whose held deletions have been confirmed.
+    confirmed: BTreeSet<String>,
     last_number: u32,
     ids_checked: usize,
 }
@@ -39,7 +43,14 @@ impl<'a> Front<'a> {
         let foreign = format!("[openstack-sync/v1 elsewhere {}/o3 created]", objects.world.name);
         let ids = [objects.by_hand(1, ""), objects.by_hand(2, &foreign)];
         let decoys = ids.iter().map(|id| objects.resource(id).unwrap()).collect();
-        Self { objects, wanted: Vec::new(), decoys, last_number: 2, ids_checked: 0 }
+        Self {
+            objects,
+            wanted: Vec::new(),
+            decoys,
+            confirmed: BTreeSet::new(),
+            last_number: 2,
+            ids_checked: 0,
+        }
     }
 
     fn number(&mut self) -> u32 {
@@ -56,10 +67,18 @@ impl<'a> Front<'a> {
             objects.create(&format!("o{n}"), &objects.spec(n));
             return self.wanted.push(Wanted { name: format!("o{n}"), n, variant: 0, id: None });
         }
+        if self.wanted.len() > 1 && random.u8(..5) == 0 {
+            return self.shift(random);
+        }
         let mut it = self.wanted.swap_remove(random.usize(..self.wanted.len()));
         let is_settled = self.check_id(&mut it);
-        match random.u8(..6) {
+        match random.u8(..7) {
             0 => return objects.delete(&it.name),
+            // A person copies the resource, marker and all.
+            6 if let Some(id) = it.id.as_ref().filter(|_| is_settled) => {
+                let copy = objects.by_hand(self.number(), &objects.marker(id));
+                self.decoys.extend(objects.resource(&copy));
+            }
             1 => {
                 it.n = self.number();
                 objects.edit(&it.name, objects.variant(it.n, it.variant));
@@ -84,11 +103,75 @@ impl<'a> Front<'a> {
         self.wanted.push(it);
     }
 
+    /// As Helm does when a list loses its first entry, gains a new first, or is rotated.
+    fn shift(&mut self, random: &mut Rng) {
+        let objects = self.objects;
+        random.shuffle(&mut self.wanted);
+        let mut entries = self.wanted.split_off(random.usize(..self.wanted.len() - 1));
+        for it in &mut entries {
+            let is_settled = self.check_id(it);
+            it.id.take_if(|_| !is_settled);
+        }
+        let names: Vec<_> = entries.iter().map(|it| it.name.clone()).collect();
+        match random.u8(..3) {
+            0 => drop(entries.remove(0)),
+            1 => entries
+                .insert(0, Wanted { name: String::new(), n: self.number(), variant: 0, id: None }),
+            _ => entries.rotate_left(1),
+        }
+        let count = entries.len();
+        for (place, it) in entries.into_iter().enumerate() {
+            let spec = objects.variant(it.n, it.variant);
+            let name = names.get(place).cloned().unwrap_or_else(|| format!("o{}", self.number()));
+            if place < names.len() {
+                objects.edit(&name, spec)
+            } else {
+                objects.create(&name, &spec)
+            }
+            self.wanted.push(Wanted { name, ..it });
+        }
+        names.iter().skip(count).for_each(|name| objects.delete(name));
+    }
+
+    /// Confirms the deletions that are held. Gives the names of all objects.
+    fn confirm_holds(&mut self) -> BTreeSet<String> {
+        let all = self.objects.all();
+        let name = |object: &Value| text(object, "/metadata/name").to_owned();
+        for held in all.iter().filter(|it| it["status"]["conditions"][0]["reason"] == "PruneHeld") {
+            self.objects.try_annotate(&name(held), "confirm-prune", "true");
+            self.confirmed.insert(name(held));
+        }
+        all.iter().map(name).collect()
+    }
+
+    /// Asserts that no two resources were deleted within ten minutes unasked, across any restart.
+    fn check_the_limit(&self) {
+        let path = format!("apis/events.k8s.io/v1/namespaces/{}/events", self.objects.world.name);
+        let events = Service::Kubernetes.get(&path)["items"].take();
+        let unasked = events.as_array().unwrap().iter().filter(|it| {
+            it["reason"] == "Deleted"
+                && it["regarding"]["kind"] == self.objects.label()
+                && !self.confirmed.contains(text(it, "/regarding/name"))
+        });
+        let times: BTreeSet<Timestamp> =
+            unasked.map(|it| text(it, "/eventTime").parse().unwrap()).collect();
+        for (first, next) in times.iter().zip(times.iter().skip(1)) {
+            // An Event may follow its deletion by a retry or two.
+            assert!(
+                next.duration_since(*first).as_mins() >= 8,
+                "{}: {times:?}",
+                self.objects.label()
+            );
+        }
+    }
+
     /// Asserts that the object's UUID has not changed. Says whether its spec is synced.
     fn check_id(&mut self, it: &mut Wanted) -> bool {
         let object = self.objects.get(&it.name).unwrap();
         let (status, meta) = (&object["status"], &object["metadata"]);
-        if status["origin"].is_string() {
+        let is_synced =
+            status["syncedRevision"] == format!("{}/{}", text(meta, "/uid"), meta["generation"]);
+        if is_synced {
             let id = text(status, "/id");
             self.ids_checked += usize::from(it.id.is_some());
             assert_eq!(
@@ -98,20 +181,22 @@ impl<'a> Front<'a> {
                 it.name
             );
         }
-        status["syncedRevision"] == format!("{}/{}", text(meta, "/uid"), meta["generation"])
+        is_synced
     }
 
     fn check_the_end(&mut self) {
         let objects = self.objects;
         let names: BTreeSet<_> = self.wanted.iter().map(|it| it.name.clone()).collect();
-        let stored = || {
-            objects
-                .all()
-                .iter()
-                .map(|o| text(o, "/metadata/name").to_owned())
-                .collect::<BTreeSet<_>>()
+        let is_done = |object: &Value| {
+            let status = &object["status"];
+            status["observedGeneration"] == object["metadata"]["generation"]
+                && status["syncStatus"] == "Synced"
+                && status["origin"].is_string()
+                && status["leftBehind"].is_null()
         };
-        until("every finalizer to be released", stored, |stored| *stored == names);
+        let look = || (self.confirm_holds(), objects.all().into_iter().find(|it| !is_done(it)));
+        until("every deletion to end", look, |(stored, busy)| *stored == names && busy.is_none());
+        self.check_the_limit();
 
         let mut ids: BTreeSet<_> = self.decoys.iter().map(Objects::id_of).collect();
         for mut it in std::mem::take(&mut self.wanted) {
@@ -172,6 +257,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
     let mut reconciler = world.reconciler(FLAGS);
     for operation in 0..operations {
         let front = random.usize(..fronts.len());
+        fronts[front].confirm_holds();
         fronts[front].operate(&mut random);
         // The reconciler gets a few calls further, so that the next blow lands in mid-pass.
         let goal = calls() + random.usize(..7);
@@ -186,7 +272,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
     fronts.iter_mut().for_each(Front::check_the_end);
     let (calls, took) = (calls(), started.elapsed().as_secs());
     let ids_checked: usize = fronts.iter().map(|front| front.ids_checked).sum();
-    assert!(ids_checked > 0);
+    assert!(ids_checked > 0 && fronts.iter().any(|front| !front.confirmed.is_empty()));
     println!(
         "seed {seed}: {operations} operations, {kills} kills, {calls} calls, {ids_checked} UUID checks, {took} s"
     );

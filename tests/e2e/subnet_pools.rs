@@ -111,3 +111,16 @@ fn pool_with_a_subnet_is_in_use() {
     Neutron.delete(&format!("networks/{}", text(&network, ""))).ok();
     pools.gone("a");
 }
+
+#[test]
+fn other_name_with_other_addresses_is_no_rename() {
+    let world = World::new();
+    let pools = world.of(&Pools);
+    let (_webhook, _reconciler) = (world.webhook(), pools.reconciler(&[]));
+    let id = pools.sync("a", &pools.spec(1));
+    let before = pools.resource(&id);
+    let answer = pools.try_edit("a", pools.spec_with(2, json!({"prefixes": ["10.9.0.0/24"]})));
+    assert_contains(&answer.warnings(), "a rename cannot carry out");
+    pools.expect("a", "Conflict", "another name and other addresses");
+    assert_eq!(pools.resource(&id), before);
+}

@@ -8,6 +8,7 @@
 
 pub mod fixtures;
 pub mod lab;
+pub mod oversized;
 pub mod process;
 pub mod proxy;
 pub mod world;

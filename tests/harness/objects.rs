@@ -1,6 +1,7 @@
 //! The objects of one kind in a world, and their resources.
 
 use openstack_sync_common::annotations::PREFIX;
+use openstack_sync_common::marker;
 use serde_json::{Value, json};
 
 use crate::Service::Kubernetes;
@@ -88,12 +89,19 @@ impl Objects<'_> {
         self.try_edit(name, changes).ok();
     }
 
+    /// A null removes it.
+    pub fn try_annotate(&self, name: &str, annotation: &str, value: impl Into<Value>) -> Answer {
+        let annotations = json!({format!("{PREFIX}{annotation}"): value.into()});
+        Kubernetes.call(
+            "PATCH",
+            &self.path(name),
+            json!({"metadata": {"annotations": annotations}}),
+        )
+    }
+
     #[track_caller]
     pub fn annotate(&self, name: &str, annotation: &str, value: &str) {
-        let annotations = json!({format!("{PREFIX}{annotation}"): value});
-        Kubernetes
-            .call("PATCH", &self.path(name), json!({"metadata": {"annotations": annotations}}))
-            .ok();
+        self.try_annotate(name, annotation, value).ok();
     }
 
     pub fn delete(&self, name: &str) {
@@ -135,6 +143,21 @@ impl Objects<'_> {
     #[track_caller]
     pub fn says(&self, name: &str, reason: &str) -> String {
         text(&self.reason(name, reason), "/message").to_owned()
+    }
+
+    /// Waits for a reason whose message has `part`.
+    #[track_caller]
+    pub fn expect(&self, name: &str, reason: &str, part: &str) {
+        until(part, || self.says(name, reason), |message| message.contains(part));
+    }
+
+    /// Creates an object for each name, with the resources from number 1 on. Gives their ids.
+    #[track_caller]
+    pub fn sync_all<const N: usize>(&self, names: [&str; N]) -> [String; N] {
+        for (n, name) in (1..).zip(names) {
+            self.create(name, &self.spec(n));
+        }
+        names.map(|name| self.ready(name))
     }
 
     /// Waits for `Ready`, and gives the resource's id.
@@ -209,7 +232,31 @@ impl Objects<'_> {
             .to_owned()
     }
 
-    /// The marker that this world's instance gives the resource of `name`.
+    /// A resource without its marker, and without what each write changes.
+    pub fn contents(&self, id: &str) -> Value {
+        let mut resource = self.resource(id).expect("the resource is gone");
+        resource["description"] = marker::unmarked(text(&resource, "/description")).into();
+        resource["extra"][marker::EXTRA_KEY].take();
+        merged(resource, json!({"updated_at": null, "revision_number": null}))
+    }
+
+    /// Takes the writes so far. Gives those to any of `ids` that do more than change a marker.
+    pub fn take_writes_beyond_markers(&self, ids: &[String]) -> Vec<Call> {
+        let is_marker = |body: &Value| match body {
+            Value::Array(patch) => patch.iter().all(|it| it["path"] == "/extra/_openstack_sync"),
+            _ => self
+                .unwrapped(body.clone())
+                .as_object()
+                .is_some_and(|it| it.keys().eq(["description"])),
+        };
+        let mut calls = self.proxy().take_calls();
+        calls.retain(|call| {
+            call.is_write() && ids.iter().any(|id| call.path.contains(id)) && !is_marker(&call.body)
+        });
+        calls
+    }
+
+    /// The marker, without its binding, that this world's instance gives the resource of `name`.
     pub fn marker_for(&self, name: &str, origin: &str) -> String {
         format!("[openstack-sync/v1 {0} {0}/{name} {origin}]", self.world.name)
     }

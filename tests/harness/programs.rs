@@ -35,8 +35,8 @@ impl World {
         command
     }
 
-    /// Starts a server. Its settings are variables, so that flags in `args` override them.
-    fn server(&self, program: &str, settings: &[(&str, &str)], args: &[&str]) -> Process {
+    /// A server's settings are variables, so that flags override them.
+    fn server(&self, program: &str, settings: &[(&str, &str)]) -> Command {
         let mut command = self.command(program, &LAB.kubernetes_token);
         let common = [
             ("NAMESPACE", &*self.name),
@@ -47,11 +47,10 @@ impl World {
         for (name, value) in common.iter().chain(settings) {
             command.env(format!("OPENSTACK_SYNC_{name}"), value);
         }
-        Process::start(command.args(args), &self.directory)
+        command
     }
 
-    /// A reconciler with short waits and no holds, which leads at once after another is killed.
-    pub fn reconciler(&self, args: &[&str]) -> Process {
+    fn reconciler_command(&self) -> Command {
         let settings = [
             ("INSTANCE", &*self.name),
             ("RESYNC", "1s"),
@@ -60,12 +59,24 @@ impl World {
             ("LEASE_HOLDER", "only"),
             ("LEASE_DURATION", "60s"),
         ];
-        self.server("reconciler", &settings, args)
+        self.server("reconciler", &settings)
+    }
+
+    /// A reconciler with short waits and no holds, which leads at once after another is killed.
+    pub fn reconciler(&self, args: &[&str]) -> Process {
+        Process::start(self.reconciler_command().args(args), &self.directory)
+    }
+
+    /// The same for every namespace, so the world must be alone.
+    pub fn cluster_wide_reconciler(&self, args: &[&str]) -> Process {
+        let mut command = self.reconciler_command();
+        Process::start(command.env_remove("OPENSTACK_SYNC_NAMESPACE").args(args), &self.directory)
     }
 
     /// A webhook that the API server does not call yet.
     pub fn bare_webhook(&self, args: &[&str]) -> Process {
-        self.server("webhook", &[("LISTEN", "127.0.0.1:0")], args)
+        let mut command = self.server("webhook", &[("LISTEN", "127.0.0.1:0")]);
+        Process::start(command.args(args), &self.directory)
     }
 
     /// Writes a new pair into `directory`, and gives the certificate.

@@ -47,6 +47,11 @@ impl World {
         Self::build(None, Some(CLUSTER.write()))
     }
 
+    /// Another namespace, for a world that is alone.
+    pub fn neighbour(&self) -> Self {
+        Self::build(None, None)
+    }
+
     fn build(
         shared: Option<RwLockReadGuard<'static, ()>>,
         alone: Option<RwLockWriteGuard<'static, ()>>,

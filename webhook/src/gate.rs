@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use openstack_sync_common::admission::Peers;
 use openstack_sync_common::claims::Claims;
-use openstack_sync_common::spec::KindInfo;
+use openstack_sync_common::spec::{self, KindInfo};
 use openstack_sync_common::watch::{self, Update};
 use openstack_sync_common::{Object, ObjectKey, Spec, admission, server};
 use parking_lot::RwLock;
-use serde::Deserialize;
-use serde_json::Value;
 
-use crate::review::{Malformed, Operation, Request, Verdict};
+use crate::change::Change;
+use crate::review::{Malformed, Request, Verdict, read};
 
 #[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
@@ -130,59 +129,30 @@ impl<S: Spec> Gate for Cached<S> {
         request: &Request,
         peers: &dyn Peers,
     ) -> Result<Verdict, NoVerdict> {
-        let Some((object, spec)) = spec_to_judge(request)? else { return Ok(Verdict::default()) };
-        match hook {
-            Hook::Mutate => Ok(mutate::<S>(spec)),
-            Hook::Validate => self.validate(request, read(object)?, peers),
-        }
+        Ok(match (Change::of(request)?, hook) {
+            (Change::Spec { spec, .. }, Hook::Mutate) => mutate::<S>(spec),
+            (Change::Spec { object, .. }, Hook::Validate) => {
+                self.validate(request, read(object)?, peers)?
+            }
+            (Change::Metadata { name, new, old }, Hook::Validate) => {
+                Verdict::of(&admission::check_annotations(&new, &old), S::KIND.kind, &name)
+            }
+            _ => Verdict::default(),
+        })
     }
 }
 
-fn mutate<S: Spec>(spec: Value) -> Verdict {
-    let Some(change) = admission::respell::<S>(spec) else { return Verdict::default() };
+fn mutate<S: Spec>(spec: &str) -> Verdict {
+    let Some(change) = spec::read::<S>(spec).ok().and_then(admission::respell::<S>) else {
+        return Verdict::default();
+    };
     Verdict { patch: Some(change.patch), ..Verdict::of(&change.findings, S::KIND.kind, "") }
-}
-
-/// The object's text and its spec, unless the request must pass whatever the spec holds.
-/// The same three exemptions are the `matchConditions` that apply when the webhook is down.
-fn spec_to_judge<'a>(request: &Request<'a>) -> Result<Option<(&'a str, Value)>, Malformed> {
-    #[derive(Deserialize)]
-    struct Outline {
-        #[serde(default)]
-        metadata: Metadata,
-        #[serde(default)]
-        spec: Value,
-    }
-    #[derive(Default, Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Metadata {
-        deletion_timestamp: Option<String>,
-    }
-
-    let is_write = matches!(request.operation, Operation::Create | Operation::Update);
-    if !is_write || request.sub_resource.as_ref().is_some_and(|name| !name.is_empty()) {
-        return Ok(None);
-    }
-    let text = request.object.ok_or(Malformed::NoObject)?.get();
-    let new: Outline = read(text)?;
-    if let (Operation::Update, Some(old)) = (request.operation, request.old_object) {
-        let old: Outline = read(old.get())?;
-        let is_deleting = old.metadata.deletion_timestamp.or(new.metadata.deletion_timestamp);
-        if is_deleting.is_some() || old.spec == new.spec {
-            return Ok(None);
-        }
-    }
-    Ok(Some((text, new.spec)))
-}
-
-fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Malformed> {
-    Ok(serde_json::from_str(text)?)
 }
 
 #[cfg(test)]
 mod tests {
     use openstack_sync_common::kinds::segment_range::SegmentRangeSpec;
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 

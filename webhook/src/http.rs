@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use futures::{StreamExt, TryStreamExt};
+use openstack_sync_common::server::CLIENT_TIMEOUT;
 use openstack_sync_common::text::quote;
 use tracing::{debug, warn};
 
@@ -70,10 +71,17 @@ pub fn routes(app: Arc<App>) -> Router {
 
 async fn admit(app: Arc<App>, hook: Hook, body: Body) -> Response {
     let started = Instant::now();
-    let Some(body) = read(body).await else {
-        app.metrics.record(UNKNOWN_KIND, hook, Outcome::Error, started.elapsed());
-        let message = format!("the request is over {} MiB; shrink the object\n", MAX_BYTES >> 20);
-        return (StatusCode::PAYLOAD_TOO_LARGE, message).into_response();
+    let body = match tokio::time::timeout(CLIENT_TIMEOUT, read(body)).await {
+        Ok(Some(body)) => body,
+        unread => {
+            app.metrics.record(UNKNOWN_KIND, hook, Outcome::Error, started.elapsed());
+            if unread.is_err() {
+                return StatusCode::REQUEST_TIMEOUT.into_response();
+            }
+            let message =
+                format!("the request is over {} MiB; shrink the object\n", MAX_BYTES >> 20);
+            return (StatusCode::PAYLOAD_TOO_LARGE, message).into_response();
+        }
     };
 
     let (kind, answer) = app.answer(hook, &body);

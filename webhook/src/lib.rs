@@ -6,6 +6,7 @@
 //!                                       └ a watch keeps the other objects' claims
 //! ```
 
+mod change;
 mod gate;
 mod http;
 mod metrics;
@@ -47,12 +48,15 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let metrics = metrics::Metrics::new(&registry, serving.clone());
     let app = Arc::new(http::App { gates: gate::Gates(gates), metrics });
 
-    let listener = server::listen(options.listen, "--listen").await?;
-    let probes = server::listen(options.metrics_listen, "--metrics-listen").await?;
-    serve_probes(probes, registry, {
-        let (app, serving, stop) = (app.clone(), serving.clone(), stop.clone());
-        move || app.is_ready() && serving.expiry().is_some() && !stop.is_cancelled()
-    });
+    let listener = server::listen(options.listen, "--listen")?;
+    let probes =
+        serve_probes(server::listen(options.metrics_listen, "--metrics-listen")?, registry, {
+            let (app, serving, stop) = (app.clone(), serving.clone(), stop.clone());
+            move || app.is_ready() && serving.expiry().is_some() && !stop.is_cancelled()
+        });
+    // On a thread of their own, so that no review can make a probe fail.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    std::thread::spawn(move || runtime.block_on(probes));
 
     let handle = axum_server::Handle::new();
     let draining = handle.clone();
@@ -62,7 +66,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         draining.graceful_shutdown(Some(DRAIN));
     });
     let tls = RustlsAcceptor::new(RustlsConfig::from_config(Arc::new(serving.server_config()?)));
-    axum_server::from_tcp(listener.into_std()?)?
+    server::http_server(listener)?
         .acceptor(tls.acceptor(axum_server::accept::NoDelayAcceptor::new()))
         .handle(handle)
         .serve(http::routes(app).into_make_service())

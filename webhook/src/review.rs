@@ -66,6 +66,11 @@ impl<'a> Request<'a> {
     }
 }
 
+/// Reads one of a request's objects.
+pub fn read<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, Malformed> {
+    Ok(serde_json::from_str(text)?)
+}
+
 #[derive(Debug, Default)]
 pub struct Verdict {
     pub refusal: Option<String>,

@@ -5,7 +5,7 @@ use std::any::Any;
 use std::collections::HashMap;
 
 use openstack_sync_common::claims::Claims;
-use openstack_sync_common::findings::{Findings, Path, Segment, Severity};
+use openstack_sync_common::findings::{Finding, Findings, Path, Segment, Severity};
 use openstack_sync_common::schema::{self, UNKNOWN_FIELD, Unknown};
 use openstack_sync_common::spec::{self, KindInfo};
 use openstack_sync_common::text::{is_dns_label, is_object_name, quote};
@@ -56,9 +56,28 @@ impl<S: Spec> Judge for Of<S> {
         S::KIND
     }
 
-    fn judge(&mut self, mut manifest: Value, node: &Node, namespace: &str) -> Vec<Remark> {
+    fn judge(&mut self, manifest: Value, node: &Node, namespace: &str) -> Vec<Remark> {
+        let findings = match spec::read::<S>(&manifest["spec"].to_string()) {
+            Ok(spec) => self.review(spec, manifest, namespace),
+            Err(too_large) => too_large,
+        };
+        let secrets = if findings.iter().next().is_some() { node.secrets() } else { Vec::new() };
+        let remark = |finding: &Finding| {
+            let (path, message) = (finding.path.clone(), finding.message());
+            let place = node.locate(&path, message.starts_with(UNKNOWN_FIELD)).clone();
+            let message = if secrets.contains(&place.bytes) { finding.redacted() } else { message };
+            Remark { severity: finding.severity, path, place, message }
+        };
+        let mut remarks = findings.iter().map(remark).collect();
+        self.point_out_surprises(node, &mut remarks);
+        remarks
+    }
+}
+
+impl<S: Spec> Of<S> {
+    fn review(&mut self, spec: Value, mut manifest: Value, namespace: &str) -> Findings {
         let mut findings = Findings::default();
-        if let Some(respelling) = admission::respell::<S>(manifest["spec"].clone())
+        if let Some(respelling) = admission::respell::<S>(spec)
             && json_patch::patch(&mut manifest, &respelling.patch).is_ok()
         {
             findings = respelling.findings;
@@ -71,19 +90,9 @@ impl<S: Spec> Judge for Of<S> {
             findings.extend(admission::review(&object, None, &self.claims));
             self.keep(object, &mut findings);
         }
-
-        let remark = |finding: &openstack_sync_common::findings::Finding| {
-            let (path, message) = (finding.path.clone(), finding.message());
-            let place = node.locate(&path, message.starts_with(UNKNOWN_FIELD)).clone();
-            Remark { severity: finding.severity, path, place, message }
-        };
-        let mut remarks = findings.iter().map(remark).collect();
-        self.point_out_surprises(node, &mut remarks);
-        remarks
+        findings
     }
-}
 
-impl<S: Spec> Of<S> {
     fn keep(&mut self, object: Object<S>, findings: &mut Findings) {
         self.claims.track(object.clone());
         let (key, next) = (object.key(), self.objects.len());
@@ -102,11 +111,9 @@ impl<S: Spec> Of<S> {
 
     /// An unquoted `off` or `010` explains a fault at its place, and is worth a warning elsewhere.
     fn point_out_surprises(&self, node: &Node, remarks: &mut Vec<Remark>) {
-        let mut surprises = Vec::new();
-        node.surprises(&Path::default, &mut surprises);
         let at: HashMap<_, _> =
             remarks.iter().enumerate().map(|(index, it)| (it.place.bytes.start, index)).collect();
-        for Surprise { path, place, text, value } in surprises {
+        for Surprise { path, place, text, value } in node.surprises() {
             let field =
                 path.segments().iter().fold(&self.schema, |schema, segment| match segment {
                     Segment::Key(key) => &schema["properties"][key],

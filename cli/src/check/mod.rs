@@ -1,6 +1,7 @@
 //! `check`: the verdicts of the API server and the webhook on a set of files, as if they were
 //! applied in order to an empty cluster.
 
+mod excerpt;
 mod identify;
 mod judge;
 mod render;
@@ -16,9 +17,10 @@ pub use identify::list_items;
 pub use render::human;
 
 use crate::Exit;
-use crate::input::yaml::{self, Node, Place};
+use crate::input::yaml::{self, Document, Node, Place};
 use crate::input::{self, Source};
 use crate::options::{Check, CheckFormat, Manifests};
+use excerpt::Excerpt;
 use identify::{Identity, identify};
 use judge::{Judge, Remark, judge};
 
@@ -34,7 +36,7 @@ pub struct Diagnostic {
     pub field: Option<String>,
     pub message: String,
     #[serde(skip)]
-    excerpt: render::Excerpt,
+    excerpt: Option<Excerpt>,
 }
 
 pub struct Report {
@@ -86,23 +88,34 @@ impl Report {
         self.files += 1;
         let (text, mut unreadable) =
             text.map_or_else(|why| (String::new(), Some(why)), |text| (text, None));
-        let mut found = Vec::new();
+        let (mut found, mut secrets) = (Vec::new(), Vec::new());
         for document in yaml::documents(&text) {
             match document {
-                Ok(document) => list_items(&document.root)
-                    .into_iter()
-                    .for_each(|node| self.examine(node, namespace, &mut found)),
+                Ok(Document { root, .. }) => {
+                    let before = found.len();
+                    for node in list_items(&root) {
+                        self.examine(node, namespace, &mut found);
+                    }
+                    if found.len() > before {
+                        secrets.extend(root.secrets());
+                    }
+                }
                 Err(why) => unreadable = Some(why),
             }
         }
+        secrets.sort_by_key(|bytes| bytes.start);
+        let unparsed = unreadable.as_ref().map(|why| why.place.clone());
         found.extend(
             unreadable.map(|why| (None, Remark::fault(Path::default(), why.place, why.message))),
         );
         found.sort_by_key(|(_, remark)| (remark.place.line, remark.place.column));
         self.diagnostics.extend(found.into_iter().map(
             |(object, Remark { severity, path, place, message })| {
-                let (excerpt, Place { line, column, .. }) =
-                    (render::Excerpt::of(&text, &place), place);
+                let excerpt = match unparsed.as_ref() == Some(&place) {
+                    true => Excerpt::of_unparsed(&text, &place),
+                    false => Excerpt::of(&text, &place, &secrets),
+                };
+                let Place { line, column, .. } = place;
                 let field = Some(path.to_string()).filter(|field| !field.is_empty());
                 Diagnostic {
                     severity,

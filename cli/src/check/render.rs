@@ -1,37 +1,12 @@
 //! A report in its three formats.
 
-use std::ops::Range;
-
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use openstack_sync_common::findings::Severity;
 use serde_json::json;
 
+use super::excerpt::Excerpt;
 use super::{Diagnostic, Report};
-use crate::input::yaml::Place;
 use crate::output::count;
-
-/// How far an excerpt reaches to each side, in bytes. A JSON file may be one long line.
-const REACH: usize = 400;
-
-/// The source line of a place, and the part of it to underline.
-pub struct Excerpt {
-    line: String,
-    marked: Range<usize>,
-}
-
-impl Excerpt {
-    pub fn of(text: &str, place: &Place) -> Self {
-        let at = text.floor_char_boundary(place.bytes.start);
-        let (from, to) = (
-            text.floor_char_boundary(at.saturating_sub(REACH)),
-            text.floor_char_boundary(at + REACH),
-        );
-        let start = text[from..at].rfind(['\n', '\r']).map_or(from, |break_at| from + break_at + 1);
-        let end = text[at..to].find(['\n', '\r']).map_or(to, |break_at| at + break_at);
-        let marked = at - start..text.floor_char_boundary(place.bytes.end.clamp(at, end)) - start;
-        Self { line: text[start..end].to_owned(), marked }
-    }
-}
 
 impl Diagnostic {
     fn sentence(&self) -> String {
@@ -43,11 +18,9 @@ impl Diagnostic {
     /// As a compiler shows it. The colours are dropped on the way out, unless a terminal wants them.
     fn show(&self) -> String {
         let level = if self.severity == Severity::Fault { Level::ERROR } else { Level::WARNING };
-        let (title, Excerpt { line, marked }) =
-            (level.primary_title(self.sentence()), &self.excerpt);
+        let title = level.primary_title(self.sentence());
         let label = self.object.as_ref().map(|object| format!("in {object}"));
-        let is_whole = line[..marked.start].chars().count() + 1 == self.column;
-        let group = if is_whole && !line.is_empty() {
+        let group = if let Some(Excerpt { line, marked }) = &self.excerpt {
             let annotation = AnnotationKind::Primary.span(marked.clone()).label(label);
             title.element(
                 Snippet::source(line).path(&self.file).line_start(self.line).annotation(annotation),

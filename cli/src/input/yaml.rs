@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use openstack_sync_common::findings::{Path, Segment};
 use openstack_sync_common::json::MAX_DEPTH;
+use openstack_sync_common::secrets::{could_be_secret, is_secret_entry, strike_text};
 use openstack_sync_common::text::quote;
 use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput};
@@ -69,7 +70,8 @@ pub struct Surprise<'a> {
     pub path: Path,
     pub place: &'a Place,
     pub text: &'a str,
-    pub value: &'a Value,
+    /// What it is read as.
+    pub value: String,
 }
 
 impl Node {
@@ -121,22 +123,68 @@ impl Node {
         if is_visible && !wants_key { &node.place } else { label }
     }
 
-    pub fn surprises<'a>(&'a self, path: &dyn Fn() -> Path, found: &mut Vec<Surprise<'a>>) {
+    /// The unquoted scalars that do not mean what they say.
+    pub fn surprises(&self) -> Vec<Surprise<'_>> {
+        let mut found = Vec::new();
+        self.find_surprises(&Path::default, &mut found);
+        let secrets = if found.is_empty() { Vec::new() } else { self.secrets() };
+        for surprise in found.iter_mut().filter(|it| secrets.contains(&it.place.bytes)) {
+            (surprise.text, surprise.value) = ("secret", "a number".into());
+        }
+        found
+    }
+
+    fn find_surprises<'a>(&'a self, path: &dyn Fn() -> Path, found: &mut Vec<Surprise<'a>>) {
         match &self.content {
-            Content::Scalar(value, Some(text)) => {
-                found.push(Surprise { path: path(), place: &self.place, text, value })
-            }
+            Content::Scalar(value, Some(text)) => found.push(Surprise {
+                path: path(),
+                place: &self.place,
+                text,
+                value: value.to_string(),
+            }),
             Content::Scalar(_, None) => {}
             Content::List(items) => {
                 items
                     .iter()
                     .enumerate()
-                    .for_each(|(index, item)| item.surprises(&|| path().index(index), found));
+                    .for_each(|(index, item)| item.find_surprises(&|| path().index(index), found));
             }
             Content::Map(entries) => {
                 for (name, (key, value)) in entries {
-                    key.surprises(path, found);
-                    value.surprises(&|| path().key(name), found);
+                    key.find_surprises(path, found);
+                    value.find_surprises(&|| path().key(name), found);
+                }
+            }
+        }
+    }
+
+    /// The bytes of the scalars that are secrets, or have one inside.
+    pub fn secrets(&self) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        self.find_secrets(false, &mut found);
+        found
+    }
+
+    fn find_secrets(&self, is_secret: bool, found: &mut Vec<Range<usize>>) {
+        match &self.content {
+            Content::Scalar(value, _) => {
+                let has_one = || value.as_str().is_some_and(|text| strike_text(text) != text);
+                if is_secret && could_be_secret(value) || has_one() {
+                    found.push(self.place.bytes.clone());
+                }
+            }
+            Content::List(items) => {
+                items.iter().for_each(|item| item.find_secrets(is_secret, found))
+            }
+            Content::Map(entries) => {
+                let text = |key| self.get(key).and_then(Self::as_str);
+                for (key, (_, value)) in entries {
+                    let is_data =
+                        text("kind") == Some("Secret") && ["data", "stringData"].contains(&&**key);
+                    value.find_secrets(
+                        is_secret || is_data || is_secret_entry(key, text("name")),
+                        found,
+                    );
                 }
             }
         }

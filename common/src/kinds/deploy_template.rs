@@ -16,7 +16,8 @@ pub struct DeployTemplateSpec {
     #[serde(flatten)]
     pub target: Target,
     /// The trait that selects the template: `CUSTOM_` followed by `A-Z0-9_`, or a standard trait.
-    /// Changing it renames the template in place.
+    /// Changing it renames the template, or moves this object to the template of that name if
+    /// another object had it.
     pub template_name: String,
     /// What the template adds to a deployment, or changes in it; at least one step.
     pub steps: Vec<Step>,
@@ -60,8 +61,10 @@ impl Spec for DeployTemplateSpec {
             let path = Path::field("steps").index(index).key("priority");
             steps::check_rank(path.clone(), *priority, findings);
             if *priority > 0 && action.title() == "deploy.deploy" {
-                findings
-                    .warn(path, "deploy.deploy can only be disabled, so a deployment fails; use 0");
+                let text = format!(
+                    "{priority} fails every deployment, since deploy.deploy can only be disabled; use 0"
+                );
+                findings.fault(path, text);
             }
         }
         if let Some(extra) = &self.extra {

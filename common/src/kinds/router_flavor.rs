@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::ObjectKey;
 use crate::findings::{Findings, Path};
-use crate::json::Map;
+use crate::json::{self, Map};
 use crate::marker::{self, EXTRA_KEY};
 use crate::spec::{Column, KindInfo, Meta, Spec, Target};
 use crate::text::{
@@ -33,7 +34,8 @@ const MAX_META_INFO: usize = 3850;
 pub struct RouterFlavorSpec {
     #[serde(flatten)]
     pub target: Target,
-    /// At most 255 characters. Changing it renames the flavor in place.
+    /// At most 255 characters. Changing it renames the flavor, or moves this object to the
+    /// flavor of that name if another object had it.
     pub name: String,
     /// `L3_ROUTER_NAT`, which is also the default. Immutable once synced.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,10 +86,18 @@ impl ProfileSpec {
         if let Some(value) = meta_info.get("vni_alloc").filter(|value| value.is_boolean()) {
             let text =
                 format!("is the boolean {value}, as YAML reads on and off; put it in quotes");
-            findings.warn(path.key("vni_alloc"), text);
+            findings.fault(path.key("vni_alloc"), text);
         }
+        json::check_no_reference(&|| path.clone(), meta_info, findings);
         let text = serde_json::to_string(meta_info).unwrap_or_default();
-        check_length(path, &text, MAX_META_INFO, " as JSON, beside the markers", findings);
+        // The text itself is not quoted, since it may hold a password.
+        let length = text.chars().count();
+        if length > MAX_META_INFO {
+            let text = format!(
+                "has {length} characters as JSON; the limit is {MAX_META_INFO}, beside the markers; shorten it"
+            );
+            findings.fault(path, text);
+        }
     }
 }
 
@@ -114,21 +124,13 @@ impl Spec for RouterFlavorSpec {
         trim_name(&mut self.name, findings);
     }
 
-    fn validate(&self, meta: &Meta, findings: &mut Findings) {
+    fn validate(&self, _: &Meta, findings: &mut Findings) {
         check_required(Path::field("name"), &self.name, COLUMN, "", findings);
         check_neutron_name(Path::field("name"), &self.name, findings);
         if self.service_type() != ROUTER {
             let text = format!("{} is not supported; use {ROUTER}", quote(self.service_type()));
             findings.fault(Path::field("service_type"), text);
         }
-        let description = self.description.as_deref().unwrap_or_default();
-        marker::check_description(
-            description,
-            LONG_COLUMN,
-            PYTHON_MARKER.len() + 1,
-            meta.key,
-            findings,
-        );
 
         let list = Path::field("service_profiles");
         for (index, profile) in self.service_profiles.iter().enumerate() {
@@ -142,6 +144,11 @@ impl Spec for RouterFlavorSpec {
             _ => findings
                 .warn(list.index(1), "a router uses only one profile, and Neutron picks which"),
         }
+    }
+
+    fn validate_room_for_marker(&self, key: &ObjectKey, findings: &mut Findings) {
+        let description = self.description.as_deref().unwrap_or_default();
+        marker::check_description(description, PYTHON_MARKER, LONG_COLUMN, key, findings);
     }
 
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::annotations::{Annotations, PREFIX};
 use crate::findings::{Findings, Path};
 use crate::ironic;
 use crate::json::Map;
@@ -19,6 +20,9 @@ pub const PYTHON_MARKERS: [(&str, &str); 3] = [
     ("_understack_runbook_source", "IronicRunbook"),
 ];
 
+/// Steps that the conductor itself runs, on any interface.
+const FLOW_CONTROL: [&str; 5] = ["wait", "hold", "reboot", "power_on", "power_off"];
+
 /// A runbook in Ironic: a named list of steps for cleaning or servicing nodes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -26,7 +30,8 @@ pub struct RunbookSpec {
     #[serde(flatten)]
     pub target: Target,
     /// The name in Ironic: 1 to 255 of `A-Za-z0-9._~-`, and not `.`, `..` or a UUID. Names that
-    /// differ only in case clash. Changing it renames the runbook in place.
+    /// differ only in case clash. Changing it renames the runbook, or moves this object to the
+    /// runbook of that name if another object had it.
     pub runbook_name: String,
     /// At most 255 characters. Needs Ironic API 1.112.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,8 +49,8 @@ pub struct RunbookSpec {
     /// `owner`. Default: false.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub public: Option<bool>,
-    /// The id of the project that owns the runbook. Unset: the owner is left as it is, and a
-    /// project-scoped credential owns what it creates.
+    /// The id of the project that owns the runbook. Unset: the owner is left as it is, a
+    /// project-scoped credential owns what it creates, and no other project's runbook is adopted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     /// Free-form metadata. Entries that others add in Ironic are left alone.
@@ -92,13 +97,21 @@ impl RunbookSpec {
         findings.fault(path, text);
     }
 
-    fn validate_steps(&self, findings: &mut Findings) {
+    fn validate_steps(&self, annotations: &Annotations, findings: &mut Findings) {
         let usage = Usage::Runbook { disable_ramdisk: self.disable_ramdisk.unwrap_or(false) };
         steps::check(self.steps.iter().map(|step| (&step.action, usage)), findings);
 
         let list = Path::field("steps");
         let mut seen = HashMap::new();
-        for (index, Step { order, .. }) in self.steps.iter().enumerate() {
+        for (index, Step { action, order }) in self.steps.iter().enumerate() {
+            if FLOW_CONTROL.contains(&action.step.as_str()) && !annotations.allows(&action.step) {
+                let text = format!(
+                    "Ironic 39 drops {0} from a runbook, and runs the other steps without it; \
+                     remove it, or if your release keeps it, annotate with {PREFIX}allow={0}",
+                    action.step
+                );
+                findings.fault(list.index(index).key("step"), text);
+            }
             let path = list.index(index).key("order");
             steps::check_rank(path.clone(), *order, findings);
             let first = *seen.entry(order).or_insert(index);
@@ -139,7 +152,7 @@ impl Spec for RunbookSpec {
         self.runbook_name.to_lowercase()
     }
 
-    fn validate(&self, _: &Meta, findings: &mut Findings) {
+    fn validate(&self, meta: &Meta, findings: &mut Findings) {
         self.validate_name(findings);
         for (field, text) in [("description", &self.description), ("owner", &self.owner)] {
             let text = text.as_deref().unwrap_or_default();
@@ -159,7 +172,7 @@ impl Spec for RunbookSpec {
             let text = "is empty, so no node can run this runbook; add a trait that its nodes have";
             findings.warn(Path::field("traits"), text);
         }
-        self.validate_steps(findings);
+        self.validate_steps(meta.annotations, findings);
         if let Some(extra) = &self.extra {
             ironic::check_extra(extra, &PYTHON_MARKERS.map(|(key, _)| key), findings);
         }

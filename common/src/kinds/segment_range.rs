@@ -23,7 +23,8 @@ pub struct SegmentRangeSpec {
     #[serde(flatten)]
     pub target: Target,
     /// At most 241 characters. A new range is called `understack-sr:<name>` in Neutron.
-    /// Changing it renames the range in place.
+    /// Changing it renames the range, or moves this object to the range of that name if another
+    /// object had it.
     pub name: String,
     /// The kind of segment. Immutable once synced.
     pub network_type: AnyCase<NetworkType>,
@@ -40,7 +41,7 @@ pub struct SegmentRangeSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared: Option<bool>,
     /// The id of the one project that may draw from the range. Required when `shared` is false,
-    /// and ignored otherwise. Immutable once synced.
+    /// and refused when that is unset. Immutable once synced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project_id: Option<String>,
 }
@@ -139,7 +140,7 @@ impl SegmentRangeSpec {
         }
         let count = maximum - minimum + 1;
         let cost = format!("{minimum}-{maximum} is {count} ids, and Neutron writes a row for each");
-        if count > TOO_MANY_IDS && !annotations.allow_large_range {
+        if count > TOO_MANY_IDS && !annotations.allows("large-range") {
             let text = format!(
                 "{cost}; use at most {TOO_MANY_IDS}, or annotate with {PREFIX}allow=large-range"
             );
@@ -157,6 +158,14 @@ impl SegmentRangeSpec {
             }
             (false, project) => check_length(path, project, COLUMN, "", findings),
             (true, "") => {}
+            (true, project) if self.shared.is_none() => {
+                let text = format!(
+                    "{} would be ignored, and every project could use the range; add shared: false, \
+                     or remove project_id",
+                    quote(project)
+                );
+                findings.fault(path, text);
+            }
             (true, project) => {
                 let text = format!(
                     "{} is ignored, because the range is shared; remove it, or set shared to false",

@@ -2,20 +2,21 @@
 
 pub mod metrics;
 
+mod http;
 mod logging;
 mod probes;
 
 use std::fmt::Display;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rustls::crypto::CryptoProvider;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+pub use http::{CLIENT_TIMEOUT, http_server};
 pub use logging::LogFormat;
 pub use probes::serve_probes;
 
@@ -126,9 +127,10 @@ pub async fn start(options: &Options) -> Result<(kube::Client, CancellationToken
 }
 
 /// Listens on the address that `flag` gave, and logs which port that came to.
-pub async fn listen(address: SocketAddr, flag: &'static str) -> Result<TcpListener, StartError> {
+pub fn listen(address: SocketAddr, flag: &'static str) -> Result<TcpListener, StartError> {
     let failed = |error| StartError::Listen(address, error, flag);
-    let listener = TcpListener::bind(address).await.map_err(failed)?;
+    let listener = TcpListener::bind(address).map_err(failed)?;
+    listener.set_nonblocking(true).map_err(failed)?;
     tracing::info!(flag, address = %listener.local_addr().map_err(failed)?, "listening");
     Ok(listener)
 }

@@ -1,18 +1,21 @@
 //! `/metrics`, `/healthz` and `/readyz`, on a listener of their own.
 
+use std::io;
+use std::net::TcpListener;
+
 use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
-use tokio::net::TcpListener;
 
+use super::http_server;
 use super::metrics::Registry;
 
 /// Serves until the process ends. `is_ready` decides what `/readyz` says.
-pub fn serve_probes(
+pub async fn serve_probes(
     listener: TcpListener,
     registry: Registry,
     is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static,
-) {
+) -> io::Result<()> {
     let metrics =
         async move || ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], registry.text());
     let ready = async move || match is_ready() {
@@ -23,5 +26,5 @@ pub fn serve_probes(
         .route("/metrics", get(metrics))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready));
-    tokio::spawn(axum::serve(listener, routes).into_future());
+    http_server(listener)?.serve(routes.into_make_service()).await
 }

@@ -128,9 +128,6 @@ const KNOWN: &[Known] = &[
     step(Deploy, "inject_files", None, FILES).deploys(),
 ];
 
-/// Steps that the conductor itself runs, on any interface, but not from a runbook's cleaning.
-const FLOW_CONTROL: &[&str] = &["wait", "hold", "reboot", "power_on", "power_off"];
-
 fn is_component(value: &Value) -> bool {
     value.as_str().is_some_and(|name| matches!(name, "bios" | "bmc") || name.starts_with("nic:"))
 }
@@ -150,11 +147,6 @@ pub(super) fn check(path: &Path, action: &Action, usage: Usage, findings: &mut F
     // A disabled step never runs, and needs no arguments.
     if usage == (Usage::Deploy { is_disabled: true }) {
         return;
-    }
-    if matches!(usage, Usage::Runbook { .. }) && FLOW_CONTROL.contains(&action.step.as_str()) {
-        let also = if action.step == "hold" { " or services" } else { "" };
-        let text = format!("Ironic silently drops {title} when it cleans{also} with a runbook");
-        return findings.warn(path.key("step"), text);
     }
     let is_it = |known: &&Known| known.interface == action.interface && known.step == action.step;
     let Some(known) = KNOWN.iter().find(is_it) else {

@@ -13,10 +13,8 @@ use serde_json::Value;
 use crate::findings::{Findings, Path};
 use crate::ironic;
 use crate::json::{self, Map};
+use crate::secrets::MASK;
 use crate::text::{COLUMN, check_required, quote};
-
-/// What Ironic shows in place of a secret argument.
-pub const MASK: &str = "******";
 
 /// What is left for steps of Ironic's 1 MiB request, beside the largest `extra`.
 const MAX_TOTAL_SIZE: usize = 950_000;

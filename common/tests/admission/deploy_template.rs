@@ -25,7 +25,7 @@ fn step_that_a_deployment_lacks_warns_unless_it_is_disabled() {
         &[("spec.steps[0].step", "not a deploy step")],
     );
     assert_found(
-        check("CUSTOM_A", "deploy.deploy", 1).warnings(),
+        check("CUSTOM_A", "deploy.deploy", 1).faults(),
         &[("spec.steps[0].priority", "only be disabled")],
     );
     for (title, priority) in [

@@ -16,7 +16,17 @@ fn bad_field_is_refused_with_its_reason() {
     for (changes, field, reason) in [
         (json!({"name": " "}), "name", "is empty"),
         (json!({"service_type": "VPN"}), "service_type", "use L3_ROUTER_NAT"),
-        (json!({"description": "d".repeat(1025)}), "description", "the limit is 1024"),
+        (json!({"description": "d".repeat(923)}), "description", "the limit is 922"),
+        (
+            meta_info(json!({"vni_alloc": false})),
+            "service_profiles[0].meta_info.vni_alloc",
+            "in quotes",
+        ),
+        (
+            meta_info(json!({"a": {"valueFrom": {}}})),
+            "service_profiles[0].meta_info.a.valueFrom",
+            "a Secret",
+        ),
         (json!({"service_profiles": []}), "service_profiles", "give a profile"),
         (json!({"service_profiles": [{"driver": ""}]}), "service_profiles[0].driver", "is empty"),
         (
@@ -35,22 +45,9 @@ fn bad_field_is_refused_with_its_reason() {
 }
 
 #[test]
-fn doubtful_flavor_is_admitted_with_a_warning() {
-    for (changes, field, reason) in [
-        (json!({"description": "d".repeat(1024)}), "description", "keep to 922"),
-        (
-            json!({"service_profiles": [{"driver": "a"}, {"driver": "b"}]}),
-            "service_profiles[1]",
-            "only one",
-        ),
-        (
-            meta_info(json!({"vni_alloc": false})),
-            "service_profiles[0].meta_info.vni_alloc",
-            "in quotes",
-        ),
-    ] {
-        let findings = check(changes);
-        assert_found(findings.faults(), &[]);
-        assert_found(findings.warnings(), &[(&format!("spec.{field}"), reason)]);
-    }
+fn second_profile_is_admitted_with_a_warning() {
+    let profiles = json!([{"driver": "a"}, {"driver": "b"}]);
+    let findings = check(json!({"service_profiles": profiles, "description": "d".repeat(922)}));
+    assert_found(findings.faults(), &[]);
+    assert_found(findings.warnings(), &[("spec.service_profiles[1]", "only one")]);
 }

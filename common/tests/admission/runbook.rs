@@ -1,3 +1,4 @@
+use openstack_sync_common::annotations::PREFIX;
 use openstack_sync_common::kinds::runbook::RunbookSpec;
 
 use super::*;
@@ -46,6 +47,14 @@ fn bad_field_is_refused_with_its_reason() {
         (json!({"steps": []}), "steps", "at least one"),
         (json!({"steps": [twice, twice]}), "steps[1]", "bios.x repeats spec.steps[0]"),
         (step("boot.x", json!({})), "steps[0].interface", "one of bios, deploy"),
+        (step("deploy.wait", json!({})), "steps[0].step", "drops wait from a runbook"),
+        (step("power.reboot", json!({})), "steps[0].step", "allow=reboot"),
+        (
+            step("deploy.x", json!({"a": [{"valueFrom": {}}]})),
+            "steps[0].args.a[0].valueFrom",
+            "a Secret",
+        ),
+        (json!({"extra": {"a": {"secretKeyRef": {}}}}), "extra.a.secretKeyRef", "a Secret"),
         (step("deploy.", json!({})), "steps[0].step", "is empty"),
         (step("deploy.x", nested(22)), "steps[0].args", "22 levels"),
         (step("deploy.x", json!({"a": [{"b": "?t=******"}]})), "steps[0].args.a", "real value"),
@@ -130,7 +139,6 @@ fn doubtful_runbook_is_admitted_with_a_warning() {
             "no such argument",
         ),
         (no_ramdisk, "steps[0].step", "needs the ramdisk"),
-        (step("deploy.wait", json!({})), "steps[0].step", "silently drops"),
         (step("deploy.inject_files", json!({})), "steps[0].step", "not a clean step"),
         (step("deploy.erase_device", json!({})), "steps[0].step", "mean deploy.erase_devices?"),
         (step("raid.erase_devices", json!({})), "steps[0].step", "mean deploy.erase_devices?"),
@@ -170,4 +178,22 @@ fn names_that_differ_in_case_clash() {
     let other = runbook("b", json!({"runbookName": "CHECK"}));
     let findings = verdict::<RunbookSpec>(&runbook("a", json!({})), None, &[other]);
     assert_found(findings.faults(), &[("spec.runbookName", "taken by ns/b (\"CHECK\")")]);
+}
+
+#[test]
+fn allow_admits_only_the_dropped_step_that_it_names() {
+    for (allow, faults) in [("hold", 0), ("wait, Hold", 0), ("wait", 1)] {
+        let mut new = runbook("a", step("deploy.hold", json!({})));
+        new["metadata"]["annotations"] = json!({format!("{PREFIX}allow"): allow});
+        assert_eq!(verdict::<RunbookSpec>(&new, None, &[]).faults().count(), faults, "{allow}");
+    }
+}
+
+#[test]
+fn faults_and_values_are_bounded() {
+    let findings = check(json!({"traits": vec!["x"; 10_000]}));
+    assert_eq!(findings.faults().count(), 51);
+    assert_found(findings.faults().skip(50), &[("spec", "more than these 50")]);
+    let findings = check(step("firmware.update", json!({"settings": vec![json!({}); 10_000]})));
+    assert_found(findings.faults(), &[("spec", "the limit is 20000")]);
 }

@@ -45,6 +45,7 @@ fn bad_field_is_refused_with_its_reason() {
         (tunnel("geneve", 16_777_215, 16_777_216), "maximum", "use 1 to 16777215"),
         (tunnel("gre", 2_147_483_647, 2_147_483_648), "maximum", "use 1 to 2147483647"),
         (tunnel("vxlan", 1, 1_000_001), "maximum", "allow=large-range"),
+        (json!({"project_id": "p"}), "project_id", "add shared: false, or remove project_id"),
         (json!({"shared": false}), "project_id", "required when shared is false"),
     ] {
         let findings = check(&range("a", changes), &[]);
@@ -68,7 +69,7 @@ fn every_fault_is_reported_at_once() {
 fn doubtful_range_is_admitted_with_a_warning() {
     let huge = allowing("large-range", range("a", tunnel("vxlan", 1, 1_000_001)));
     for (new, field, reason) in [
-        (range("a", json!({"project_id": "p"})), "spec.project_id", "is ignored"),
+        (range("a", json!({"project_id": "p", "shared": true})), "spec.project_id", "is ignored"),
         (range("a", tunnel("vxlan", 1, 100_001)), "spec.maximum", "100001 ids"),
         (huge, "spec.maximum", "1000001 ids"),
     ] {
@@ -132,6 +133,21 @@ fn field_is_immutable_once_there_is_a_resource() {
     // The stored spec got past admission, and the resource is on p2.
     old["status"]["immutable"] = json!({"physical_network": "p2"});
     assert_found(update(&new, &old).iter(), &[]);
+}
+
+#[test]
+fn edit_of_the_name_may_be_a_shift_of_a_list() {
+    let mut old = range("a", json!({}));
+    old["status"] = json!({"id": "1"});
+    let others = [range("b", json!({"physical_network": "p2"}))];
+    let update = |changes| verdict::<SegmentRangeSpec>(&range("a", changes), Some(&old), &others);
+    let shifted = update(json!({"name": "b", "physical_network": "p2", "maximum": 300}));
+    assert_found(shifted.faults(), &[]);
+    let expected =
+        [("spec.physical_network", "a list has shifted"), ("spec.name", "name of ns/b too")];
+    assert_found(shifted.warnings(), &expected);
+    let overlapping = update(json!({"name": "c", "physical_network": "p2"}));
+    assert_found(overlapping.faults(), &[("spec", "overlaps ns/b")]);
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn text_that_only_some_databases_hold_gets_a_warning() {
     assert_found(findings.faults(), &[]);
     assert_found(
         findings.warnings(),
-        &[("spec.description", "utf8mb3"), ("spec.tags[1]", "one tag")],
+        &[("spec.tags[1]", "one tag"), ("spec.description", "utf8mb3")],
     );
 }
 

@@ -82,13 +82,13 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               owner:
-                description: "The id of the project that owns the runbook. Unset: the owner is left as it is, and a project-scoped credential owns what it creates."
+                description: "The id of the project that owns the runbook. Unset: the owner is left as it is, a project-scoped credential owns what it creates, and no other project's runbook is adopted."
                 type: string
               public:
                 description: "Let every project use the runbook. Needs a system-scoped credential, and excludes `owner`. Default: false."
                 type: boolean
               runbookName:
-                description: "The name in Ironic: 1 to 255 of `A-Za-z0-9._~-`, and not `.`, `..` or a UUID. Names that differ only in case clash. Changing it renames the runbook in place."
+                description: "The name in Ironic: 1 to 255 of `A-Za-z0-9._~-`, and not `.`, `..` or a UUID. Names that differ only in case clash. Changing it renames the runbook, or moves this object to the runbook of that name if another object had it."
                 type: string
               steps:
                 description: What the runbook does; at least one step.
@@ -184,10 +184,22 @@ spec:
                   type: string
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
               managedEntries:
                 description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
                 items:
@@ -213,7 +225,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -221,6 +233,11 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -335,7 +352,7 @@ spec:
                   type: object
                 type: array
               templateName:
-                description: "The trait that selects the template: `CUSTOM_` followed by `A-Z0-9_`, or a standard trait. Changing it renames the template in place."
+                description: "The trait that selects the template: `CUSTOM_` followed by `A-Z0-9_`, or a standard trait. Changing it renames the template, or moves this object to the template of that name if another object had it."
                 type: string
             required:
             - cloudCredentialsRef
@@ -392,10 +409,22 @@ spec:
                   type: string
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
               managedEntries:
                 description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
                 items:
@@ -421,7 +450,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -429,6 +458,11 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -532,7 +566,8 @@ spec:
               name:
                 description: >-
                   At most 241 characters. A new range is called `understack-sr:<name>` in
-                  Neutron. Changing it renames the range in place.
+                  Neutron. Changing it renames the range, or moves this object to the range of that name
+                  if another object had it.
                 type: string
               network_type:
                 description: The kind of segment. Immutable once synced.
@@ -550,7 +585,7 @@ spec:
               project_id:
                 description: >-
                   The id of the one project that may draw from the range. Required when `shared`
-                  is false, and ignored otherwise. Immutable once synced.
+                  is false, and refused when that is unset. Immutable once synced.
                 type: string
               shared:
                 description: "Whether every project may draw from the range. Default: true. Immutable once synced."
@@ -612,10 +647,22 @@ spec:
                   type: string
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
               managedEntries:
                 description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
                 items:
@@ -641,7 +688,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -649,6 +696,11 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -735,7 +787,9 @@ spec:
                 description: "Whether new routers may use the flavor. Default: true."
                 type: boolean
               name:
-                description: At most 255 characters. Changing it renames the flavor in place.
+                description: >-
+                  At most 255 characters. Changing it renames the flavor, or moves this object to
+                  the flavor of that name if another object had it.
                 type: string
               service_profiles:
                 description: The profiles to bind, and no others; at least one. Routers use only one of them.
@@ -818,10 +872,22 @@ spec:
                   type: string
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
               managedEntries:
                 description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
                 items:
@@ -847,7 +913,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -855,6 +921,11 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -930,7 +1001,7 @@ spec:
                     description: The name of a scope of the pool's IP version. Give either this or `id`.
                     type: string
                   project_id:
-                    description: "The id of the project that owns the named scope. Default: the pool's `project_id`."
+                    description: "The id of the project that owns the named scope. Unset: the pool's project, or any if the scope is shared."
                     type: string
                   shared:
                     description: "Whether a scope that is created is shared. Default: true."
@@ -974,7 +1045,9 @@ spec:
                 format: int64
                 type: integer
               name:
-                description: At most 255 characters. Changing it renames the pool in place.
+                description: >-
+                  At most 255 characters. Changing it renames the pool, or moves this object to
+                  the pool of that name if another object had it.
                 type: string
               nautobot:
                 description: Take the prefixes from Nautobot. Give either this or `prefixes`.
@@ -1045,7 +1118,7 @@ spec:
                   type: string
                 type: array
               project_id:
-                description: "The id of the project that owns the pool. Unset: the credential's for a new pool, and any for an existing one. Immutable once synced."
+                description: "The id of the project that owns the pool. Unset: the credential's, or that of a pool which this operator or the Python one has marked. Immutable once synced."
                 type: string
               shared:
                 description: "Whether every project may use the pool. Unset: false for a new pool, and either for an existing one. Immutable once synced."
@@ -1109,10 +1182,22 @@ spec:
                   type: string
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
               managedEntries:
                 description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
                 items:
@@ -1155,7 +1240,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -1163,6 +1248,11 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -1369,10 +1459,22 @@ spec:
                   type: string
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
               managedEntries:
                 description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
                 items:
@@ -1401,7 +1503,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -1409,6 +1511,11 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
                 type: string
             type: object
         required:

@@ -49,6 +49,11 @@
   resources: [leases]
   resourceNames: [openstack-sync-{{ .Values.instance }}]
   verbs: [get, update]
+{{- /* The history of deletions. It is created by an apply, so that right can be limited to a name. */}}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [openstack-sync-{{ .Values.instance }}]
+  verbs: [get, create, patch]
 {{- end }}
 
 {{/* To tell a teardown from a request to delete. */}}

@@ -11,7 +11,8 @@ metadata:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}-webhook
   {{- end }}
 webhooks:
-  - name: {{ $route }}.openstack-sync.understack.rackspace.net
+  {{- range $hook := eq $route "validate" | ternary (list $route "annotations") (list $route) }}
+  - name: {{ $hook }}.openstack-sync.understack.rackspace.net
     # The caBundle is left to the webhook, or to cert-manager.
     clientConfig:
       service: {name: {{ $name }}-webhook, namespace: {{ $.Release.Namespace | quote }}, path: /{{ $route }}, port: 443}
@@ -27,6 +28,16 @@ webhooks:
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}
     {{- end }}
+    {{- if eq $hook "annotations" }}
+    # What the other hook is not asked about. While no webhook answers, a pause must still get through.
+    matchConditions:
+      - name: only-annotations-change
+        expression: >-
+          request.operation == 'UPDATE'
+          && object.metadata.?annotations != oldObject.metadata.?annotations
+          && (has(oldObject.metadata.deletionTimestamp) || object.?spec == oldObject.?spec)
+    failurePolicy: Ignore
+    {{- else }}
     # So that no object is trapped while the webhook is down.
     matchConditions:
       - name: not-being-deleted
@@ -34,7 +45,9 @@ webhooks:
       - name: spec-changes
         expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec
     failurePolicy: Fail
+    {{- end }}
     sideEffects: None
     timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
     admissionReviewVersions: [v1]
+  {{- end }}
 {{- end }}

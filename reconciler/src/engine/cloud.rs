@@ -136,7 +136,7 @@ impl Cloud {
         if let Some(known) = own.get(&key).and_then(|any| any.clone().downcast().ok()) {
             return known;
         }
-        let inventory = Arc::new(Inventory::<R>::default());
+        let inventory = Arc::new(Inventory::<R>::new(self.inventories().first().map(Arc::as_ref)));
         let any: Arc<AnyInventory> = inventory.clone();
         self.site.inventories.lock().push(Arc::downgrade(&any));
         own.insert(key, any);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Namespace, Secret};
+use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
 use k8s_openapi::api::events::v1::Event;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
@@ -87,16 +87,39 @@ impl Cluster {
         &self,
         namespace: &str,
     ) -> Result<Option<&'static str>, ClusterError> {
-        let is_going =
-            |meta: Option<ObjectMeta>| meta.is_none_or(|m| m.deletion_timestamp.is_some());
         let crds = Api::<CustomResourceDefinition>::all(self.client.clone());
         let crd = self.call(false, crds.get_metadata_opt(&S::KIND.crd_name())).await?;
-        if is_going(crd.map(|crd| crd.metadata)) {
+        if crd.is_none_or(|crd| crd.metadata.deletion_timestamp.is_some()) {
             return Ok(Some("CRD"));
         }
+        Ok(self.is_being_deleted(namespace).await?.then_some("namespace"))
+    }
+
+    pub async fn is_being_deleted(&self, namespace: &str) -> Result<bool, ClusterError> {
         let namespaces = Api::<Namespace>::all(self.client.clone());
         let namespace = self.call(false, namespaces.get_metadata_opt(namespace)).await?;
-        Ok(is_going(namespace.map(|namespace| namespace.metadata)).then_some("namespace"))
+        Ok(namespace.is_none_or(|it| it.metadata.deletion_timestamp.is_some()))
+    }
+
+    /// A key of this instance's ConfigMap, which is beside its Lease.
+    pub async fn load(&self, key: &str) -> Result<Option<String>, ClusterError> {
+        let api = Api::<ConfigMap>::default_namespaced(self.client.clone());
+        let map = self.call(false, api.get_opt(&self.config_map())).await?;
+        Ok(map.and_then(|map| map.data?.remove(key)))
+    }
+
+    /// Each key has a field manager of its own, so that saving one leaves the others.
+    pub async fn save(&self, key: &str, text: &str) -> Result<(), ClusterError> {
+        let api = Api::<ConfigMap>::default_namespaced(self.client.clone());
+        let map = Patch::Apply(
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": self.config_map()}, "data": {key: text}}),
+        );
+        let params = PatchParams::apply(&format!("{MANAGER}-{key}")).force();
+        self.call(true, api.patch_metadata(&self.config_map(), &params, &map)).await.map(drop)
+    }
+
+    fn config_map(&self) -> String {
+        format!("{MANAGER}-{}", self.instance)
     }
 
     /// The object as the API server has it now.
@@ -124,13 +147,19 @@ impl Cluster {
         self.call(true, self.api(Some(&key.namespace)).patch(&key.name, &params(), &patch)).await
     }
 
+    /// It fails if another instance may have claimed the object since it was read.
     pub async fn set_status<S: Spec>(
         &self,
         object: &Object<S>,
         status: &(impl serde::Serialize + Sync),
     ) -> Result<Object<S>, ClusterError> {
+        let (path, value) = match object.status.instance.as_ref() {
+            Some(instance) if *instance == self.instance => ("/status/instance", Some(instance)),
+            _ => ("/metadata/resourceVersion", object.metadata.resource_version.as_ref()),
+        };
+        let test = json!({"op": "test", "path": path, "value": value});
         let add = json!({"op": "add", "path": "/status", "value": status});
-        let (key, patch) = (object.key(), patch(object, [add])?);
+        let (key, patch) = (object.key(), patch(object, [test, add])?);
         self.call(true, self.api(Some(&key.namespace)).patch_status(&key.name, &params(), &patch))
             .await
     }

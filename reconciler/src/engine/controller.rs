@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch::Sender};
 
 use super::credentials::CredentialKey;
-use super::prune::Ledger;
+use super::prune::{Pending, StoredHistory};
 use super::store::{Entry, News, Store};
 use super::{Cloud, Companion, Engine, Kind, resync, worker};
 use crate::openstack::{Error, Listed};
@@ -25,7 +25,8 @@ type Queue = (Option<CredentialKey>, bool);
 pub struct Controller<K: Kind> {
     pub(crate) engine: Arc<Engine>,
     pub store: Mutex<Store<K>>,
-    pub ledger: Mutex<Ledger>,
+    pub(super) history: StoredHistory,
+    pub(super) pending: Mutex<Pending<K::Resource>>,
     /// When the current resync began; `None` until the objects have been listed.
     pub resync: Sender<Option<Instant>>,
     /// Touched whenever an object or a resource of this kind changes.
@@ -41,9 +42,10 @@ impl<K: Kind> Controller<K> {
         }
         let api = engine.cluster.api(engine.settings.namespace.as_deref());
         let this = Arc::new(Self {
+            store: Mutex::new(Store::new(engine.settings.instance.clone())),
+            history: StoredHistory::new(engine.clone(), K::KIND.kind),
+            pending: Mutex::default(),
             engine,
-            store: Mutex::default(),
-            ledger: Mutex::default(),
             resync: Sender::new(None),
             siblings: Sender::new(()),
             companion: OnceLock::new(),
@@ -115,6 +117,7 @@ impl<K: Kind> Controller<K> {
     pub(super) fn begin_resync(&self) {
         self.resync.send_if_modified(|at| at.as_mut().map(|at| *at = Instant::now()).is_some());
         self.store.lock().all().for_each(|(_, entry)| entry.wake.notify_one());
+        self.store.lock().forget_old_syncs();
         self.slots.lock().retain(|_, slots| Arc::strong_count(slots) > 1);
     }
 

@@ -3,19 +3,24 @@
 use std::sync::Arc;
 
 use openstack_sync_common::Object;
-use openstack_sync_common::marker::{Marker, Origin};
+use openstack_sync_common::marker::{Binding, Marker, Origin};
+use openstack_sync_common::spec::DeletionPolicy;
 use openstack_sync_common::status::Reason;
 use openstack_sync_common::text::quote;
 
 use super::index::Index;
-use super::ownership::{Claimant, Tenure, only};
-use super::{Conflict, Kind, Plan, PlanContext, Problem, Resource};
-use crate::openstack::{Id, Listed};
+use super::ownership::{Claimant, LastSync, Tenure, digest_of, is_pythons, only};
+use super::{Conflict, Kind, Plan, PlanContext, Problem, Resend, Resource};
+use crate::openstack::{Api, Id, Listed};
 
 pub struct Decision<K: Kind> {
     pub found: Option<Arc<K::Resource>>,
     pub tenure: Tenure,
     pub plan: Plan<K::Change>,
+    pub resend: Resend,
+    /// The entries of `extra` or `tags` that are ours before the plan is applied.
+    pub managed: Vec<String>,
+    pub facts: K::Facts,
 }
 
 impl<K: Kind> Decision<K> {
@@ -27,93 +32,213 @@ impl<K: Kind> Decision<K> {
 
 /// The spec of a live object, unless nothing may be done for it.
 pub fn workable<K: Kind>(object: &Object<K>) -> Result<&K, Problem> {
-    if object.annotations.paused {
-        return Err(Problem::paused());
-    }
+    Problem::unless_paused(&object.annotations)?;
     object.valid_spec().map_err(|faults| Problem::new(Reason::Invalid, faults.redacted_faults()))
-}
-
-impl Tenure {
-    /// What the marker says once the plan is applied; `None` if the resource stays another's.
-    pub fn origin(&self) -> Option<Origin> {
-        match self {
-            Self::Create => Some(Origin::Created),
-            Self::Adopt => Some(Origin::Adopted),
-            Self::Own(origin) | Self::TakeOver(Marker { origin, .. }) => Some(*origin),
-            Self::Share(_) => None,
-        }
-    }
 }
 
 /// The resource that an object has or may get, and its right to it.
 pub type Holding<K> = (Option<Arc<<K as Kind>::Resource>>, Tenure);
 
+/// A resource keeps its name, whichever object holds it. So after an edit of the name, an object
+/// moves to the resource that has the new name, and renames its own only if no object wants that.
+///
 /// Here and in [`decide`], `evidence` gains the ids that the answer rests on.
 pub fn claim<K: Kind>(
     spec: &K,
-    claimant: &Claimant,
+    claimant: &Claimant<K>,
     index: &Index<K::Resource>,
     evidence: &mut Vec<Id>,
 ) -> Result<Holding<K>, Problem> {
-    let found = match claimant.locate(index, evidence)? {
-        Some(own) => Some(own),
-        None => only(
-            index.with_any_key(&spec.keys()).into_iter().filter(|it| spec.accepts(it)).collect(),
-            evidence,
-        )?,
+    let holding = |found: Option<&Arc<K::Resource>>| {
+        Ok((found.cloned(), found.map_or(Ok(Tenure::Create), |it| claimant.tenure(it))?))
     };
-    Ok((found.cloned(), found.map_or(Ok(Tenure::Create), |resource| claimant.tenure(&**resource))?))
+    let located = claimant.locate(index, evidence)?;
+    if located.is_some_and(|it| K::IS_BORROWED || !claimant.is_edited || spec.names(it)) {
+        return holding(located);
+    }
+
+    let held = located.filter(|it| matches!(claimant.tenure(it), Ok(Tenure::Own(_))));
+    let (namesakes, mut by_other_keys): (Vec<_>, Vec<_>) =
+        candidates(spec, &spec.keys(), claimant, index).partition(|it| spec.names(it));
+    if let Some(namesake) = only(namesakes, evidence)? {
+        return match claimant.tenure(namesake)? {
+            Tenure::Share(Marker { holder, .. }) if held.is_some() => {
+                let message = format!(
+                    "{} belongs to {holder}; this object gets it once that one is renamed or \
+                     deleted. If that was not meant, undo the edit",
+                    namesake.title()
+                );
+                Err(Problem::conflict(Conflict::Owned, message))
+            }
+            // It is a stranger's, so `check_room` refuses the rename.
+            Tenure::Adopt if held.is_some() && !claimant.others.just_released(namesake.id()) => {
+                holding(held)
+            }
+            tenure => Ok((Some(namesake.clone()), tenure)),
+        };
+    }
+    let may_be_renamed = |it: &&Arc<K::Resource>| !claimant.others.wants(it);
+    by_other_keys.retain(may_be_renamed);
+    match held.filter(may_be_renamed) {
+        Some(own) => holding(Some(own)),
+        None => holding(only(by_other_keys, evidence)?),
+    }
 }
 
+/// The resources with any of `keys`. Where a name may repeat, other projects' are passed over.
+fn candidates<'i, K: Kind>(
+    spec: &K,
+    keys: &[String],
+    claimant: &Claimant<K>,
+    index: &'i Index<K::Resource>,
+) -> std::vec::IntoIter<&'i Arc<K::Resource>> {
+    let mut found = index.with_any_key(keys);
+    found.retain(|it| {
+        spec.accepts(it) && (K::NAMES_ARE_UNIQUE || claimant.foreign_project(it).is_none())
+    });
+    found.into_iter()
+}
+
+/// `new_id` is the id that the resource gets, if it is created in a service that lets us choose.
 pub fn decide<K: Kind>(
     spec: &K,
     (found, tenure): Holding<K>,
-    facts: &K::Facts,
-    claimant: &Claimant,
+    (facts, new_id): (K::Facts, Id),
+    claimant: &Claimant<K>,
     index: &Index<K::Resource>,
     evidence: &mut Vec<Id>,
 ) -> Result<Decision<K>, Problem> {
-    let marker = match (&tenure, tenure.origin()) {
+    let chosen_id = (K::Resource::COLLECTION.api == Api::Ironic).then_some(&new_id);
+    let marker = match (&tenure, found.as_ref().map(|it| it.id()).or(chosen_id)) {
         (Tenure::Share(theirs), _) => theirs.clone(),
-        (_, origin) => Marker {
-            instance: claimant.instance.clone(),
-            holder: claimant.holder.clone(),
-            origin: origin.unwrap_or(Origin::Adopted),
-        },
+        (_, id) => {
+            let subject = id.map_or_else(|| spec.keys().swap_remove(0), Id::to_string);
+            marker(claimant, origin(claimant, found.as_deref(), &tenure), &subject)
+        }
     };
-    let context = PlanContext {
-        marker: &marker,
-        scope: &claimant.viewpoint.scope,
-        version: claimant.viewpoint.version,
-        resend_secrets: claimant.resends_secrets && !matches!(tenure, Tenure::Share(_)),
-        managed: &claimant.record.managed_entries,
+    let (resend, managed) = match (&found, &tenure) {
+        (None, _) | (_, Tenure::Share(_)) => (Resend::No, Vec::new()),
+        (Some(found), _) => since_last_sync(spec, found, claimant),
     };
-    let plan = spec.plan(found.as_deref(), facts, &context);
+    let plan = spec.plan(found.as_deref(), &facts, &context(claimant, &marker, resend, &managed));
     if let (Tenure::Share(Marker { holder, .. }), Some(resource)) = (&tenure, &found)
         && (K::IS_BORROWED
             || plan.as_ref().map_or_else(|it| it.conflict.is_some(), |plan| !plan.is_empty()))
     {
         return Err(Problem::owned(&resource.title(), holder));
     }
-    let plan = plan?;
-    if !plan.is_empty() {
-        check_room(spec, found.as_deref(), index, evidence)?;
+    let mut plan = plan?;
+    if let (Some(body), Some(id)) = (&mut plan.create, chosen_id) {
+        body["uuid"] = id.as_str().into();
     }
-    Ok(Decision { found, tenure, plan })
+    if let (Tenure::Adopt, Some(found)) = (&tenure, &found) {
+        check_adoption(spec, found, &facts)?;
+    }
+    if !plan.is_empty() {
+        check_room(spec, found.as_deref(), claimant, index, evidence)?;
+    }
+    Ok(Decision { found, tenure, plan, resend, managed, facts })
+}
+
+/// What is left to do once the resource is created. In Neutron that includes binding the marker
+/// to the id, which is known only now.
+pub fn after_create<K: Kind>(
+    spec: &K,
+    created: &K::Resource,
+    facts: &K::Facts,
+    claimant: &Claimant<K>,
+) -> Result<Vec<K::Change>, Problem> {
+    let marker = marker(claimant, Origin::Created, created.id().as_str());
+    Ok(spec.plan(Some(created), facts, &context(claimant, &marker, Resend::No, &[]))?.changes)
+}
+
+fn context<'a, K: Kind>(
+    claimant: &'a Claimant<K>,
+    marker: &'a Marker,
+    resend: Resend,
+    managed: &'a [String],
+) -> PlanContext<'a> {
+    let (scope, version) = (&claimant.viewpoint.scope, claimant.viewpoint.version);
+    PlanContext { marker, scope, version, resend, managed }
+}
+
+fn policy<K: Kind>(claimant: &Claimant<K>) -> Option<DeletionPolicy> {
+    claimant.object.target()?.deletion_policy.filter(|_| !K::IS_BORROWED)
+}
+
+fn marker<K: Kind>(claimant: &Claimant<K>, origin: Origin, subject: &str) -> Marker {
+    let binding = Some(Binding::new(subject, policy(claimant)));
+    Marker { instance: claimant.instance.clone(), holder: claimant.holder.clone(), origin, binding }
+}
+
+/// An `Orphan` object may go without being able to unmark its resource. The next object then
+/// adopts it, as it would have if the marker had been removed.
+fn origin<K: Kind>(claimant: &Claimant<K>, found: Option<&K::Resource>, tenure: &Tenure) -> Origin {
+    let orphan = Some(DeletionPolicy::Orphan);
+    let was_orphaned = found.is_some_and(|it| {
+        it.mark().marker().and_then(Marker::policy) == orphan
+            && policy(claimant) != orphan
+            && !claimant.is_preview
+            && !(claimant.is_recorded(it) && claimant.record.origin.is_some())
+    });
+    match tenure {
+        Tenure::Create => Origin::Created,
+        Tenure::Own(origin) | Tenure::TakeOver(Marker { origin, .. }) if !was_orphaned => *origin,
+        _ => Origin::Adopted,
+    }
+}
+
+/// Whether masked values must be sent, and which entries of `extra` or `tags` are ours.
+fn since_last_sync<K: Kind>(
+    spec: &K,
+    found: &K::Resource,
+    claimant: &Claimant<K>,
+) -> (Resend, Vec<String>) {
+    let record = claimant.record;
+    let (is_same_spec, managed, updated_at) =
+        if claimant.is_recorded(found) && record.origin.is_some() {
+            (!claimant.is_edited, record.managed_entries.clone(), record.updated_at.clone())
+        } else {
+            let LastSync { spec: last, managed_entries, updated_at } =
+                claimant.others.last_sync(found.id()).unwrap_or_default();
+            (last.is_some_and(|last| last == digest_of(spec)), managed_entries, updated_at)
+        };
+    let resend = match () {
+        () if claimant.is_preview => Resend::No,
+        () if !is_same_spec => Resend::New,
+        () if updated_at.is_some_and(|then| Some(&*then) != found.updated_at()) => Resend::Repair,
+        () if claimant.is_resend_due => Resend::Routine,
+        () => Resend::No,
+    };
+    (resend, managed)
+}
+
+/// An unset field means its default, which a resource made by hand must not get by accident.
+fn check_adoption<K: Kind>(spec: &K, found: &K::Resource, facts: &K::Facts) -> Result<(), Problem> {
+    let lines = spec.unset_fields(found, facts);
+    if lines.is_empty() || is_pythons(found) {
+        return Ok(());
+    }
+    let message = format!(
+        "adopting {} would reset fields that the spec leaves out; to keep them, add: {}",
+        found.title(),
+        lines.join("; ")
+    );
+    Err(Problem::conflict(Conflict::Adoption, message))
 }
 
 /// Refuses to move into a name or onto ids that another resource has.
 fn check_room<K: Kind>(
     spec: &K,
     found: Option<&K::Resource>,
+    claimant: &Claimant<K>,
     index: &Index<K::Resource>,
     evidence: &mut Vec<Id>,
 ) -> Result<(), Problem> {
     let is_other = |other: &&Arc<K::Resource>| found.is_none_or(|own| own.id() != other.id());
     let identity = &spec.keys()[..1];
-    if found.is_some_and(|own| own.keys().first() != identity.first())
-        && let Some(other) =
-            index.with_any_key(identity).into_iter().find(|o| is_other(o) && spec.accepts(o))
+    if found.is_some_and(|own| !spec.names(own))
+        && let Some(other) = candidates(spec, identity, claimant, index).find(is_other)
     {
         evidence.push(other.id().clone());
         let message = format!(

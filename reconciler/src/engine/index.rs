@@ -1,54 +1,49 @@
 //! What is known of one collection, with when each part was seen.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Instant;
 
 use openstack_sync_common::marker::Holder;
-use openstack_sync_common::multimap::MultiMap;
 
 use super::Resource;
 use crate::openstack::Id;
 
+/// Each credential has one, so it holds little more than pointers.
 pub struct Index<R> {
     /// `None` for a resource that is confirmed gone.
     entries: HashMap<Id, (Option<Arc<R>>, Instant)>,
-    by_key: MultiMap<String, Id>,
-    by_holder: MultiMap<Holder, Id>,
+    /// The hash of each resource's keys, and of the object that its marker names. `None` is never
+    /// stored: it is where a search starts.
+    hashes: BTreeSet<(u64, Option<Id>)>,
 }
 
 impl<R> Default for Index<R> {
     fn default() -> Self {
-        Self {
-            entries: HashMap::new(),
-            by_key: MultiMap::default(),
-            by_holder: MultiMap::default(),
-        }
+        Self { entries: HashMap::new(), hashes: BTreeSet::new() }
     }
 }
 
 impl<R: Resource> Index<R> {
     /// Records how a resource was at `seen`, unless something later is known.
     pub fn put(&mut self, id: &Id, resource: Option<Arc<R>>, seen: Instant) {
-        if self.seen(id).is_some_and(|known| known > seen) {
-            return;
+        match (self.entries.get_mut(id), &resource) {
+            (Some((_, known)), _) if *known > seen => return,
+            (Some((Some(old), known)), Some(new)) if Arc::ptr_eq(old, new) => return *known = seen,
+            _ => self.forget(id),
         }
-        self.forget(id);
-        if let Some(resource) = &resource {
-            for key in resource.keys() {
-                self.by_key.insert(key, id.clone());
-            }
-            if let Some(marker) = resource.mark().marker() {
-                self.by_holder.insert(marker.holder.clone(), id.clone());
-            }
-        }
+        let hashes = resource.iter().flat_map(|it| hashes_of(&**it));
+        self.hashes.extend(hashes.map(|hash| (hash, Some(id.clone()))));
         self.entries.insert(id.clone(), (resource, seen));
     }
 
-    /// Takes in part of a listing. What was written since it `started` stands.
-    pub fn put_page(&mut self, page: Vec<R>, started: Instant) {
-        for resource in page {
-            self.put(&resource.id().clone(), Some(Arc::new(resource)), started);
+    /// Drops those of `ids` that are known only from the listing that `started` then.
+    pub fn forget_listed(&mut self, ids: &[Id], started: Instant) {
+        for id in ids {
+            if self.seen(id) == Some(started) {
+                self.forget(id);
+            }
         }
     }
 
@@ -73,22 +68,41 @@ impl<R: Resource> Index<R> {
         self.entries.values().filter_map(|(resource, _)| resource.as_ref())
     }
 
+    /// In the order of their ids.
     pub fn with_any_key(&self, keys: &[String]) -> Vec<&Arc<R>> {
-        self.by_key.any_of(keys).into_iter().filter_map(|id| self.get(id)).collect()
+        let mut found = self.with_any_hash(keys.iter().map(hash));
+        found.retain(|resource| resource.keys().iter().any(|key| keys.contains(key)));
+        found
     }
 
     /// The resources that any instance has marked for an object of this name.
     pub fn marked_for(&self, holder: &Holder) -> Vec<&Arc<R>> {
-        self.by_holder.get(holder).iter().filter_map(|id| self.get(id)).collect()
+        let mut found = self.with_any_hash([hash(holder)].into_iter());
+        found.retain(|it| it.mark().marker().is_some_and(|marker| marker.holder == *holder));
+        found
+    }
+
+    fn with_any_hash(&self, hashes: impl Iterator<Item = u64>) -> Vec<&Arc<R>> {
+        let with = |hash| self.hashes.range((hash, None)..).take_while(move |it| it.0 == hash);
+        let ids: BTreeSet<_> = hashes.flat_map(with).flat_map(|(_, id)| id).collect();
+        ids.into_iter().filter_map(|id| self.get(id)).collect()
     }
 
     fn forget(&mut self, id: &Id) {
         let Some((Some(old), _)) = self.entries.remove(id) else { return };
-        for key in old.keys() {
-            self.by_key.remove(&key, id);
-        }
-        if let Some(marker) = old.mark().marker() {
-            self.by_holder.remove(&marker.holder, id);
+        for hash in hashes_of(&*old) {
+            self.hashes.remove(&(hash, Some(id.clone())));
         }
     }
+}
+
+fn hashes_of(resource: &impl Resource) -> Vec<u64> {
+    let holder = resource.mark().marker().map(|marker| hash(&marker.holder));
+    resource.keys().iter().map(hash).chain(holder).collect()
+}
+
+fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

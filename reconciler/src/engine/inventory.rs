@@ -1,10 +1,12 @@
 //! One credential's view of one collection: a listing per resync, shared by every object and
 //! kept current from the answers to writes.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
+use ring::digest::{SHA256, digest};
 
 use super::Resource;
 use super::index::Index;
@@ -17,15 +19,22 @@ pub struct Inventory<R> {
     listing: Shared<Instant, Error>,
     /// When a write last ended without a clear answer.
     doubted_at: Mutex<Option<Instant>>,
-}
-
-impl<R> Default for Inventory<R> {
-    fn default() -> Self {
-        Self { index: Mutex::default(), listing: Shared::default(), doubted_at: Mutex::default() }
-    }
+    /// The listed resources, by the SHA-256 of their JSON. All credentials of a cloud share this,
+    /// so a resource that many of them see alike is kept once.
+    parsed: Arc<Mutex<HashMap<[u8; 32], Weak<R>>>>,
 }
 
 impl<R: Resource> Inventory<R> {
+    /// `sibling` is another credential's inventory of the same collection.
+    pub fn new(sibling: Option<&Self>) -> Self {
+        Self {
+            index: Mutex::default(),
+            listing: Shared::default(),
+            doubted_at: Mutex::default(),
+            parsed: sibling.map(|it| it.parsed.clone()).unwrap_or_default(),
+        }
+    }
+
     pub fn index(&self) -> MutexGuard<'_, Index<R>> {
         self.index.lock()
     }
@@ -33,13 +42,35 @@ impl<R: Resource> Inventory<R> {
     /// Makes sure of a listing that started at `since` or later, and says when it did start.
     pub async fn list_since(&self, service: &Service, since: Instant) -> Result<Instant, Error> {
         let since = self.doubted_at.lock().map_or(since, |doubted| doubted.max(since));
-        let list = async |_| {
-            let started = Instant::now();
-            service.list(|page| self.index().put_page(page, started)).await?;
-            self.index().forget_unlisted(started);
-            Ok(started)
+        self.listing.get(|started| *started >= since, |_| self.list(service)).await
+    }
+
+    async fn list(&self, service: &Service) -> Result<Instant, Error> {
+        let (started, mut new) = (Instant::now(), Vec::new());
+        let take = |json: &str| {
+            let (resource, mut index) = (self.parse(json)?, self.index());
+            new.extend(index.seen(resource.id()).is_none().then(|| resource.id().clone()));
+            index.put(resource.id(), Some(resource.clone()), started);
+            Some(resource.size(json.len()))
         };
-        self.listing.get(|started| *started >= since, list).await
+        let listed = service.list::<R>(take).await;
+        match listed {
+            Ok(()) => self.index().forget_unlisted(started),
+            // Otherwise each try at a listing without end would add to the last.
+            Err(_) => self.index().forget_listed(&new, started),
+        }
+        self.parsed.lock().retain(|_, resource| resource.strong_count() > 0);
+        listed.map(|()| started)
+    }
+
+    fn parse(&self, json: &str) -> Option<Arc<R>> {
+        let key = digest(&SHA256, json.as_bytes()).as_ref().try_into().ok()?;
+        let mut parsed = self.parsed.lock();
+        parsed.get(&key).and_then(Weak::upgrade).or_else(|| {
+            let resource = Arc::new(serde_json::from_str(json).ok()?);
+            parsed.insert(key, Arc::downgrade(&resource));
+            Some(resource)
+        })
     }
 
     /// Reads again those of `ids` that were not seen since `since`. Says whether there were any.

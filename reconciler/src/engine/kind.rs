@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use futures::future::BoxFuture;
 use openstack_sync_common::json::Map;
-use openstack_sync_common::marker::{Instance, Mark, Marker};
+use openstack_sync_common::marker::{Binding, Instance, Mark, Marker};
 use openstack_sync_common::spec::Span;
 use openstack_sync_common::text::quote;
 use openstack_sync_common::{Object, Spec};
@@ -28,8 +28,40 @@ pub trait Resource: Listed {
         vec![self.name().to_owned()]
     }
 
+    /// The field that holds the marker.
+    fn marker_field(&self) -> &str {
+        ""
+    }
+
+    /// A marker that is bound to another resource is someone's copy, and counts as none.
     fn mark(&self) -> Mark {
-        Mark::None
+        let mark = Mark::read(self.marker_field());
+        let is_ours = |binding: &Binding| {
+            binding.is_to(self.id().as_str())
+                || self.keys().first().is_some_and(|key| binding.is_to(key))
+        };
+        let binding = mark.marker().and_then(|marker| marker.binding.as_ref());
+        if binding.is_none_or(is_ours) { mark } else { Mark::None }
+    }
+
+    /// Whether it has the Python operator's marker, which we also write beside ours.
+    fn has_python_marker(&self) -> bool {
+        false
+    }
+
+    /// The project that it belongs to, if any.
+    fn project(&self) -> Option<&str> {
+        None
+    }
+
+    /// Whether every project may use it, though it belongs to one.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// When it was last written, for a resource with values that cannot be read back.
+    fn updated_at(&self) -> Option<&str> {
+        None
     }
 
     fn span(&self) -> Option<Span> {
@@ -63,6 +95,22 @@ pub trait Kind: Spec {
         true
     }
 
+    /// Whether the resource has the name that this spec gives.
+    fn names(&self, resource: &Self::Resource) -> bool {
+        resource.keys().contains(&self.keys()[0]) && self.accepts(resource)
+    }
+
+    /// The project that the spec names as the resource's owner.
+    fn project_id(&self) -> Option<&str> {
+        None
+    }
+
+    /// The fields that the spec leaves unset, and whose defaults would change `found`. Each is
+    /// given as the line that would keep it as it is.
+    fn unset_fields(&self, _found: &Self::Resource, _facts: &Self::Facts) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What makes `found` equal to the spec, or creates it. Pure, and empty once it is equal.
     fn plan(
         &self,
@@ -93,9 +141,10 @@ pub trait Kind: Spec {
     }
 
     /// Deletes what resources shared and none needs any more. It runs after an update, after a
-    /// deletion, and on each resync.
+    /// deletion, and on each resync. `before` is the resource as it was before such a change.
     fn tidy(
         _instance: &Instance,
+        _before: Option<&Self::Resource>,
         _cloud: &Cloud,
     ) -> impl Future<Output = Result<(), Error>> + Send {
         async { Ok(()) }
@@ -163,8 +212,19 @@ pub struct PlanContext<'a> {
     pub marker: &'a Marker,
     pub scope: &'a Scope,
     pub version: Microversion,
-    /// Whether to send values that the service masks, and that so cannot be compared.
-    pub resend_secrets: bool,
+    pub resend: Resend,
     /// The entries of `extra` or `tags` that an earlier spec put there.
     pub managed: &'a [String],
+}
+
+/// Whether to send the values that the service masks, and that so cannot be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resend {
+    No,
+    /// They were sent before, and it is time to make sure that they are still there.
+    Routine,
+    /// They were sent before, and someone else has written to the resource since.
+    Repair,
+    /// The spec may have other values than those last sent.
+    New,
 }

@@ -25,7 +25,7 @@ impl Pruned {
     /// What it counts as when a deletion meets this reason.
     pub fn on_meeting(reason: Reason) -> Option<Self> {
         match reason {
-            Reason::Reconciled | Reason::Deleting | Reason::Paused => None,
+            Reason::Reconciled | Reason::Renaming | Reason::Deleting | Reason::Paused => None,
             Reason::InUse => Some(Self::Blocked),
             Reason::PruneHeld => Some(Self::Held),
             _ => Some(Self::Failed),
@@ -158,7 +158,7 @@ impl Metrics {
 }
 
 pub struct Presence {
-    /// The reason, and whether the object is being deleted.
+    /// The reason, and whether a deletion is pending.
     pub state: (Reason, bool),
     counts: Vec<IntGauge>,
     named: Option<(IntGaugeVec, [String; 3])>,

@@ -5,7 +5,7 @@
 //! | Decides, purely | Does the I/O |
 //! | --- | --- |
 //! | `ownership`, `decision`, `drift` | `observe`, `sync` |
-//! | `prune::rules` | `prune`, `prune::guards`, `prune::orphans` |
+//! | `prune::rules` | the rest of `prune` |
 //! | `status` | `report` |
 //! | `index`, `store` | `inventory`, `cloud`, `cluster`, `credentials` |
 
@@ -45,7 +45,7 @@ use tokio_util::task::TaskTracker;
 
 pub use cloud::Cloud;
 pub use inventory::Inventory;
-pub use kind::{Export, Gather, Kind, PlanContext, Resource, Sources};
+pub use kind::{Export, Gather, Kind, PlanContext, Resend, Resource, Sources};
 pub use ownership::Tenure;
 // For a companion, which takes part in a pass.
 pub(crate) use cluster::{Cluster, ClusterError, Notice, json_patch_of, owner_reference};
@@ -56,6 +56,7 @@ pub use plan::{Diff, Plan};
 pub(crate) use problem::Retry;
 pub use problem::{Conflict, Problem};
 pub use prune::PruneLimit;
+pub(crate) use prune::release_own_namespace;
 pub(crate) use status::{NewCondition, condition, timestamp};
 pub use survey::{Forecast, Found, Survey};
 
@@ -69,6 +70,7 @@ pub(crate) struct Settings {
     pub prune_delay: Duration,
     pub prune_limit: PruneLimit,
     pub prune_orphans: bool,
+    pub resend_secrets: Duration,
     pub dry_run: bool,
     pub kinds: crate::kinds::Options,
 }

@@ -15,7 +15,7 @@ const ROUNDS: usize = 8;
 /// object changed; a decision to write, on a read under the lock that comes with it.
 pub async fn observe<K: Kind>(
     spec: &K,
-    claimant: &Claimant<'_>,
+    claimant: &Claimant<'_, K>,
     sources: &Sources<'_>,
 ) -> Result<(Decision<K>, Option<Guard>), Problem> {
     let (cloud, mut since) = (sources.cloud, sources.changed_at);
@@ -35,7 +35,8 @@ pub async fn observe<K: Kind>(
         let decision = async {
             let (found, tenure) = holding?;
             let facts = K::Facts::gather(spec, found.as_deref(), sources).await?;
-            decide(spec, (found, tenure), &facts, claimant, &inventory.index(), &mut evidence)
+            let given = (facts, Id::random());
+            decide(spec, (found, tenure), given, claimant, &inventory.index(), &mut evidence)
         };
         let decision = decision.await;
 

@@ -2,23 +2,75 @@
 
 use std::sync::Arc;
 
+use openstack_sync_common::Object;
 use openstack_sync_common::annotations::{Annotations, PREFIX};
-use openstack_sync_common::marker::{Holder, Instance, Mark, Marker, Origin};
+use openstack_sync_common::marker::{Holder, Instance, Mark, Marker, Origin, digest};
 use openstack_sync_common::status::{Reason, Record};
 use openstack_sync_common::text::quote;
+use serde_json::json;
 
 use super::index::Index;
-use super::{Conflict, Problem, Resource};
-use crate::openstack::{Id, Microversion, Scope, Service};
+use super::{Conflict, Kind, Problem, Resource};
+use crate::openstack::{Id, Listed, Microversion, Scope, Service};
 
-/// How the object that a marker names is doing.
+/// Whether the object that a resource's marker names still wants that resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Live,
-    /// Deleted, being deleted, or moved to another cloud.
+    /// It holds the resource, and its spec now gives another name.
+    Renamed,
+    /// Deleted, being deleted, or moved to another resource or cloud.
     Gone,
     /// In a namespace that this process does not watch.
     Unwatched,
+}
+
+impl Standing {
+    /// That of a live object, as far as its manifest tells.
+    pub fn of<K: Kind>(object: &Object<K>, resource: &K::Resource) -> Self {
+        let may_move = !K::IS_BORROWED && !object.annotations.is_paused();
+        let is_renamed = object.spec.as_ref().is_ok_and(|spec| !spec.names(resource));
+        if may_move && is_renamed { Self::Renamed } else { Self::Live }
+    }
+}
+
+/// What an object must know of the others of its kind.
+pub trait Others<R>: Send + Sync {
+    fn standing(&self, holder: &Holder, resource: &R) -> Standing;
+
+    /// Whether another live object gives this resource's name.
+    fn wants(&self, resource: &R) -> bool;
+
+    /// Whether an object let go of it within `--prune-delay` of this one's last rename.
+    fn just_released(&self, _id: &Id) -> bool {
+        false
+    }
+
+    /// Whether its deletion was called off, and its marker left as it was.
+    fn is_spared(&self, _id: &Id) -> bool {
+        false
+    }
+
+    /// What the object that last held it had synced.
+    fn last_sync(&self, _id: &Id) -> Option<LastSync> {
+        None
+    }
+}
+
+/// What is known of the last sync of a resource, beyond what the resource shows.
+#[derive(Clone, Debug, Default)]
+pub struct LastSync {
+    /// The [`digest_of`] the spec, if that was synced in full.
+    pub spec: Option<String>,
+    pub managed_entries: Vec<String>,
+    pub updated_at: Option<String>,
+}
+
+/// Equal for specs that ask for the same. It covers secrets, so it is never stored.
+pub fn digest_of<K: Kind>(spec: &K) -> String {
+    let mut fields = json!(spec);
+    (fields["cloudCredentialsRef"], fields["deletionPolicy"]) = Default::default();
+    digest(&fields.to_string())
 }
 
 /// What a credential can do in its cloud.
@@ -37,15 +89,19 @@ impl From<&Service> for Viewpoint {
 }
 
 /// An object that looks for its resource.
-pub struct Claimant<'a> {
+pub struct Claimant<'a, K: Kind> {
     pub instance: &'a Instance,
     pub holder: &'a Holder,
+    pub object: &'a Object<K>,
     pub record: &'a Record,
-    pub annotations: &'a Annotations,
     pub viewpoint: Viewpoint,
-    /// Whether the spec is newer than the masked values that were last sent.
-    pub resends_secrets: bool,
-    pub standing: Box<dyn Fn(&Holder) -> Standing + Send + Sync + 'a>,
+    /// Whether it is live, and its spec is not the one that was last synced.
+    pub is_edited: bool,
+    /// Whether it is only a manifest, whose status is unknown.
+    pub is_preview: bool,
+    /// Whether masked values have gone unsent for `--resend-secrets`.
+    pub is_resend_due: bool,
+    pub others: Box<dyn Others<K::Resource> + 'a>,
 }
 
 /// An object's right to a resource.
@@ -60,35 +116,69 @@ pub enum Tenure {
     Share(Marker),
 }
 
-impl Claimant<'_> {
-    pub fn owns(&self, marker: &Marker) -> bool {
+impl<K: Kind> Claimant<'_, K> {
+    /// The marker of a resource that is this object's.
+    pub fn own_marker(&self, resource: &K::Resource) -> Option<Marker> {
+        let Mark::Known(marker) = resource.mark() else { return None };
+        // Without a binding, a copy of a marker looks like the original. Then the status must
+        // name the resource, or else the spec.
+        let is_original = || {
+            marker.binding.is_some()
+                || self.is_recorded(resource)
+                || self.is_left_behind(resource)
+                || (self.is_edited || self.record.id.is_none()) && self.names(resource)
+        };
+        (self.is_named_in(&marker) && is_original()).then_some(marker)
+    }
+
+    fn is_named_in(&self, marker: &Marker) -> bool {
         marker.instance == *self.instance && marker.holder == *self.holder
     }
 
-    fn known_id(&self) -> Option<Id> {
-        Id::parse(self.record.id.as_deref()?)
+    fn names(&self, resource: &K::Resource) -> bool {
+        self.object.spec.as_ref().is_ok_and(|spec| spec.names(resource))
+    }
+
+    /// Whether `status.id` is this resource's.
+    pub fn is_recorded(&self, resource: &K::Resource) -> bool {
+        self.record.id.as_deref() == Some(resource.id().as_str())
+    }
+
+    fn is_left_behind(&self, resource: &K::Resource) -> bool {
+        self.record.left_behind.iter().any(|id| id == resource.id().as_str())
+    }
+
+    /// The resources that are marked as this object's: its own, and any that it has left behind.
+    pub fn marked<'i>(&self, index: &'i Index<K::Resource>) -> Vec<&'i Arc<K::Resource>> {
+        let mut marked = index.marked_for(self.holder);
+        marked.retain(|it| {
+            self.own_marker(it).is_some()
+                && (self.is_recorded(it) || self.names(it) || !self.others.is_spared(it.id()))
+        });
+        marked
     }
 
     /// The resource that the object already has: by marker, and then by `status.id`.
     /// `evidence` gains the ids that the answer rests on.
-    pub fn locate<'i, R: Resource>(
+    pub fn locate<'i>(
         &self,
-        index: &'i Index<R>,
+        index: &'i Index<K::Resource>,
         evidence: &mut Vec<Id>,
-    ) -> Result<Option<&'i Arc<R>>, Problem> {
-        let known = self.known_id();
-        let mut marked = index.marked_for(self.holder);
-        marked.retain(|resource| resource.mark().marker().is_some_and(|marker| self.owns(marker)));
-        // Someone's copy of the resource has its marker too.
-        let is_known = |resource: &&Arc<R>| Some(resource.id()) == known.as_ref();
-        if marked.iter().any(is_known) {
-            marked.retain(is_known);
+    ) -> Result<Option<&'i Arc<K::Resource>>, Problem> {
+        let mut marked = self.marked(index);
+        if marked.iter().any(|it| self.names(it)) {
+            marked.retain(|it| self.names(it));
+        } else {
+            marked.retain(|it| !self.is_left_behind(it));
+        }
+        if marked.iter().any(|it| self.is_recorded(it)) {
+            marked.retain(|it| self.is_recorded(it));
         }
         if let Some(resource) = only(marked, evidence)? {
             return Ok(Some(resource));
         }
 
-        let Some(id) = known else { return Ok(None) };
+        let Some(id) = self.record.id.as_deref().and_then(Id::parse) else { return Ok(None) };
         // An object that only shared a resource has no claim to it beyond its name.
         let only_shared = self.record.origin.is_none();
         evidence.push(id.clone());
@@ -114,27 +204,50 @@ impl Claimant<'_> {
         Err(Problem::new(Reason::Forbidden, message))
     }
 
+    /// The project of an unmarked resource, if it is neither the spec's nor the credential's.
+    pub fn foreign_project<'r>(&self, resource: &'r K::Resource) -> Option<&'r str> {
+        let own = [self.object.spec.as_ref().ok()?.project_id(), self.viewpoint.scope.project()];
+        resource.project().filter(|project| {
+            !K::IS_BORROWED
+                && !own.contains(&Some(project))
+                && resource.mark() == Mark::None
+                && !is_pythons(resource)
+                && !self.is_recorded(resource)
+                && !self.others.just_released(resource.id())
+        })
+    }
+
     /// The ownership table.
-    pub fn tenure(&self, resource: &impl Resource) -> Result<Tenure, Problem> {
+    pub fn tenure(&self, resource: &K::Resource) -> Result<Tenure, Problem> {
         let what = resource.title();
+        if let Some(marker) = self.own_marker(resource) {
+            return Ok(Tenure::Own(marker.origin));
+        }
+        if let Some(project) = self.foreign_project(resource) {
+            let message = format!(
+                "{what} belongs to project {}; choose another name, or to adopt it, give that \
+                 project as spec.owner",
+                quote(project)
+            );
+            return Err(Problem::conflict(Conflict::Owned, message));
+        }
         let marker = match resource.mark() {
-            Mark::Known(marker) => marker,
-            Mark::None if self.known_id().as_ref() == Some(resource.id()) => {
+            Mark::Known(marker) if !self.is_named_in(&marker) => marker,
+            Mark::None if self.is_recorded(resource) => {
                 return Ok(self.record.origin.map_or(Tenure::Adopt, Tenure::Own));
             }
-            Mark::None => return Ok(Tenure::Adopt),
+            Mark::None | Mark::Known(_) => return Ok(Tenure::Adopt),
             Mark::Newer => {
                 let message = format!("{what} has the marker of a later release; upgrade this one");
                 return Err(Problem::conflict(Conflict::ForeignInstance, message));
             }
         };
-        if self.owns(&marker) {
-            return Ok(Tenure::Own(marker.origin));
-        }
-        let standing = (marker.instance == *self.instance).then(|| (self.standing)(&marker.holder));
-        let may_take = self.annotations.take_over.as_deref() == Some(self.instance.as_str());
+        let standing = (marker.instance == *self.instance)
+            .then(|| self.others.standing(&marker.holder, resource));
+        let may_take = self.object.annotations.take_over.as_deref() == Some(self.instance.as_str());
         let (conflict, whose) = match standing {
-            Some(Standing::Live) => return Ok(Tenure::Share(marker)),
+            Some(Standing::Renamed) if self.names(resource) => return Ok(Tenure::TakeOver(marker)),
+            Some(Standing::Live | Standing::Renamed) => return Ok(Tenure::Share(marker)),
             Some(Standing::Gone) => return Ok(Tenure::TakeOver(marker)),
             _ if may_take => return Ok(Tenure::TakeOver(marker)),
             Some(Standing::Unwatched) => {
@@ -148,6 +261,11 @@ impl Claimant<'_> {
         );
         Err(Problem::conflict(conflict, message))
     }
+}
+
+/// Whether the Python operator manages it. A copy of one of ours has that operator's marker too.
+pub(super) fn is_pythons(resource: &impl Resource) -> bool {
+    resource.has_python_marker() && Mark::read(resource.marker_field()) == Mark::None
 }
 
 /// The one candidate, if there is any.

@@ -3,17 +3,21 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use jiff::Timestamp;
+use openstack_sync_common::annotations::PREFIX;
 use openstack_sync_common::json::Map;
 use openstack_sync_common::marker::{Holder, Origin};
+use openstack_sync_common::status::{Record, Status};
+use openstack_sync_common::text::quote;
 
 use super::cluster::{ClusterError, Notice};
 use super::controller::Controller;
 use super::credentials::CredentialKey;
 use super::drift::Drift;
-use super::ownership::{Claimant, Viewpoint, settle_cloud};
+use super::ownership::{Claimant, LastSync, Others, Standing, Viewpoint, settle_cloud};
 use super::problem::Retry;
 use super::store::Entry;
-use super::{Cloud, Kind, NewCondition, Problem};
+use super::{Cloud, Conflict, Kind, NewCondition, Problem};
 use crate::openstack::{Error, Id};
 
 /// How a pass ended, if no [`Halt`] cut it short.
@@ -30,6 +34,8 @@ pub enum Halt {
     Problem(Problem),
     /// The object or the resource changed under the pass. There is nothing to report.
     Stale,
+    /// The object is another instance's, so its status is not ours to write.
+    Foreign(Problem),
     /// A dry run stopped before doing this.
     Would(String),
 }
@@ -65,8 +71,12 @@ pub struct Memory {
     pub failures: u32,
     /// Whether the service has refused a write for a name or ids that are taken.
     pub has_clashed: bool,
-    /// Whether this process has asked OpenStack to delete the resource.
-    pub sent_delete: bool,
+    /// The resource that this process last asked OpenStack to delete.
+    pub sent_delete: Option<Id>,
+    /// When this process first saw each resource as left behind.
+    pub left_at: Vec<(Id, Instant)>,
+    /// When masked values were last sent, or else when this process first synced them.
+    pub resent_at: Option<Instant>,
 }
 
 /// One look at one object.
@@ -80,6 +90,8 @@ pub struct Pass<'a, K: Kind> {
     /// Fields and conditions of the status that are the kind's own.
     pub details: Map,
     pub conditions: Vec<NewCondition>,
+    /// Whether the status is to name this instance.
+    pub claims_object: bool,
 }
 
 impl<K: Kind> Pass<'_, K> {
@@ -92,33 +104,67 @@ impl<K: Kind> Pass<'_, K> {
         Ok(cloud)
     }
 
-    pub fn claimant<'c>(&'c self, cloud: &'c Cloud) -> Claimant<'c> {
-        let settings = &self.controller.engine.settings;
-        let (id, watched) = (cloud.service.cloud.as_str(), settings.namespace.as_deref());
+    pub fn claimant<'c>(&'c self, cloud: &'c Cloud) -> Claimant<'c, K> {
+        let (settings, entry) = (&self.controller.engine.settings, &self.entry);
+        let is_due = |sent: Instant| sent.elapsed() >= settings.resend_secrets;
         Claimant {
             instance: &settings.instance,
             holder: self.holder,
-            record: &self.entry.record,
-            annotations: &self.entry.object.annotations,
+            object: &entry.object,
+            record: &entry.record,
             viewpoint: Viewpoint::from(&cloud.service),
-            resends_secrets: !self.is_synced(),
-            standing: Box::new(move |holder| {
-                self.controller.store.lock().standing(holder, id, watched)
-            }),
+            is_edited: !entry.object.is_deleting() && !entry.is_synced(),
+            is_preview: false,
+            is_resend_due: self.memory.resent_at.is_some_and(is_due),
+            others: Box::new(Siblings { pass: self, cloud: cloud.service.cloud.as_str() }),
         }
-    }
-
-    /// Whether this very spec was synced before, so that any difference is drift.
-    pub fn is_synced(&self) -> bool {
-        self.entry.record.synced_revision == Some(self.entry.object.revision())
     }
 
     /// Notes that this credential has seen the object's resource.
     pub fn record_sighting(&mut self, cloud: &Cloud, id: &Id, origin: Option<Origin>) {
         let record = &mut self.entry.record;
-        record.id = Some(id.to_string());
+        if let Some(old) = record.id.replace(id.to_string()).filter(|old| old != id.as_str()) {
+            record.left_behind.retain(|left| left != id.as_str());
+            record.left_behind.extend(record.origin.map(|_| old));
+            let (cloud, left_behind) =
+                (record.cloud.take(), std::mem::take(&mut record.left_behind));
+            *record = Record { id: record.id.take(), cloud, left_behind, ..Record::default() };
+        }
         record.origin = origin;
         record.scope = Some(cloud.service.scope.to_string());
+    }
+
+    /// Leaves another instance's object alone, unless `take-over` names this one.
+    pub async fn check_instance(&mut self) -> Result<(), Halt> {
+        let (own, object) = (&self.controller.engine.settings.instance, &self.entry.object);
+        let Some(other) = object.status.instance.as_ref().filter(|it| *it != own.as_str()) else {
+            return Ok(());
+        };
+        if object.annotations.take_over.as_deref() == Some(own.as_str()) {
+            self.unless_dry_run(|| format!("take the object from instance {}", quote(other)))?;
+            return self.claim_object().await;
+        }
+        let message = format!(
+            "instance {own} leaves this object alone, because it belongs to instance {}; watch its \
+             namespace with one of them, or annotate it with {PREFIX}take-over={own}",
+            quote(other)
+        );
+        Err(Halt::Foreign(
+            Problem::conflict(Conflict::ForeignInstance, message).retry(Retry::Never),
+        ))
+    }
+
+    /// Writes this instance's name into the status. Of two that try, one fails.
+    pub async fn claim_object(&mut self) -> Result<(), Halt> {
+        let (engine, object) = (&self.controller.engine, &self.entry.object);
+        let instance = Some(engine.settings.instance.to_string());
+        if object.status.instance != instance {
+            let status = Status { instance, ..object.status.clone() };
+            let claimed = engine.cluster.set_status(object, &status).await?;
+            self.entry.object = Arc::new(claimed.clone());
+            self.controller.refresh(claimed);
+        }
+        Ok(())
     }
 
     pub async fn set_finalizer(&self, on: bool) -> Result<(), Halt> {
@@ -136,5 +182,39 @@ impl<K: Kind> Pass<'_, K> {
     pub fn announce(&mut self, reason: &'static str, note: String) {
         tracing::info!("{note}");
         self.notices.push(Notice { is_warning: false, reason, note });
+    }
+}
+
+/// The other objects of a pass's kind, as they stand to one cloud.
+struct Siblings<'a, K: Kind> {
+    pass: &'a Pass<'a, K>,
+    cloud: &'a str,
+}
+
+impl<K: Kind> Others<K::Resource> for Siblings<'_, K> {
+    fn standing(&self, holder: &Holder, resource: &K::Resource) -> Standing {
+        let controller = self.pass.controller;
+        match &controller.engine.settings.namespace {
+            Some(watched) if watched != holder.namespace() => Standing::Unwatched,
+            _ => controller.store.lock().standing(holder, resource, self.cloud),
+        }
+    }
+
+    fn wants(&self, resource: &K::Resource) -> bool {
+        self.pass.controller.store.lock().namer(resource, self.cloud).is_some()
+    }
+
+    fn just_released(&self, id: &Id) -> bool {
+        let controller = self.pass.controller;
+        let span = self.pass.entry.named_at.elapsed() + controller.engine.settings.prune_delay;
+        controller.history.get().was_released_within(id.as_str(), span, Timestamp::now())
+    }
+
+    fn is_spared(&self, id: &Id) -> bool {
+        self.pass.controller.history.get().spared.contains(id.as_str())
+    }
+
+    fn last_sync(&self, id: &Id) -> Option<LastSync> {
+        self.pass.controller.store.lock().last_sync(id)
     }
 }

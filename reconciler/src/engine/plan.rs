@@ -2,10 +2,12 @@
 
 use std::fmt::{self, Display};
 
+use openstack_sync_common::findings::Path;
 use openstack_sync_common::json::Map;
+use openstack_sync_common::secrets;
 use openstack_sync_common::text::shorten;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Debug, PartialEq)]
 pub struct Plan<C> {
@@ -13,7 +15,7 @@ pub struct Plan<C> {
     pub create: Option<Value>,
     /// What to do after that, in order.
     pub changes: Vec<C>,
-    /// What differs. It holds no step argument.
+    /// What differs. It holds no step argument, and no secret.
     pub diffs: Vec<Diff>,
     /// What a person should know, though nothing is done about it.
     pub notes: Vec<String>,
@@ -57,6 +59,10 @@ impl<C> Plan<C> {
         let (from, to) = (from.into(), to.into());
         let differs = from != to;
         if differs {
+            // The field's name may say that its value is a secret.
+            let mut shown = json!({field: [from, to]});
+            secrets::strike(&Path::default(), &mut shown);
+            let [from, to] = [0, 1].map(|side| shown[field][side].take());
             self.diffs.push(Diff { field: field.to_owned(), from, to });
         }
         differs

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use openstack_sync_common::annotations::PREFIX;
+use openstack_sync_common::annotations::{Annotations, PREFIX};
 use openstack_sync_common::marker::Holder;
 use openstack_sync_common::status::Reason;
+use openstack_sync_common::text::quote;
 
 use crate::openstack::{Class, Error};
 
@@ -26,6 +27,7 @@ pub enum Conflict {
     Immutable,
     Overlap,
     Ambiguous,
+    Adoption,
     CompetingWriter,
     CloudChanged,
 }
@@ -72,9 +74,13 @@ impl Problem {
         Self::conflict(Conflict::Owned, message)
     }
 
-    pub(super) fn paused() -> Self {
-        let message = format!("nothing is written to OpenStack until {PREFIX}paused is removed");
-        Self::new(Reason::Paused, message)
+    pub(super) fn unless_paused(annotations: &Annotations) -> Result<(), Self> {
+        let until = match annotations.faults.first() {
+            Some((key, why)) => format!("the annotation {} is corrected ({why})", quote(key)),
+            None if annotations.is_paused() => format!("{PREFIX}paused is removed"),
+            None => return Ok(()),
+        };
+        Err(Self::new(Reason::Paused, format!("nothing is written to OpenStack until {until}")))
     }
 
     pub(crate) fn retry(self, retry: Retry) -> Self {

@@ -30,7 +30,7 @@ impl Reporter {
     /// Starts from the stored status, so that a restart is no news.
     pub fn new<K: Kind>(object: &Object<K>) -> Self {
         let reason = object.status.reason();
-        let counted = reason.filter(|_| object.is_deleting()).and_then(Pruned::on_meeting);
+        let counted = reason.and_then(Pruned::on_meeting);
         Self {
             reason,
             conflict: None,
@@ -57,6 +57,14 @@ impl Reporter {
             Err(Halt::Would(what)) => {
                 return Some(self.rehearse(format!("would {what}"), Retry::Never));
             }
+            Err(Halt::Foreign(problem)) if engine.settings.dry_run => {
+                return Some(self.rehearse(problem.message, problem.retry));
+            }
+            Err(Halt::Foreign(problem)) => {
+                notices.extend(self.take_note(engine, &pass.entry, &problem));
+                publish(engine, object, notices).await;
+                return Some(problem.retry);
+            }
             Ok(Outcome::Released) => ("success", None),
             Ok(Outcome::Ready { notes, retry }) => {
                 ("success", Some(Problem::new(Reason::Reconciled, notes.join("; ")).retry(retry)))
@@ -75,7 +83,7 @@ impl Reporter {
                     self.rehearse(format!("{}: {}", said.reason, said.message), said.retry),
                 );
             }
-            notices.extend(self.take_note(engine, object, said));
+            notices.extend(self.take_note(engine, &pass.entry, said));
             if let Err(error) = write_status(pass, said).await {
                 match error {
                     ClusterError::Stale => {
@@ -102,9 +110,13 @@ impl Reporter {
     fn take_note<K: Kind>(
         &mut self,
         engine: &Engine,
-        object: &Object<K>,
+        Entry { object, record, .. }: &Entry<K>,
         said: &Problem,
     ) -> Option<Notice> {
+        let is_pruning = object.is_deleting() || !record.left_behind.is_empty();
+        if !is_pruning {
+            self.counted.clear();
+        }
         let (kind, Problem { reason, message, conflict, .. }) = (K::KIND.kind, said);
         let is_new = self.reason.replace(*reason) != Some(*reason);
         let last_conflict = std::mem::replace(&mut self.conflict, *conflict);
@@ -113,13 +125,13 @@ impl Reporter {
         {
             engine.metrics.conflict(kind, conflict);
         }
-        if let Some(result) = Pruned::on_meeting(*reason).filter(|_| object.is_deleting())
+        if let Some(result) = Pruned::on_meeting(*reason).filter(|_| is_pruning)
             && !self.counted.contains(&result)
         {
             self.counted.push(result);
             engine.metrics.pruned(kind, result);
         }
-        let state = (*reason, object.is_deleting());
+        let state = (*reason, is_pruning);
         if self.presence.as_ref().is_none_or(|presence| presence.state != state) {
             self.presence = None;
             self.presence = Some(engine.metrics.presence(kind, &object.key(), state));
@@ -151,7 +163,7 @@ async fn publish<K: Kind>(engine: &Engine, object: &Object<K>, notices: Vec<Noti
 }
 
 async fn write_status<K: Kind>(pass: Pass<'_, K>, said: &Problem) -> Result<(), ClusterError> {
-    let Pass { controller, entry, details, conditions, .. } = pass;
+    let Pass { controller, entry, details, conditions, claims_object, .. } = pass;
     let Entry { object, record, hold, .. } = &entry;
     let hold = hold.as_deref();
     let generation = object.metadata.generation;
@@ -161,6 +173,7 @@ async fn write_status<K: Kind>(pass: Pass<'_, K>, said: &Problem) -> Result<(), 
         generation,
         record,
         hold,
+        instance: claims_object.then(|| controller.engine.settings.instance.as_str()),
         details,
         conditions,
     };

@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use jiff::Timestamp;
+
 use super::prune::orphans::Census;
 use super::{Controller, Kind};
 
@@ -35,13 +37,16 @@ async fn sweep<K: Kind>(controller: &Controller<K>, census: &mut Census, since: 
     if !settings.dry_run {
         controller.engine.metrics.resynced(K::KIND.kind, census.count());
     }
-    let may_prune = settings.prune_orphans && !settings.prune_limit.is_exceeded_by(census.count());
+    let may_prune = settings.prune_orphans && controller.history.load().await.is_ok() && {
+        let deleted = controller.history.get().recent_deletions(Timestamp::now()).count();
+        !settings.prune_limit.is_exceeded_by(deleted + census.count())
+    };
     for (cloud, orphans) in due {
         for id in orphans.iter().filter(|_| may_prune) {
             census.prune(controller, &cloud, id).await;
         }
         if !settings.dry_run
-            && let Err(error) = K::tidy(&settings.instance, &cloud).await
+            && let Err(error) = K::tidy(&settings.instance, None, &cloud).await
         {
             tracing::debug!(%error, "cannot tidy up");
         }

@@ -15,6 +15,8 @@ pub struct Verdict<'a> {
     pub record: &'a Record,
     /// The message of a hold, which outlasts other reasons.
     pub hold: Option<&'a str>,
+    /// The instance that claims the object, if this one does.
+    pub instance: Option<&'a str>,
     /// The kind's own fields. A null goes, and those that are not given stay.
     pub details: Map,
     /// Likewise its own conditions.
@@ -84,6 +86,7 @@ pub fn next(old: &Status, verdict: &Verdict, now: Timestamp) -> Option<Status> {
         observed_generation: verdict.generation,
         last_sync_time: old.last_sync_time.clone(),
         conditions,
+        instance: verdict.instance.map(str::to_owned).or_else(|| old.instance.clone()),
         record: verdict.record.clone(),
         details,
     };
@@ -102,6 +105,7 @@ mod tests {
             generation: Some(1),
             record,
             hold: None,
+            instance: None,
             details: Map::new(),
             conditions: Vec::new(),
         };

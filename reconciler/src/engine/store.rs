@@ -2,17 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use openstack_sync_common::Object;
-use openstack_sync_common::marker::Holder;
+use openstack_sync_common::marker::{Holder, Instance};
 use openstack_sync_common::multimap::MultiMap;
-use openstack_sync_common::status::Record;
+use openstack_sync_common::status::{Reason, Record};
 use tokio::sync::Notify;
 
-use super::Kind;
 use super::credentials::CredentialKey;
-use super::ownership::Standing;
+use super::ownership::{LastSync, Standing, digest_of};
+use super::{Kind, Resource};
+use crate::openstack::{Id, Listed};
+
+/// How long an edited object's last sync is remembered, for whichever object gets its resource.
+const LAST_SYNC_MEMORY: Duration = Duration::from_hours(1);
 
 #[derive(Clone)]
 pub struct Entry<K> {
@@ -21,6 +25,8 @@ pub struct Entry<K> {
     pub record: Record,
     /// When a change that needs a pass was last seen.
     pub changed_at: Instant,
+    /// When this process first saw the name that the spec now gives.
+    pub named_at: Instant,
     /// When this process first saw the object being deleted.
     pub deleting_since: Option<Instant>,
     /// Why its deletion waits for a person. Like the record, it starts from the status.
@@ -31,12 +37,44 @@ pub struct Entry<K> {
 }
 
 impl<K: Kind> Entry<K> {
+    fn new(object: Arc<Object<K>>, now: Instant) -> Self {
+        let record = object.status.record.clone();
+        let is_pruning = object.is_deleting() || !record.left_behind.is_empty();
+        Self {
+            hold: object.status.hold().filter(|_| is_pruning).map(str::to_owned),
+            object,
+            record,
+            changed_at: now,
+            named_at: now,
+            deleting_since: None,
+            cannot_adopt: false,
+            wake: Arc::default(),
+        }
+    }
+
     pub fn credential(&self) -> Option<CredentialKey> {
         Some(CredentialKey::new(&self.object.key(), &self.object.target()?.cloud_credentials_ref))
     }
 
+    /// Whether this very spec was synced before, so that any difference is drift.
+    pub fn is_synced(&self) -> bool {
+        self.record.synced_revision == Some(self.object.revision())
+    }
+
+    fn holds(&self, id: &str) -> bool {
+        self.record.id.as_deref() == Some(id)
+    }
+
     fn is_elsewhere(&self, cloud: &str) -> bool {
         self.record.cloud.as_deref().is_some_and(|own| own != cloud)
+    }
+
+    /// Whether its credential may lead to another cloud than its record says.
+    fn may_change_cloud(&self) -> bool {
+        let status = &self.object.status;
+        !self.is_synced()
+            && (status.observed_generation != self.object.metadata.generation
+                || status.reason() == Some(Reason::CloudChanged))
     }
 }
 
@@ -50,46 +88,40 @@ pub enum News {
 }
 
 pub struct Store<K> {
+    instance: Instance,
     entries: HashMap<Holder, Entry<K>>,
     /// The live objects, by [`Kind::keys`].
     claims: MultiMap<String, Holder>,
     deleting: HashSet<Holder>,
-}
-
-impl<K> Default for Store<K> {
-    fn default() -> Self {
-        Self { entries: HashMap::new(), claims: MultiMap::default(), deleting: HashSet::new() }
-    }
+    /// By the id of the resource, with when its object was edited.
+    last_syncs: HashMap<String, (LastSync, Instant)>,
 }
 
 impl<K: Kind> Store<K> {
+    pub fn new(instance: Instance) -> Self {
+        Self {
+            instance,
+            entries: HashMap::new(),
+            claims: MultiMap::default(),
+            deleting: HashSet::new(),
+            last_syncs: HashMap::new(),
+        }
+    }
+
     /// Takes in a version of an object, and wakes its worker if that has something to do.
     pub fn put(&mut self, object: Object<K>) -> News {
         let (holder, now) = (Holder::from(&object.key()), Instant::now());
         let object = Arc::new(object);
         let (mut entry, news) = match self.take(&holder) {
-            Some(old) if old.object.uid() == object.uid() => {
-                let news =
-                    if needs_pass(&old.object, &object) { News::Changed } else { News::None };
-                (Entry { object, ..old }, news)
-            }
+            Some(old) if old.object.uid() == object.uid() => self.update(old, object, now),
             old => {
                 // Its worker wakes to find another object, and ends.
                 old.inspect(|old| old.wake.notify_one());
-                let (record, wake) = (object.status.record.clone(), Arc::default());
-                let hold = object.status.hold().filter(|_| object.is_deleting()).map(str::to_owned);
-                (
-                    Entry {
-                        object,
-                        record,
-                        changed_at: now,
-                        deleting_since: None,
-                        hold,
-                        cannot_adopt: false,
-                        wake,
-                    },
-                    News::Arrived,
-                )
+                let entry = Entry::new(object, now);
+                if !entry.is_synced() {
+                    self.remember_sync(&entry, now);
+                }
+                (entry, News::Arrived)
             }
         };
         if news == News::Changed {
@@ -106,6 +138,47 @@ impl<K: Kind> Store<K> {
         news
     }
 
+    fn update(&mut self, old: Entry<K>, new: Arc<Object<K>>, now: Instant) -> (Entry<K>, News) {
+        let [was_foreign, is_foreign] = [&old.object, &new].map(|it| self.is_foreign(it));
+        let has_news = needs_pass(&old.object, &new) || was_foreign != is_foreign;
+        if old.object.revision() != new.revision() {
+            self.remember_sync(&old, now);
+        }
+        let identity = |object: &Object<K>| object.spec.as_ref().ok().map(K::identity);
+        let named_at = if identity(&old.object) == identity(&new) { old.named_at } else { now };
+        // The instance that has the object keeps its record.
+        let record = if is_foreign { new.status.record.clone() } else { old.record };
+        let entry = Entry { object: new, named_at, record, ..old };
+        (entry, if has_news { News::Changed } else { News::None })
+    }
+
+    /// Whether another instance has claimed the object.
+    pub fn is_foreign(&self, object: &Object<K>) -> bool {
+        object.status.instance.as_ref().is_some_and(|name| name != self.instance.as_str())
+    }
+
+    fn remember_sync(&mut self, entry: &Entry<K>, now: Instant) {
+        let Record { id: Some(id), origin: Some(_), managed_entries, updated_at, .. } =
+            &entry.record
+        else {
+            return;
+        };
+        let last = LastSync {
+            spec: entry.object.spec.as_ref().ok().filter(|_| entry.is_synced()).map(digest_of),
+            managed_entries: managed_entries.clone(),
+            updated_at: updated_at.clone(),
+        };
+        self.last_syncs.insert(id.clone(), (last, now));
+    }
+
+    pub fn last_sync(&self, id: &Id) -> Option<LastSync> {
+        self.last_syncs.get(id.as_str()).map(|(last, _)| last.clone())
+    }
+
+    pub fn forget_old_syncs(&mut self) {
+        self.last_syncs.retain(|_, (_, at)| at.elapsed() < LAST_SYNC_MEMORY);
+    }
+
     /// Whether a later version of the object is known. The watch lags behind our own writes.
     pub fn is_outdated(&self, object: &Object<K>) -> bool {
         let version =
@@ -116,6 +189,10 @@ impl<K: Kind> Store<K> {
 
     /// Keeps what a pass has learnt. Says whether that is news to the object's siblings.
     pub fn conclude(&mut self, holder: &Holder, after: &Entry<K>, cannot_adopt: bool) -> bool {
+        // After an edit in mid-pass, what was remembered of the resource is older than this pass.
+        if self.get(holder).is_some_and(|now| now.object.revision() != after.object.revision()) {
+            self.remember_sync(after, Instant::now());
+        }
         let Some(entry) = self.exactly(holder, after.object.uid()) else { return false };
         (entry.record, entry.hold) = (after.record.clone(), after.hold.clone());
         let cannot_adopt = cannot_adopt && entry.changed_at == after.changed_at;
@@ -146,41 +223,61 @@ impl<K: Kind> Store<K> {
         self.entries.iter()
     }
 
-    pub fn live(&self) -> impl Iterator<Item = &Entry<K>> {
+    pub fn live(&self) -> impl Iterator<Item = &Entry<K>> + Clone {
         self.entries.values().filter(|entry| !entry.object.is_deleting())
     }
 
     pub fn deleting(&self) -> impl Iterator<Item = &Entry<K>> {
-        self.deleting.iter().filter_map(|holder| self.entries.get(holder))
+        let entries = self.deleting.iter().filter_map(|holder| self.entries.get(holder));
+        entries.filter(|entry| !self.is_foreign(&entry.object))
     }
 
-    pub fn standing(&self, holder: &Holder, cloud: &str, watched: Option<&str>) -> Standing {
-        match self.entries.get(holder) {
-            _ if watched.is_some_and(|namespace| namespace != holder.namespace()) => {
-                Standing::Unwatched
-            }
-            Some(entry) if !entry.object.is_deleting() && !entry.is_elsewhere(cloud) => {
-                Standing::Live
-            }
-            _ => Standing::Gone,
+    /// That of an object in a watched namespace.
+    pub fn standing(&self, holder: &Holder, resource: &K::Resource, cloud: &str) -> Standing {
+        let entry = self.entries.get(holder);
+        let Some(entry) = entry.filter(|it| !it.object.is_deleting() && !it.is_elsewhere(cloud))
+        else {
+            return Standing::Gone;
+        };
+        match Standing::of(&entry.object, resource) {
+            Standing::Renamed if !entry.holds(resource.id().as_str()) => Standing::Gone,
+            // It is the resource that someone has renamed.
+            Standing::Renamed if entry.is_synced() => Standing::Live,
+            standing => standing,
         }
     }
 
-    /// A live object that wants the resource with these keys and this id. One that has another
-    /// resource does not: it only waits for the name to be free. Nor does one of another name
-    /// that could never take it over: that is a replacement.
-    pub fn successor(&self, keys: &[String], cloud: &str, id: &str) -> Option<&Holder> {
-        self.claims.any_of(keys).into_iter().find(|holder| {
-            self.entries.get(holder).is_some_and(|entry| {
-                let Record { id: own, origin, .. } = &entry.record;
-                let is_namesake = || {
-                    entry.object.spec.as_ref().is_ok_and(|spec| spec.keys().first() == keys.first())
-                };
-                !entry.is_elsewhere(cloud)
-                    && (!entry.cannot_adopt || is_namesake())
-                    && (origin.is_none() || own.as_deref() == Some(id))
-            })
-        })
+    /// A live object that gives the resource's name, and has no other resource of that name.
+    pub fn namer(&self, resource: &K::Resource, cloud: &str) -> Option<&Holder> {
+        let mut claimants = self.claimants(&resource.keys(), cloud, resource.id().as_str());
+        claimants.find(|(_, spec, _)| spec.names(resource)).map(|(holder, ..)| holder)
+    }
+
+    /// A live object that wants the resource: by its name, or else by another key, if it has no
+    /// resource yet and could take this one over. If it could not, it is a replacement.
+    pub fn successor(&self, resource: &K::Resource, cloud: &str) -> Option<&Holder> {
+        let mut claimants = self.claimants(&resource.keys(), cloud, resource.id().as_str());
+        let wants = |(_, spec, entry): &(&Holder, &K, &Entry<K>)| {
+            spec.names(resource)
+                || spec.accepts(resource) && entry.record.origin.is_none() && !entry.cannot_adopt
+        };
+        claimants.find(wants).map(|(holder, ..)| holder)
+    }
+
+    /// The live objects that have one of `keys`, and are not settled on a resource other than `id`.
+    pub fn claimants<'a>(
+        &'a self,
+        keys: &[String],
+        cloud: &str,
+        id: &str,
+    ) -> std::vec::IntoIter<(&'a Holder, &'a K, &'a Entry<K>)> {
+        let claimants = self.claims.any_of(keys).into_iter().filter_map(|holder| {
+            let entry = self.entries.get(holder)?;
+            let is_here = !entry.is_elsewhere(cloud) || entry.may_change_cloud();
+            let spec = entry.object.spec.as_ref().ok()?;
+            (is_here && (entry.holds(id) || !entry.is_synced())).then_some((holder, spec, entry))
+        });
+        claimants.collect::<Vec<_>>().into_iter()
     }
 }
 

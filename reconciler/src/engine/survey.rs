@@ -9,12 +9,11 @@ use openstack_sync_common::Object;
 use openstack_sync_common::marker::{Holder, Instance, Marker};
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_common::text::quote;
-use serde_json::json;
 
 use super::cloud::{Access, Sites};
-use super::decision::{Decision, workable};
+use super::decision::{Decision, claim, workable};
 use super::observe::observe;
-use super::ownership::{Claimant, Standing, Tenure, Viewpoint};
+use super::ownership::{Claimant, Others, Standing, Tenure, Viewpoint, digest_of};
 use super::{Cloud, Conflict, Export, Kind, Plan, Problem, Resource, Sources};
 use crate::kinds;
 use crate::openstack::{Class, Config, Error, Id, Listed, Session, Transport};
@@ -42,7 +41,7 @@ pub struct Forecast {
 }
 
 impl<K: Kind> From<Decision<K>> for Forecast {
-    fn from(Decision { found, tenure, plan }: Decision<K>) -> Self {
+    fn from(Decision { found, tenure, plan, .. }: Decision<K>) -> Self {
         Self { id: found.map(|found| found.id().clone()), tenure, plan: plan.counted() }
     }
 }
@@ -52,6 +51,8 @@ pub struct Found {
     pub id: Id,
     pub name: String,
     pub marker: Option<Marker>,
+    /// The project whose private resource it is, if any.
+    pub private_to: Option<String>,
 }
 
 impl Found {
@@ -60,6 +61,7 @@ impl Found {
             id: resource.id().clone(),
             name: resource.name().to_owned(),
             marker: resource.mark().marker().cloned(),
+            private_to: resource.project().filter(|_| !resource.is_shared()).map(str::to_owned),
         }
     }
 }
@@ -110,7 +112,7 @@ impl Survey {
         objects: &[Object<K>],
         cloud: &Cloud,
     ) -> Result<Vec<Result<Forecast, Problem>>, Error> {
-        let live: HashSet<_> = objects.iter().map(|object| Holder::from(&object.key())).collect();
+        let live = Manifests::new(objects, self.namespace.as_deref());
         let inventory = cloud.inventory::<K::Resource>().await?;
         let mut decisions = Vec::new();
         for object in objects {
@@ -149,13 +151,16 @@ impl Survey {
         object: &Object<K>,
         cloud: &Cloud,
     ) -> Result<Forecast, Problem> {
-        Ok(self.decide(object, &HashSet::new(), cloud).await?.into())
+        Ok(self
+            .decide(object, &Manifests::new(&[], self.namespace.as_deref()), cloud)
+            .await?
+            .into())
     }
 
     async fn decide<K: Kind>(
         &self,
         object: &Object<K>,
-        live: &HashSet<Holder>,
+        live: &Manifests<'_, K>,
         cloud: &Cloud,
     ) -> Result<Decision<K>, Problem> {
         let (spec, holder) = (workable(object)?, Holder::from(&object.key()));
@@ -170,53 +175,40 @@ impl Survey {
                     .unwrap_or_else(Instance::unnamed)
             }
         };
-        let claimant = Claimant {
-            instance: &instance,
-            holder: &holder,
-            record: &object.status.record,
-            annotations: &object.annotations,
-            viewpoint: Viewpoint::from(&cloud.service),
-            resends_secrets: false,
-            standing: Box::new(|other| match live.contains(other) {
-                true => Standing::Live,
-                false if self.watches(other) || other.namespace() == holder.namespace() => {
-                    Standing::Gone
-                }
-                false => Standing::Unwatched,
-            }),
-        };
+        let claimant = live.claimant(object, &holder, &instance, cloud);
         let secret = |_: &str, _: &str| std::future::ready(self.secret.clone()).boxed();
         let sources =
             Sources { cloud, changed_at: self.started, secret: &secret, options: &self.options };
         Ok(observe(spec, &claimant, &sources).await?.0)
     }
 
-    fn watches(&self, holder: &Holder) -> bool {
-        self.namespace.as_ref().is_none_or(|namespace| namespace == holder.namespace())
-    }
-
-    /// The instance's resources that none of `objects` has or wants. Ask before a forecast.
+    /// The instance's resources that none of `objects` keeps or wants. Ask before a forecast.
     pub async fn orphans<K: Kind>(
         &self,
         objects: &[Object<K>],
         cloud: &Cloud,
     ) -> Result<Vec<Found>, Error> {
-        let live: HashSet<_> = objects.iter().map(|object| Holder::from(&object.key())).collect();
+        let Some(instance) = &self.instance else { return Ok(Vec::new()) };
+        let live = Manifests::new(objects, self.namespace.as_deref());
         let inventory = cloud.inventory::<K::Resource>().await?;
         let index = inventory.index();
-        let wanted_by = |spec: &K| {
-            let mut namesakes = index.with_any_key(&spec.keys());
-            namesakes.retain(|resource| spec.accepts(resource));
-            namesakes.into_iter().map(|resource| resource.id())
-        };
-        let wanted: HashSet<_> =
-            objects.iter().flat_map(|object| &object.spec).flat_map(wanted_by).collect();
+        let mut wanted = HashSet::new();
+        for object in objects {
+            let holder = Holder::from(&object.key());
+            let claimant = live.claimant(object, &holder, instance, cloud);
+            let kept =
+                match workable(object).and_then(|it| claim(it, &claimant, &index, &mut vec![])) {
+                    Ok((found, _)) => Vec::from_iter(found),
+                    Err(_) => index.marked_for(&holder).into_iter().cloned().collect(),
+                };
+            wanted.extend(kept.iter().map(|it| it.id().clone()));
+        }
         let is_orphan = |resource: &&Arc<K::Resource>| {
-            resource.mark().marker().is_some_and(|Marker { instance, holder, .. }| {
-                Some(instance) == self.instance.as_ref()
-                    && self.watches(holder)
-                    && !live.contains(holder)
+            resource.mark().marker().is_some_and(|marker| {
+                marker.instance == *instance
+                    && (live.watches(&marker.holder) || live.by_holder.contains_key(&marker.holder))
             }) && !wanted.contains(resource.id())
+                && !live.any_names(resource)
         };
         let mut orphans: Vec<_> =
             index.all().filter(is_orphan).map(|it| Found::of(&**it)).collect();
@@ -238,17 +230,77 @@ impl Survey {
     }
 }
 
+/// The objects of one kind, as if they were all that the cluster holds.
+struct Manifests<'a, K> {
+    by_holder: HashMap<Holder, &'a Object<K>>,
+    by_name: HashMap<String, Vec<&'a K>>,
+    watched: Option<&'a str>,
+}
+
+impl<'a, K: Kind> Manifests<'a, K> {
+    fn new(objects: &'a [Object<K>], watched: Option<&'a str>) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for spec in objects.iter().flat_map(|object| &object.spec) {
+            by_name.entry(spec.keys().swap_remove(0)).or_default().push(spec);
+        }
+        let by_holder = objects.iter().map(|it| (Holder::from(&it.key()), it)).collect();
+        Self { by_holder, by_name, watched }
+    }
+
+    fn watches(&self, holder: &Holder) -> bool {
+        self.watched.is_none_or(|namespace| namespace == holder.namespace())
+    }
+
+    fn any_names(&self, resource: &K::Resource) -> bool {
+        let keys = resource.keys();
+        keys.iter().filter_map(|key| self.by_name.get(key)).flatten().any(|it| it.names(resource))
+    }
+
+    fn claimant<'c>(
+        &'c self,
+        object: &'c Object<K>,
+        holder: &'c Holder,
+        instance: &'c Instance,
+        cloud: &Cloud,
+    ) -> Claimant<'c, K> {
+        Claimant {
+            instance,
+            holder,
+            object,
+            record: &object.status.record,
+            viewpoint: Viewpoint::from(&cloud.service),
+            is_edited: true,
+            is_preview: true,
+            is_resend_due: false,
+            others: Box::new((self, holder)),
+        }
+    }
+}
+
+/// The manifests, and the object that asks. Its own namespace counts as watched.
+impl<K: Kind> Others<K::Resource> for (&Manifests<'_, K>, &Holder) {
+    fn standing(&self, holder: &Holder, resource: &K::Resource) -> Standing {
+        let (manifests, asker) = self;
+        match manifests.by_holder.get(holder) {
+            Some(object) => Standing::of(object, resource),
+            None if manifests.watches(holder) || holder.namespace() == asker.namespace() => {
+                Standing::Gone
+            }
+            None => Standing::Unwatched,
+        }
+    }
+
+    fn wants(&self, resource: &K::Resource) -> bool {
+        self.0.any_names(resource)
+    }
+}
+
 /// Of objects that would create or claim one resource, the first gets it. Another shares it if it
 /// asks for the same.
 fn first_come_first_served<K: Kind>(
     objects: &[Object<K>],
     decisions: Vec<Result<Decision<K>, Problem>>,
 ) -> Vec<Result<Forecast, Problem>> {
-    let wishes = |spec: &K| {
-        let mut fields = json!(spec);
-        (fields["cloudCredentialsRef"], fields["deletionPolicy"]) = Default::default();
-        fields
-    };
     let mut firsts = HashMap::new();
     let mut forecasts = Vec::new();
     for (object, decision) in objects.iter().zip(decisions) {
@@ -262,7 +314,7 @@ fn first_come_first_served<K: Kind>(
             let (first, theirs) = firsts.entry(wanted).or_insert((object.key(), spec));
             if *first == object.key() {
                 Ok(forecast)
-            } else if !K::IS_BORROWED && wishes(theirs) == wishes(spec) {
+            } else if !K::IS_BORROWED && digest_of(*theirs) == digest_of(spec) {
                 Ok(Forecast { plan: Plan::default(), ..forecast })
             } else {
                 Err(Problem::owned(&quote(spec.name()), &Holder::from(&*first)))

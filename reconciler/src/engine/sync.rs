@@ -1,13 +1,16 @@
 //! A pass over a live object: observe, plan, apply.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
 use openstack_sync_common::ObjectKey;
 use openstack_sync_common::marker::Marker;
+use openstack_sync_common::status::Reason;
+use openstack_sync_common::text::quote;
 
-use super::decision::{Decision, workable};
+use super::decision::{Decision, after_create, workable};
 use super::deed::{Deed, describe};
 use super::drift::Drift;
 use super::locks::Guard;
@@ -15,7 +18,7 @@ use super::observe::observe;
 use super::ownership::Tenure;
 use super::pass::{Halt, Outcome, Pass};
 use super::problem::Retry;
-use super::{Cloud, Kind, Plan, Problem, Resource, Sources};
+use super::{Cloud, Kind, Problem, Resend, Resource, Sources, prune};
 use crate::openstack::{Class, Error, Listed};
 
 pub async fn run<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Outcome, Halt> {
@@ -23,25 +26,49 @@ pub async fn run<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Outcome, Halt> {
     let spec = workable(&object)?;
     let credential = pass.entry.credential().ok_or(Halt::Stale)?;
     let cloud = pass.connect(&credential).await?;
+    // Only a deletion must have the history, and reports the error.
+    let _ = pass.controller.history.load().await;
 
+    let (mut notes, retry) = sync(pass, spec, &cloud).await?;
+    match prune::left_behind(pass, &cloud).await {
+        // The object's own resource is as it should be, so a mere wait is only a note.
+        Err(Halt::Problem(Problem { reason: Reason::Deleting, message, retry, .. })) => {
+            notes.push(message);
+            Ok(Outcome::Ready { notes, retry })
+        }
+        pruned => {
+            pruned?;
+            pass.entry.hold = None;
+            Ok(Outcome::Ready { notes, retry })
+        }
+    }
+}
+
+/// Syncs the object's own resource. Gives notes, and when to look again.
+async fn sync<K: Kind>(
+    pass: &mut Pass<'_, K>,
+    spec: &K,
+    cloud: &Cloud,
+) -> Result<(Vec<String>, Retry), Halt> {
     let _identity_lock = cloud.lock_identity::<K::Resource>(&spec.keys()[0]).await;
-    let (decision, _id_lock) = look(pass, spec, &cloud).await?;
+    let (decision, _id_lock) = look(pass, spec, cloud).await?;
     let (mut notes, details) = (decision.plan.notes.clone(), decision.plan.details.clone());
     if let Tenure::Share(Marker { holder, .. }) = &decision.tenure {
-        decision.found.inspect(|resource| pass.record_sighting(&cloud, resource.id(), None));
+        decision.found.inspect(|resource| pass.record_sighting(cloud, resource.id(), None));
         pass.details = details;
         notes.push(format!("the {} belongs to {holder}, whose spec is the same", K::KIND.noun));
-        return Ok(Outcome::Ready { notes, retry: Retry::WithSiblings });
+        return Ok((notes, Retry::WithSiblings));
     }
 
     check_predecessor(pass, &decision)?;
-    let resource = converge(pass, spec, &cloud, decision).await?;
+    check_rename_delay(pass, spec, &decision)?;
+    let resource = converge(pass, spec, cloud, decision).await?;
     pass.details = details;
     if let Some(companion) = pass.controller.companion.get() {
-        notes.extend(companion.follow(pass, spec, &cloud, resource).await?);
+        notes.extend(companion.follow(pass, spec, cloud, resource).await?);
     }
     pass.memory.drift.settled(Instant::now())?;
-    Ok(Outcome::Ready { notes, retry: Retry::Never })
+    Ok((notes, Retry::Never))
 }
 
 async fn look<K: Kind>(
@@ -73,44 +100,86 @@ fn check_predecessor<K: Kind>(pass: &Pass<'_, K>, decision: &Decision<K>) -> Res
     hindrance().map_or(Ok(()), Err)
 }
 
+/// When an entry is put in front of a chart's list, the first edit looks like a rename. So a rename
+/// waits, in case the next edit gives the old name to another object.
+fn check_rename_delay<K: Kind>(
+    pass: &Pass<'_, K>,
+    spec: &K,
+    decision: &Decision<K>,
+) -> Result<(), Problem> {
+    let delay = pass.controller.engine.settings.prune_delay;
+    let left = delay.saturating_sub(pass.entry.named_at.elapsed());
+    match &decision.found {
+        Some(found) if !left.is_zero() && !pass.entry.is_synced() && !spec.names(found) => {
+            let message = format!(
+                "{} will be renamed to {} after {delay:?}, unless an object claims it",
+                found.title(),
+                quote(spec.name())
+            );
+            Err(Problem::new(Reason::Renaming, message).retry(Retry::After(left)))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Makes the resource equal to the spec, and records that it is.
 async fn converge<K: Kind>(
     pass: &mut Pass<'_, K>,
     spec: &K,
     cloud: &Cloud,
-    Decision { found, tenure, plan }: Decision<K>,
+    decision: Decision<K>,
 ) -> Result<Arc<K::Resource>, Halt> {
+    let Decision { found, tenure, plan, resend, .. } = &decision;
     let engine = &pass.controller.engine;
-    let is_drift = pass.is_synced() && !plan.is_empty();
     let fields = if found.is_some() { plan.fields() } else { vec!["its existence".into()] };
+    let is_routine = *resend == Resend::Routine && fields.is_empty();
+    let is_news = !plan.is_empty() && !is_routine;
+    // A marker that is not yet bound to the id is as we wrote it, and nobody's edit.
+    let is_unbound = |found: &Arc<K::Resource>| {
+        let is_bound = |marker: &Marker| {
+            marker.binding.as_ref().is_some_and(|it| it.is_to(found.id().as_str()))
+        };
+        found.mark().marker().is_some_and(|marker| !is_bound(marker))
+    };
+    let only_gains_binding = fields == ["marker"] && found.as_ref().is_some_and(is_unbound);
+    let is_drift = pass.entry.is_synced() && is_news && !only_gains_binding;
     if is_drift {
         pass.memory.drift.permit(&fields, engine.settings.resync, Instant::now())?;
     }
-    let deed = (!plan.is_empty()).then(|| describe(spec, &tenure, &fields, is_drift));
+    let deed = is_news.then(|| describe(spec, tenure, &fields, is_drift));
     pass.unless_dry_run(|| deed.as_ref().map_or("change nothing".into(), Deed::would))?;
+    pass.claims_object = true;
+    if !plan.is_empty() || !pass.entry.object.has_finalizer() {
+        pass.claim_object().await?;
+    }
     if !pass.entry.object.has_finalizer() {
         pass.set_finalizer(true).await?;
     }
 
-    let managed = plan.managed.clone();
-    let resource = match apply(pass, cloud, found, plan).await {
-        Ok(resource) => resource,
-        Err(error) => return Err(relist_on_first_clash(pass, cloud, error).await),
-    };
-    if let Some(deed) = deed {
+    let (before, tenure, managed) = (found.clone(), tenure.clone(), plan.managed.clone());
+    let is_resent = *resend != Resend::No;
+    let resource = apply(pass, spec, cloud, decision).await?;
+    // A kind may do without a change that its service refuses.
+    let is_changed = before.as_ref().is_none_or(|before| !Arc::ptr_eq(before, &resource));
+    if let Some(deed) = deed.filter(|_| is_changed) {
         pass.announce(deed.reason, deed.done(resource.id()));
-        follow_up(pass, cloud, &tenure).await;
+        follow_up(pass, cloud, &tenure, before.as_deref()).await;
     }
     if is_drift {
         pass.memory.drift.repaired(fields, Instant::now());
         engine.metrics.drift_repaired(K::KIND.kind);
-    } else if !pass.is_synced() {
+    } else if !pass.entry.is_synced() {
         pass.memory.drift = Drift::default();
     }
+    if is_resent || pass.memory.resent_at.is_none() {
+        pass.memory.resent_at = Some(Instant::now());
+    }
+    pass.controller.history.unspare(resource.id().as_str()).await;
 
     let record = &mut pass.entry.record;
     record.synced_revision = Some(pass.entry.object.revision());
     record.managed_entries = managed;
+    record.updated_at = resource.updated_at().map(str::to_owned);
     let fixed = spec.immutable().into_iter();
     record.immutable.extend(fixed.filter_map(|(field, value)| Some((field.to_owned(), value?))));
     Ok(resource)
@@ -119,33 +188,40 @@ async fn converge<K: Kind>(
 /// Carries out a plan, and gives the resource. What it achieved before an error is recorded.
 async fn apply<K: Kind>(
     pass: &mut Pass<'_, K>,
+    spec: &K,
     cloud: &Cloud,
-    found: Option<Arc<K::Resource>>,
-    plan: Plan<K::Change>,
-) -> Result<Arc<K::Resource>, Error> {
-    let mut resource = match found {
-        Some(found) => found,
-        None => cloud.create(plan.create.unwrap_or_default()).await?,
+    Decision { found, plan, managed, facts, .. }: Decision<K>,
+) -> Result<Arc<K::Resource>, Halt> {
+    let (mut resource, changes) = match found {
+        Some(found) => (found, plan.changes),
+        None => match cloud.create::<K::Resource>(plan.create.unwrap_or_default()).await {
+            Ok(created) => {
+                let rest = after_create(spec, &created, &facts, &pass.claimant(cloud))?;
+                (created, rest)
+            }
+            Err(error) => return Err(relist_on_first_clash(pass, cloud, error).await),
+        },
     };
-    let mut changes = plan.changes.into_iter();
+    let may_be_ours: BTreeSet<_> = managed.into_iter().chain(plan.managed).collect();
+    let mut changes = changes.into_iter();
     loop {
         // Until it has our marker, a corrected spec must be free to find another resource.
-        if let Some(marker) =
-            resource.mark().marker().filter(|marker| pass.claimant(cloud).owns(marker))
-        {
+        let marker = pass.claimant(cloud).own_marker(&resource);
+        if let Some(marker) = marker {
             pass.record_sighting(cloud, resource.id(), Some(marker.origin));
         }
-        let Some(change) = changes.next() else { return Ok(resource) };
-        let managed = &mut pass.entry.record.managed_entries;
-        managed.extend(
-            plan.managed
-                .iter()
-                .filter(|entry| !managed.contains(entry))
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
-        resource = K::apply(change, resource, cloud).await?;
+        let Some(change) = changes.next() else { break };
+        if pass.entry.record.id.as_deref() == Some(resource.id().as_str()) {
+            pass.entry.record.managed_entries = may_be_ours.iter().cloned().collect();
+        }
+        resource = match K::apply(change, resource, cloud).await {
+            Ok(resource) => resource,
+            Err(error) => return Err(relist_on_first_clash(pass, cloud, error).await),
+        };
     }
+    let origin = resource.mark().marker().map(|marker| marker.origin);
+    pass.record_sighting(cloud, resource.id(), origin);
+    Ok(resource)
 }
 
 /// A clash with something newer than the listing is no conflict yet: it may be there to adopt, or
@@ -166,15 +242,20 @@ async fn relist_on_first_clash<K: Kind>(
 }
 
 /// After a write, wakes the objects that it may concern, and tidies what it may have left.
-async fn follow_up<K: Kind>(pass: &Pass<'_, K>, cloud: &Cloud, tenure: &Tenure) {
+async fn follow_up<K: Kind>(
+    pass: &Pass<'_, K>,
+    cloud: &Cloud,
+    tenure: &Tenure,
+    before: Option<&K::Resource>,
+) {
     let controller = pass.controller;
     controller.siblings.send_replace(());
     if let Tenure::TakeOver(marker) = tenure {
         controller.wake(&marker.holder);
     }
     // The resync tries again, so this is no reason to be unready.
-    if *tenure != Tenure::Create
-        && let Err(error) = K::tidy(&controller.engine.settings.instance, cloud).await
+    if before.is_some()
+        && let Err(error) = K::tidy(&controller.engine.settings.instance, before, cloud).await
     {
         tracing::warn!(%error, "cannot tidy up");
     }

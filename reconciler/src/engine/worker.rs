@@ -35,7 +35,9 @@ pub async fn run<K: Kind>(controller: Arc<Controller<K>>, holder: Holder, uid: S
     loop {
         let mut siblings = worker.controller.siblings.subscribe();
         // Boxed, so that the thousands of workers that wait stay small.
-        let Some((retry, wake)) = Box::pin(worker.queue_and_pass()).await else { return };
+        let Some((retry, wake)) = Box::pin(worker.queue_and_pass()).await else {
+            return worker.controller.pending.lock().set(&worker.holder, Vec::new());
+        };
         let timer = async {
             match retry {
                 Retry::Never => pending().await,
@@ -93,11 +95,16 @@ impl<K: Kind> Worker<K> {
             notices: Vec::new(),
             details: Map::new(),
             conditions: Vec::new(),
+            claims_object: false,
         };
-        let ending = match pass.entry.object.is_deleting() {
-            true => prune::run(&mut pass).await,
-            false => sync::run(&mut pass).await,
+        let ending = async {
+            pass.check_instance().await?;
+            match pass.entry.object.is_deleting() {
+                true => prune::run(&mut pass).await,
+                false => sync::run(&mut pass).await,
+            }
         };
+        let ending = ending.await;
         let cannot_adopt =
             matches!(&ending, Err(Halt::Problem(it)) if it.conflict == Some(Conflict::Immutable));
         if controller.store.lock().conclude(holder, &pass.entry, cannot_adopt) {

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use openstack_sync_common::json::Map;
 use openstack_sync_common::kinds::deploy_template::DeployTemplateSpec;
-use openstack_sync_common::marker::Mark;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::extra::{self, set};
-use super::or_default;
+use super::extra::{self, Extra, set};
+use super::packed::Packed;
 use super::steps::{self, Step};
-use crate::engine::{Cloud, Export, Kind, Plan, PlanContext, Problem, Resource};
+use crate::engine::{Cloud, Export, Kind, Plan, PlanContext, Problem, Resend, Resource};
 use crate::openstack::{Collection, Error, Id, Listed, Microversion};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,9 +21,9 @@ pub struct Priority {
 pub struct DeployTemplate {
     uuid: Id,
     name: String,
-    steps: Vec<Step<Priority>>,
-    #[serde(deserialize_with = "or_default")]
-    extra: Map,
+    steps: Packed<Vec<Step<Priority>>>,
+    extra: Extra,
+    updated_at: Option<Box<str>>,
 }
 
 impl Listed for DeployTemplate {
@@ -42,8 +40,12 @@ impl Resource for DeployTemplate {
         &self.name
     }
 
-    fn mark(&self) -> Mark {
-        extra::mark(&self.extra)
+    fn marker_field(&self) -> &str {
+        self.extra.marker()
+    }
+
+    fn updated_at(&self) -> Option<&str> {
+        steps::updated_at(self.steps.text(), &self.updated_at)
     }
 }
 
@@ -54,6 +56,10 @@ impl Kind for DeployTemplateSpec {
     type Change = Vec<Value>;
 
     const NAMES_ARE_UNIQUE: bool = true;
+
+    fn unset_fields(&self, found: &DeployTemplate, (): &()) -> Vec<String> {
+        steps::unset_args(self.steps.iter().map(|step| &step.action), &found.steps.get())
+    }
 
     fn plan(
         &self,
@@ -69,9 +75,9 @@ impl Kind for DeployTemplateSpec {
             .iter()
             .map(|s| Step::new(&s.action, Priority { priority: s.priority }))
             .collect();
-        let steps_differ =
-            steps::compare_all(found.map_or(&[], |found| &found.steps), &steps, &mut plan);
-        let old_extra = found.map(|found| found.extra.clone()).unwrap_or_default();
+        let stored = found.map(|found| found.steps.get()).unwrap_or_default();
+        let steps_differ = steps::compare_all(&stored, &steps, &mut plan);
+        let old_extra = found.map(|found| found.extra.get()).unwrap_or_default();
         let extra = extra::plan(&old_extra, self.extra.as_ref(), &[], context, &mut plan);
         if found.is_none() {
             plan.create = Some(json!({"name": self.template_name, "steps": steps, "extra": extra}));
@@ -80,7 +86,7 @@ impl Kind for DeployTemplateSpec {
 
         let mut patch = extra::patch(&old_extra, &extra);
         patch.extend(renames.then(|| set("name", &*self.template_name)));
-        if steps_differ || context.resend_secrets && !plan.masked.is_empty() {
+        if steps_differ || context.resend != Resend::No && !plan.masked.is_empty() {
             patch.push(set("steps", json!(steps)));
         }
         plan.changes.extend((!patch.is_empty()).then_some(patch));
@@ -96,16 +102,16 @@ impl Kind for DeployTemplateSpec {
     }
 
     fn unmark(template: &DeployTemplate) -> Vec<Vec<Value>> {
-        vec![extra::patch(&template.extra, &extra::unmarked(&template.extra, &[]))]
+        vec![template.extra.unmark(&[])]
     }
 
     async fn export(template: &DeployTemplate, _: &Cloud) -> Result<Export, Error> {
-        let mut steps = template.steps.clone();
+        let mut steps = template.steps.get();
         steps.sort_by_key(|step| std::cmp::Reverse(step.rank.priority));
         Ok(Export::new(json!({
             "templateName": template.name,
             "steps": steps.iter().map(Step::export).collect::<Vec<_>>(),
-            "extra": extra::unmarked(&template.extra, &[]),
+            "extra": extra::unmarked(&template.extra.get(), &[]),
         })))
     }
 }

@@ -1,9 +1,10 @@
 //! A description in Neutron, which ends in the markers.
 
 use openstack_sync_common::marker::{self, Mark};
+use openstack_sync_common::status::Reason;
 use serde_json::Value;
 
-use crate::engine::{Plan, PlanContext};
+use crate::engine::{Plan, PlanContext, Problem};
 
 /// What people wrote in a description.
 pub fn text(description: &str, other_marker: &str) -> String {
@@ -18,18 +19,28 @@ pub fn plan<C>(
     limit: usize,
     context: &PlanContext,
     plan: &mut Plan<C>,
-) -> Option<(String, Value)> {
-    let new =
-        marker::marked(text, format!("{other_marker} {}", context.marker).trim_start(), limit);
+) -> Result<Option<(String, Value)>, Problem> {
+    let new = marker::marked(text, other_marker, context.marker, limit).map_err(|room| {
+        let message = format!(
+            "spec.description: has {} characters; the limit is {room}, because Neutron allows \
+             {limit} and the markers take the rest; shorten it",
+            text.trim().chars().count()
+        );
+        Problem::new(Reason::Invalid, message)
+    })?;
     if new == old {
-        return None;
+        return Ok(None);
     }
     let shown =
         |description| Some(self::text(description, other_marker)).filter(|text| !text.is_empty());
     let text_differs = plan.differs("description", shown(old), shown(&new));
     // If neither differs, it is the other marker that is missing.
-    let old_marker = Mark::read(old).marker().map(ToString::to_string);
-    let old_marker = old_marker.filter(|old| text_differs || *old != context.marker.to_string());
-    plan.differs("marker", old_marker, context.marker.to_string());
-    Some(("description".into(), new.into()))
+    let old_marker =
+        marker_in(old).filter(|old| text_differs || Some(old) != marker_in(&new).as_ref());
+    plan.differs("marker", old_marker, marker_in(&new));
+    Ok(Some(("description".into(), new.into())))
+}
+
+pub fn marker_in(description: &str) -> Option<String> {
+    Mark::read(description).marker().map(ToString::to_string)
 }

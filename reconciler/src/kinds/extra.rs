@@ -1,13 +1,54 @@
 //! Ironic's `extra`, in which only our own entries are managed.
 
 use openstack_sync_common::json::Map;
-use openstack_sync_common::marker::{EXTRA_KEY, Mark};
+use openstack_sync_common::marker::EXTRA_KEY;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::packed::Packed;
 use crate::engine::{Plan, PlanContext};
 
-pub fn mark(extra: &Map) -> Mark {
-    extra.get(EXTRA_KEY).and_then(Value::as_str).map_or(Mark::None, Mark::read)
+/// As Ironic shows it. The marker is asked for often, so it is kept apart.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Option<Packed<Map>>")]
+pub struct Extra {
+    entries: Option<Packed<Map>>,
+    marker: Box<str>,
+}
+
+impl From<Option<Packed<Map>>> for Extra {
+    fn from(entries: Option<Packed<Map>>) -> Self {
+        let marker = entries.as_ref().and_then(|it| it.get().remove(EXTRA_KEY));
+        Self { marker: marker.as_ref().and_then(Value::as_str).unwrap_or_default().into(), entries }
+    }
+}
+
+impl Extra {
+    pub fn get(&self) -> Map {
+        self.entries.as_ref().map(Packed::get).unwrap_or_default()
+    }
+
+    pub fn marker(&self) -> &str {
+        &self.marker
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.entries.as_ref().map_or(0, |it| it.text().len())
+    }
+
+    /// The patch that takes the markers off.
+    pub fn unmark(&self, other_markers: &[(&str, &str)]) -> Vec<Value> {
+        let old = self.get();
+        patch(&old, &unmarked(&old, other_markers))
+    }
+}
+
+#[cfg(test)]
+impl serde::Serialize for Extra {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.get().serialize(serializer)
+    }
 }
 
 /// What `old` should become: with the spec's entries and the markers, without what an earlier

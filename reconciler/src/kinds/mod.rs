@@ -15,9 +15,11 @@ mod steps;
 #[cfg(test)]
 mod testing;
 
-use openstack_sync_common::Spec;
+use openstack_sync_common::findings::Path;
 use openstack_sync_common::text::quote;
+use openstack_sync_common::{Spec, secrets};
 use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
 
 use crate::engine::{Conflict, Problem, Resource};
 
@@ -39,6 +41,19 @@ pub struct Options {
 /// For an export: `value`, unless it is the default.
 fn unless<T: PartialEq>(default: T, value: T) -> Option<T> {
     (value != default).then_some(value)
+}
+
+/// For [`Kind::unset_fields`](crate::engine::Kind::unset_fields): the line that keeps `stored`, if
+/// the spec does not give the field and would so reset it to `default`.
+fn line_to_keep<T>(
+    field: &str,
+    given: &Option<T>,
+    stored: Value,
+    default: Value,
+) -> Option<String> {
+    let mut shown = json!({field: stored});
+    secrets::strike(&Path::default(), &mut shown);
+    (given.is_none() && stored != default).then(|| format!("{field}: {}", shown[field]))
 }
 
 /// OpenStack writes null for most things that are unset.

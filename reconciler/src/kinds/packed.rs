@@ -13,6 +13,10 @@ use serde_json::value::RawValue;
 pub struct Packed<T>(Box<RawValue>, PhantomData<T>);
 
 impl<T: DeserializeOwned> Packed<T> {
+    pub fn text(&self) -> &str {
+        self.0.get()
+    }
+
     pub fn get(&self) -> T {
         serde_json::from_str(self.0.get()).expect("this text was parsed when it came")
     }

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use openstack_sync_common::Spec;
 use openstack_sync_common::kinds::segment_range::{NAME_PREFIX, SegmentRangeSpec, lane};
-use openstack_sync_common::marker::{self, Mark, Origin};
+use openstack_sync_common::marker::{self, Mark, Marker, Origin};
 use openstack_sync_common::spec::Span;
 use openstack_sync_common::text::COLUMN;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::description::marker_in;
 use super::{or_default, unless};
-use crate::engine::{Cloud, Export, Kind, Plan, PlanContext, Problem, Resource};
+use crate::engine::{Cloud, Conflict, Export, Kind, Plan, PlanContext, Problem, Resource};
 use crate::openstack::{Class, Collection, Error, Id, Listed};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -80,8 +81,16 @@ impl Resource for SegmentRange {
         if self.default { Vec::new() } else { keys(self.plain_name(), self.span()) }
     }
 
-    fn mark(&self) -> Mark {
-        Mark::read(&self.description)
+    fn marker_field(&self) -> &str {
+        &self.description
+    }
+
+    fn has_python_marker(&self) -> bool {
+        self.name.starts_with(NAME_PREFIX)
+    }
+
+    fn project(&self) -> Option<&str> {
+        (!self.shared).then_some(&self.project_id)
     }
 
     /// Neutron's own ranges may be overlapped.
@@ -112,6 +121,10 @@ impl Kind for SegmentRangeSpec {
         self.is_shared() || range.shared || range.project_id == self.project()
     }
 
+    fn project_id(&self) -> Option<&str> {
+        Some(self.project())
+    }
+
     fn plan(
         &self,
         found: Option<&SegmentRange>,
@@ -119,8 +132,7 @@ impl Kind for SegmentRangeSpec {
         context: &PlanContext,
     ) -> Result<Plan<Value>, Problem> {
         let mut plan = Plan::default();
-        let (prefixed, marker) =
-            (format!("{NAME_PREFIX}{}", self.name), context.marker.to_string());
+        let prefixed = format!("{NAME_PREFIX}{}", self.name);
         let Some(found) = found else {
             let mut body = json!({
                 "name": prefixed, "network_type": self.network_type.get().as_ref(),
@@ -134,7 +146,7 @@ impl Kind for SegmentRangeSpec {
                 }
             }
             plan.creates(&body);
-            body["description"] = marker.into();
+            body["description"] = context.marker.to_string().into();
             plan.create = Some(body);
             return Ok(plan);
         };
@@ -153,9 +165,17 @@ impl Kind for SegmentRangeSpec {
             ("minimum", json!(found.minimum), json!(self.minimum)),
             ("maximum", json!(found.maximum), json!(self.maximum)),
         ]);
-        if plan.differs("marker", found.mark().marker().map(ToString::to_string), marker.as_str()) {
-            let description =
-                marker::marked(&marker::unmarked(&found.description), &marker, COLUMN);
+        let text = marker::unmarked(&found.description);
+        let description = marker::marked(&text, "", context.marker, COLUMN).map_err(|room| {
+            let message = format!(
+                "the description of {} has {} characters, and the limit beside the marker is \
+                 {room}; shorten it in Neutron",
+                found.title(),
+                text.chars().count()
+            );
+            Problem::conflict(Conflict::Adoption, message)
+        })?;
+        if plan.differs("marker", marker_in(&found.description), marker_in(&description)) {
             fields.insert("description".into(), description.into());
         }
         plan.changes.extend((!fields.is_empty()).then(|| fields.into()));
@@ -169,13 +189,20 @@ impl Kind for SegmentRangeSpec {
     ) -> Result<Arc<SegmentRange>, Error> {
         let shrinks = fields["minimum"].as_i64().is_some_and(|new| new > range.minimum)
             || fields["maximum"].as_i64().is_some_and(|new| new < range.maximum);
-        cloud.update(&*range, fields).await.map_err(|error| match error.class {
-            Class::InUse if !shrinks => Class::Unsupported.error(
+        let unbound =
+            |text: &str| Mark::read(text).marker().map(|it| Marker { binding: None, ..it.clone() });
+        let is_binding_alone = fields.as_object().is_some_and(|it| it.len() == 1)
+            && unbound(fields["description"].as_str().unwrap_or_default())
+                .is_some_and(|new| Some(new) == unbound(&range.description));
+        match cloud.update(&*range, fields).await {
+            // The range works without it, and it is tried again at the next resync.
+            Err(Error { class: Class::InUse, .. }) if is_binding_alone => Ok(range),
+            Err(Error { class: Class::InUse, .. }) if !shrinks => Err(Class::Unsupported.error(
                 "this Neutron refuses any change of a range whose first or last id is in use; upgrade \
                  it to 26.0.6, 27.0.4, 28.0.2 or later, or widen the range at that end",
-            ),
-            _ => error,
-        })
+            )),
+            updated => updated,
+        }
     }
 
     /// The name stays, prefix and all, since people and programs know the range by it.
@@ -207,7 +234,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::engine::Conflict;
     use crate::kinds::testing::{ID, merged, plan_with, seeded, spec};
 
     fn wanted(changes: Value) -> SegmentRangeSpec {
@@ -262,7 +288,7 @@ mod tests {
 
         #[test]
         fn applying_a_plan_leaves_nothing_to_plan(
-            name in "(understack-sr:)?[ab]?", description in "[ a\\]]{0,255}", maximum in 1..12,
+            name in "(understack-sr:)?[ab]?", description in "[ a\\]]{0,216}", maximum in 1..12,
             origin in prop_oneof![Just(Origin::Created), Just(Origin::Adopted)],
         ) {
             let spec = wanted(json!({}));

@@ -1,7 +1,8 @@
 //! Comparing steps with what Ironic shows of them, which hides their secrets.
 
 use openstack_sync_common::json::Map;
-use openstack_sync_common::steps::{Action, MASK};
+use openstack_sync_common::secrets::MASK;
+use openstack_sync_common::steps::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -120,6 +121,27 @@ pub fn compare_all<R: PartialEq + Serialize, C>(
         plan.differs(&field(step), rank(step), Value::Null);
     }
     plan.diffs.len() > before
+}
+
+/// The steps that a spec gives without the arguments that they have in Ironic. These may be
+/// secret, so they are not shown.
+pub fn unset_args<'a, R>(
+    actions: impl Iterator<Item = &'a Action>,
+    stored: &[Step<R>],
+) -> Vec<String> {
+    let has_args = |action: &Action| {
+        let interface: &str = action.interface.into();
+        stored
+            .iter()
+            .any(|it| it.interface == interface && it.step == action.step && !it.args.is_empty())
+    };
+    let unset = actions.enumerate().filter(|(_, action)| action.args.is_none() && has_args(action));
+    unset.map(|(index, _)| format!("steps[{index}].args, as Ironic shows them")).collect()
+}
+
+/// `updated_at`, which is null at first, if some of the steps' arguments are masked.
+pub fn updated_at<'a>(steps: &str, updated_at: &'a Option<Box<str>>) -> Option<&'a str> {
+    steps.contains(MASK).then(|| updated_at.as_deref().unwrap_or("never"))
 }
 
 #[cfg(test)]

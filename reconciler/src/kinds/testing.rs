@@ -5,7 +5,7 @@ use openstack_sync_common::{ObjectKey, Spec};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::engine::{Kind, Plan, PlanContext, Problem};
+use crate::engine::{Kind, Plan, PlanContext, Problem, Resend};
 use crate::openstack::{Microversion, Scope};
 
 pub const ID: &str = "0b5e55ed-0000-4000-8000-00000000000a";
@@ -34,7 +34,8 @@ pub fn plan_with<K: Kind>(
     managed: &[String],
 ) -> Result<Plan<K::Change>, Problem> {
     let holder = Holder::from(&ObjectKey::new("ns", "a"));
-    let marker = &Marker { instance: "site".parse().unwrap(), holder, origin };
+    let marker = &Marker { instance: "site".parse().unwrap(), holder, origin, binding: None };
     let (scope, version) = (&Scope::System, Microversion::KNOWN);
-    spec.plan(found, facts, &PlanContext { marker, scope, version, resend_secrets, managed })
+    let resend = if resend_secrets { Resend::New } else { Resend::No };
+    spec.plan(found, facts, &PlanContext { marker, scope, version, resend, managed })
 }

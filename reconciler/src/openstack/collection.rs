@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use reqwest::Method;
 use serde::de::DeserializeOwned;
@@ -14,14 +15,18 @@ use super::{Api, Call, Class, Error, Microversion, Service};
 /// A resource's UUID, in any spelling that Ironic lets its creator choose.
 /// Nothing else can be one, so it is safe in a URL and in a message.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Id(String);
+#[serde(try_from = "String", into = "String")]
+pub struct Id(Arc<str>);
 
 impl Id {
     pub fn parse(text: &str) -> Option<Self> {
         let is_uuid = (32..=64).contains(&text.len())
             && text.bytes().all(|b| b.is_ascii_hexdigit() || b"-{}:urni".contains(&b));
-        is_uuid.then(|| Self(text.to_owned()))
+        is_uuid.then(|| Self(text.into()))
+    }
+
+    pub fn random() -> Self {
+        Self(uuid::Uuid::new_v4().to_string().into())
     }
 
     pub fn as_str(&self) -> &str {
@@ -34,6 +39,12 @@ impl TryFrom<String> for Id {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         Self::parse(&text).ok_or("not a UUID")
+    }
+}
+
+impl From<Id> for String {
+    fn from(id: Id) -> Self {
+        id.to_string()
     }
 }
 
@@ -99,6 +110,11 @@ pub trait Listed: DeserializeOwned + Send + Sync + 'static {
     const COLLECTION: &'static Collection;
 
     fn id(&self) -> &Id;
+
+    /// About how many bytes are kept of an item whose JSON took `sent`.
+    fn size(&self, sent: usize) -> usize {
+        sent
+    }
 
     /// Neutron's `revision_number`, where a write may be made to depend on it.
     fn revision(&self) -> Option<u64> {

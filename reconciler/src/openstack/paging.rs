@@ -1,31 +1,45 @@
 //! Listing a whole collection, however small the server makes its pages.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
+use openstack_sync_common::json::text_values;
 use reqwest::Method;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::transport::garbled;
+use super::transport::{Reply, garbled};
 use super::{Api, Class, Collection, Error, Id, Listed, Service};
 
 const PAGE_SIZE: &str = "1000";
 /// A listing starts again when the item that a page began after was deleted under it.
 const ATTEMPTS: usize = 3;
 
-struct Page<R> {
-    items: Vec<R>,
+// The limits of one listing, which keep it within the reconciler's memory.
+const MAX_PAGES: usize = 2000;
+const MAX_ITEMS: usize = 30_000;
+const MAX_KEPT_MIB: usize = 32;
+const MAX_ITEM_MIB: usize = 2;
+const MAX_VALUES_IN_PAGE: usize = 2_000_000;
+/// A listing that passed a limit will pass it again, so it is not repeated at once.
+const AFTER_TOO_LARGE: Duration = Duration::from_secs(30);
+
+struct Page<'a> {
+    items: Vec<&'a RawValue>,
     /// The item that the next page starts after.
     next: Option<Id>,
 }
 
 impl Service {
-    /// Gives `take` each page as it arrives, so that no second copy of a collection is held. An
-    /// item may come twice. Only `Ok` says that none is missing.
-    pub async fn list<R: Listed>(&self, mut take: impl FnMut(Vec<R>)) -> Result<(), Error> {
+    /// Gives `take` the JSON of each item as it arrives, so that no second copy of a collection is
+    /// held. It answers with the bytes that it keeps, or `None` if the item cannot be read. An item
+    /// may come twice. Only `Ok` says that none is missing.
+    pub async fn list<R: Listed>(
+        &self,
+        mut take: impl FnMut(&str) -> Option<usize>,
+    ) -> Result<(), Error> {
         for _ in 0..ATTEMPTS {
-            if self.try_list(&mut take).await? {
+            if self.try_list::<R>(&mut take).await? {
                 return Ok(());
             }
         }
@@ -37,23 +51,37 @@ impl Service {
     }
 
     /// Says whether the pages fitted together.
-    async fn try_list<R: Listed>(&self, take: &mut impl FnMut(Vec<R>)) -> Result<bool, Error> {
-        let mut markers = HashSet::new();
+    async fn try_list<R: Listed>(
+        &self,
+        take: &mut impl FnMut(&str) -> Option<usize>,
+    ) -> Result<bool, Error> {
+        let check = |amount, limit, unit| self.check_limit(R::COLLECTION, amount, limit, unit);
+        let mib = |bytes: usize| bytes.div_ceil(1 << 20);
+        let (mut markers, mut items, mut kept) = (HashSet::new(), 0, 0);
         let mut marker: Option<Id> = None;
         loop {
-            let page = match (self.page::<R>(marker.as_ref()).await, &marker) {
+            let reply = match (self.page::<R>(marker.as_ref()).await, &marker) {
                 // Ironic refuses a marker that is gone.
                 (Err(_), Some(id)) if self.is_gone::<R>(id).await => return Ok(false),
-                (page, _) => page?,
+                (reply, _) => reply?,
             };
+            check(text_values(&reply.body), MAX_VALUES_IN_PAGE, "values in a page")?;
+            let page = parse_page(R::COLLECTION, &reply.body).ok_or_else(|| garbled(reply.from))?;
             // Neutron ends some lists early at one, with an empty page just like a true end.
             if let Some(id) = marker.filter(|_| page.items.is_empty() && self.api == Api::Neutron)
                 && self.is_gone::<R>(&id).await
             {
                 return Ok(false);
             }
+            items += page.items.len();
+            check(items, MAX_ITEMS, "items")?;
+            check(markers.len() + 1, MAX_PAGES, "pages")?;
             // Neutron starts other lists again from the top, so these may have come before.
-            take(page.items);
+            for item in page.items {
+                check(mib(item.get().len()), MAX_ITEM_MIB, "MiB in one item")?;
+                kept += take(item.get()).ok_or_else(|| garbled(reply.from))?;
+                check(mib(kept), MAX_KEPT_MIB, "MiB")?;
+            }
             match page.next {
                 None => return Ok(true),
                 Some(next) if markers.insert(next.clone()) => marker = Some(next),
@@ -62,25 +90,42 @@ impl Service {
         }
     }
 
+    fn check_limit(
+        &self,
+        collection: &Collection,
+        amount: usize,
+        limit: usize,
+        unit: &str,
+    ) -> Result<(), Error> {
+        if amount <= limit {
+            return Ok(());
+        }
+        let message = format!(
+            "{}'s listing of {} is over the limit of {limit} {unit}; remove some, or use a \
+             credential that sees fewer",
+            self.api, collection.plural
+        );
+        Err(Error { retry_after: Some(AFTER_TOO_LARGE), ..Class::Unavailable.error(message) })
+    }
+
     /// Doubt counts as gone, and costs a fresh start. Neutron's marker can be an item that this
     /// token may not see, which proves that it exists.
     async fn is_gone<R: Listed>(&self, id: &Id) -> bool {
         !matches!(self.get::<R>(id).await, Ok(Some(_)) | Err(Error { class: Class::Forbidden, .. }))
     }
 
-    async fn page<R: Listed>(&self, marker: Option<&Id>) -> Result<Page<R>, Error> {
+    async fn page<R: Listed>(&self, marker: Option<&Id>) -> Result<Reply, Error> {
         let mut call = R::COLLECTION.call(Method::GET, None);
         call.query.push(("limit", PAGE_SIZE));
         let flags = R::COLLECTION.list_flags.iter().filter(|(_, since)| self.version >= *since);
         call.query.extend(flags.map(|(flag, _)| (*flag, "true")));
         call.query.extend(marker.map(|id| ("marker", id.as_str())));
-        let reply = self.send(&call).await?;
-        parse_page(R::COLLECTION, &reply.body).ok_or_else(|| garbled(reply.from))
+        self.send(&call).await
     }
 }
 
 /// Only the marker is taken from a `next` link, so a token never follows one to another host.
-fn parse_page<R: DeserializeOwned>(collection: &Collection, body: &[u8]) -> Option<Page<R>> {
+fn parse_page<'a>(collection: &Collection, body: &'a [u8]) -> Option<Page<'a>> {
     #[derive(Deserialize)]
     struct Link {
         rel: String,
@@ -115,8 +160,8 @@ mod tests {
     const ID: &str = "0b5e55ed-0000-4000-8000-00000000000a";
 
     fn parse(body: Value) -> Option<(usize, Option<Id>)> {
-        let page =
-            parse_page::<Id>(&Collection::neutron("things", "thing"), body.to_string().as_bytes());
+        let body = body.to_string();
+        let page = parse_page(&Collection::neutron("things", "thing"), body.as_bytes());
         page.map(|page| (page.items.len(), page.next))
     }
 
@@ -132,7 +177,7 @@ mod tests {
     fn odd_page_is_no_page() {
         let no_marker = json!([{"rel": "next", "href": "http://n/?limit=2"}]);
         for body in
-            [json!({}), json!({"things": [null]}), json!({"things": [], "things_links": no_marker})]
+            [json!({}), json!({"things": 7}), json!({"things": [], "things_links": no_marker})]
         {
             assert_eq!(parse(body), None);
         }

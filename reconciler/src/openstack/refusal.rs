@@ -3,10 +3,8 @@
 use openstack_sync_common::text::shorten;
 use serde_json::Value;
 
+use super::redact::{before_quotation, without_secrets};
 use super::{Api, Class, Error};
-
-/// A shorter secret could only be replaced by garbling ordinary words.
-const SHORTEST_SECRET: usize = 4;
 
 /// The request that was refused.
 pub(super) struct Refused<'a> {
@@ -103,24 +101,8 @@ fn neutron_class(status: u16, kind: &str, id: Option<&str>, said: &str) -> Class
     }
 }
 
-/// Ironic and Keystone echo parts of a request, secrets included, as Python would print them.
-fn before_quotation(text: &str) -> String {
-    match text.find(['{', '[', '\'', '"']) {
-        Some(0) => String::new(),
-        Some(end) => format!("{}<withheld>", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
 fn sentence(from: &str, status: u16, said: &str, secrets: &[&str], remedy: &str) -> String {
-    let mut secrets: Vec<_> = secrets.iter().filter(|s| s.len() >= SHORTEST_SECRET).collect();
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    let said =
-        secrets.into_iter().fold(said.to_owned(), |text, secret| text.replace(secret, "***"));
-    // A request id would make every repeat of one fault look new.
-    let words = said.split(|c: char| c.is_whitespace() || c.is_control());
-    let words: Vec<_> = words.filter(|word| !word.is_empty() && !word.contains("req-")).collect();
-    match shorten(&words.join(" "), 500).trim_end_matches('.') {
+    match shorten(&without_secrets(said, secrets), 500).trim_end_matches('.') {
         "" => format!("{from} answered {status}; {remedy}"),
         said => format!("{from} answered {status} ({said}); {remedy}"),
     }

@@ -62,6 +62,12 @@ pub enum Scope {
     Domain(String),
 }
 
+impl Scope {
+    pub fn project(&self) -> Option<&str> {
+        if let Self::Project { id, .. } = self { Some(id) } else { None }
+    }
+}
+
 impl Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -16,7 +16,10 @@ use super::limits::{Limits, parse_retry_after};
 use super::{Api, Class, CloudId, Error};
 use crate::fence::Fence;
 
-const MAX_REPLY: usize = 128 << 20;
+/// A page of 1,000 nodes takes about 10 MiB.
+const MAX_REPLY: usize = 32 << 20;
+/// An error may echo a request of 1 MiB, escaped twice.
+const MAX_ERROR: usize = 4 << 20;
 
 /// What all sessions of a process share.
 pub struct Transport {
@@ -148,10 +151,15 @@ async fn receive(
     response: impl Future<Output = reqwest::Result<reqwest::Response>>,
 ) -> Result<Reply, String> {
     let mut response = response.await.map_err(explain)?;
-    let mut body = Vec::new();
+    let limit = if response.status().is_success() { MAX_REPLY } else { MAX_ERROR };
+    let (declared, mut body) = (response.content_length().unwrap_or(0), Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(explain)? {
-        if body.len() + chunk.len() > MAX_REPLY {
-            return Err(format!("sent more than {} MiB in one answer", MAX_REPLY >> 20));
+        if declared > limit as u64 || body.len() + chunk.len() > limit {
+            return Err(format!(
+                "sent an answer over the limit of {} MiB; check what stands before it, or lower \
+                 the size of its pages",
+                limit >> 20
+            ));
         }
         body.extend_from_slice(&chunk);
     }

@@ -1,6 +1,7 @@
 //! What every kind must do. Each scenario is written once, and runs for each kind.
 
 mod faults;
+mod identity;
 mod lifecycle;
 mod ownership;
 mod prune;
@@ -74,6 +75,14 @@ for_every_kind!(
         lifecycle::adopted_resource_is_kept_unless_the_policy_says_otherwise,
         lifecycle::every_page_is_read_and_a_bad_one_causes_no_write,
         lifecycle::failing_object_delays_no_other,
+        identity::entry_taken_out_of_a_list_deletes_only_its_own_resource,
+        identity::entry_put_in_front_of_a_list_is_a_new_resource,
+        identity::objects_that_swap_names_swap_resources,
+        identity::list_of_adopted_resources_shifts_in_any_order,
+        identity::resource_left_behind_keeps_its_policy_and_is_held,
+        identity::copy_of_our_marker_is_not_ours,
+        identity::marker_of_the_first_release_gains_a_binding_and_is_no_drift,
+        ownership::object_belongs_to_one_of_two_instances,
         ownership::restored_backup_finds_its_resources_and_writes_only_secrets,
         ownership::object_is_renamed_in_either_order,
         ownership::claimed_resource_is_not_deleted_even_if_its_successor_is_stuck,
@@ -93,6 +102,10 @@ for_every_kind!(
         prune::scope_that_cannot_see_the_resource_neither_creates_nor_releases,
         prune::last_look_spares_a_resource_that_changed_hands,
         prune::orphans_are_counted_and_deleted_only_when_asked,
+        prune::finished_deletions_count_across_a_restart,
+        prune::orphan_policy_outlives_a_teardown,
+        prune::cancelled_hold_keeps_the_origin,
+        prune::annotation_that_is_not_understood_stops_a_deletion,
         faults::lost_reply_to_a_create_makes_one_resource,
         faults::rotated_password_revoked_token_and_expired_watch_are_survived,
         faults::cloud_that_hangs_holds_up_no_other,
@@ -103,12 +116,13 @@ for_every_kind!(
     ]
 );
 
-/// These change a CRD. They are listed together, so that the other tests make way only once.
+/// These change a CRD, or watch every namespace. They are listed together, so that the other tests make way only once.
 mod alone {
     for_every_kind!(
         alone,
         [
             prune::deleting_the_crd_keeps_the_cloud,
+            prune::emptied_namespace_is_held_though_another_has_the_kind,
             faults::stored_object_that_does_not_parse_fails_alone_and_can_be_deleted,
         ]
     );

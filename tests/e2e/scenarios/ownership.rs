@@ -203,3 +203,27 @@ pub fn failed_adoption_leaves_the_object_free(objects: Objects) {
     assert_ne!(objects.ready("a"), id);
     assert_eq!(objects.resource(&id), before);
 }
+
+pub fn object_belongs_to_one_of_two_instances(objects: Objects) {
+    let (first, second) = (objects.world.name.as_str(), format!("{}-b", objects.world.name));
+    let both = [objects.reconciler(&[]), objects.reconciler(&["--instance", &second])];
+    both.iter().for_each(|reconciler| reconciler.wait_for_log("watching"));
+    let names = ["a", "b", "c"];
+    let ids = objects.sync_all(names);
+    for name in names {
+        let is_said = |it: &Value| text(it, "/note").contains("leaves this object alone");
+        until("the other to say so", || objects.events(name), |all| all.iter().any(is_said));
+    }
+    objects.expect_silence();
+    assert_eq!(count(objects), 3);
+
+    let has_it = objects.reason("a", "Reconciled")["instance"].take();
+    let other = if has_it == first { &second } else { first };
+    objects.annotate("a", "take-over", other);
+    until("the take-over", || objects.marker(&ids[0]), |it| it.contains(&format!("v1 {other} ")));
+    for name in names {
+        objects.delete(name);
+        objects.gone(name);
+    }
+    assert_eq!(count(objects), 0);
+}

@@ -6,16 +6,9 @@ use openstack_sync_tests::*;
 
 use super::{NO_WRITES, count};
 
-fn sync_all<const N: usize>(objects: Objects, names: [&str; N]) -> [String; N] {
-    for (n, name) in (1..).zip(names) {
-        objects.create(name, &objects.spec(n));
-    }
-    names.map(|name| objects.ready(name))
-}
-
 pub fn deleting_the_crd_keeps_the_cloud(objects: Objects) {
     let reconciler = objects.reconciler(&[]);
-    let ids = sync_all(objects, ["a", "b"]);
+    let ids = objects.sync_all(["a", "b"]);
     objects.annotate("b", "paused", "true");
     objects.proxy().take_writes();
     let crd = format!("{CRDS}/{}", objects.kind.info().crd_name());
@@ -26,12 +19,12 @@ pub fn deleting_the_crd_keeps_the_cloud(objects: Objects) {
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
 
     install_crds();
-    assert_eq!(sync_all(objects, ["a", "b"]), ids);
+    assert_eq!(objects.sync_all(["a", "b"]), ids);
 }
 
 pub fn deleting_the_namespace_keeps_the_cloud(objects: Objects) {
     let reconciler = objects.reconciler(&[]);
-    let [id] = sync_all(objects, ["a"]);
+    let [id] = objects.sync_all(["a"]);
     objects.proxy().take_writes();
     Kubernetes.delete(&format!("api/v1/namespaces/{}", objects.world.name)).ok();
     // The namespace controller would do this too, once it has discovered the CRD.
@@ -44,7 +37,7 @@ pub fn deleting_the_namespace_keeps_the_cloud(objects: Objects) {
 
 pub fn nothing_is_deleted_while_the_api_server_cannot_rule_out_a_teardown(objects: Objects) {
     let reconciler = objects.reconciler(&[]);
-    sync_all(objects, ["a"]);
+    objects.sync_all(["a"]);
     objects
         .world
         .kubernetes
@@ -61,7 +54,7 @@ pub fn nothing_is_deleted_while_the_api_server_cannot_rule_out_a_teardown(object
 pub fn wave_of_deletions_is_held_across_a_restart(objects: Objects) {
     let flags = ["--prune-limit=2", "--prune-delay=1s"];
     let reconciler = objects.reconciler(&flags);
-    let [a, b, c, _] = sync_all(objects, ["a", "b", "c", "stays"]);
+    let [a, b, c, _] = objects.sync_all(["a", "b", "c", "stays"]);
     reconciler.stop();
     for name in ["a", "b", "c"] {
         objects.delete(name);
@@ -73,10 +66,7 @@ pub fn wave_of_deletions_is_held_across_a_restart(objects: Objects) {
             (text(&status, "/conditions/1/type"), text(&status, "/conditions/1/status")),
             ("PruneHeld", "True")
         );
-        assert_contains(
-            text(&status, "/message"),
-            "confirm-prune=true; to keep it, set spec.deletionPolicy",
-        );
+        assert_contains(text(&status, "/message"), "confirm-prune=true; to keep it, with ");
     }
     reconciler.expect_metric("prune_total", &[objects.label(), "held"], 3);
 
@@ -96,7 +86,7 @@ pub fn wave_of_deletions_is_held_across_a_restart(objects: Objects) {
 
 pub fn hold_covers_those_whose_cloud_is_out_of_reach(objects: Objects) {
     let reconciler = objects.reconciler(&[]);
-    sync_all(objects, ["near", "far", "stays"]);
+    objects.sync_all(["near", "far", "stays"]);
     reconciler.stop();
     objects.edit("far", Objects::using("nowhere"));
     objects.delete("near");
@@ -111,7 +101,7 @@ pub fn hold_covers_those_whose_cloud_is_out_of_reach(objects: Objects) {
 
 pub fn deletions_add_up_and_the_last_of_a_kind_is_held(objects: Objects) {
     let reconciler = objects.reconciler(&["--prune-limit=10"]);
-    sync_all(objects, ["a", "b", "c"]);
+    objects.sync_all(["a", "b", "c"]);
     for name in ["a", "b"] {
         objects.delete(name);
         objects.gone(name);
@@ -123,7 +113,7 @@ pub fn deletions_add_up_and_the_last_of_a_kind_is_held(objects: Objects) {
 
 pub fn deletion_waits_for_its_secret_and_for_its_cloud(objects: Objects) {
     let reconciler = objects.reconciler(&[]);
-    let [a, kept] = sync_all(objects, ["a", "kept"]);
+    let [a, kept] = objects.sync_all(["a", "kept"]);
     objects.world.delete_secret("clouds");
     objects.edit("kept", json!({"deletionPolicy": "Orphan"}));
     objects.delete("kept");
@@ -144,7 +134,7 @@ pub fn deletion_waits_for_its_secret_and_for_its_cloud(objects: Objects) {
 
 pub fn scope_that_cannot_see_the_resource_neither_creates_nor_releases(objects: Objects) {
     let reconciler = objects.reconciler(&[]);
-    let [id] = sync_all(objects, ["a"]);
+    let [id] = objects.sync_all(["a"]);
     objects.proxy().take_writes();
     objects.edit("a", merged(objects.variant(1, 1), Objects::using("manager")));
     objects.says("a", "Forbidden");
@@ -161,7 +151,7 @@ pub fn scope_that_cannot_see_the_resource_neither_creates_nor_releases(objects: 
 
 pub fn last_look_spares_a_resource_that_changed_hands(objects: Objects) {
     let reconciler = objects.reconciler(&["--resync=1h", "--prune-limit=0"]);
-    let [id] = sync_all(objects, ["a"]);
+    let [id] = objects.sync_all(["a"]);
     objects.delete("a");
     objects.says("a", "PruneHeld");
     objects.set_marker(&id, "[openstack-sync/v1 first other/name created]");
@@ -172,9 +162,13 @@ pub fn last_look_spares_a_resource_that_changed_hands(objects: Objects) {
 }
 
 pub fn orphans_are_counted_and_deleted_only_when_asked(objects: Objects) {
-    let orphan = |n, origin| objects.by_hand(n, &objects.marker_for(&format!("gone-{n}"), origin));
-    let ids = [orphan(2, "created"), orphan(3, "adopted")];
-    objects.create("live", &objects.spec(1));
+    let reconciler = objects.reconciler(&[]);
+    objects.by_hand(2, "");
+    let [created, adopted, _] = objects.sync_all(["created", "adopted", "live"]);
+    reconciler.stop();
+    objects.force_delete("created");
+    objects.force_delete("adopted");
+    let ids = [created, adopted];
     for flags in
         [&[][..], &["--prune-orphans", "--prune-limit=1"], &["--prune-orphans", "--dry-run"]]
     {
@@ -199,4 +193,100 @@ pub fn orphans_are_counted_and_deleted_only_when_asked(objects: Objects) {
     reconciler.expect_metric("orphans", &[objects.label()], 2);
     objects.resyncs();
     assert_eq!(count(objects), 2);
+}
+
+pub fn emptied_namespace_is_held_though_another_has_the_kind(objects: Objects) {
+    let neighbour = objects.world.neighbour();
+    let theirs = neighbour.of(objects.kind);
+    let flags = ["--kind", objects.label(), "--prune-limit=10"];
+    let reconciler = objects.world.cluster_wide_reconciler(&flags);
+    theirs.sync_all(["stays"]);
+    objects.sync_all(["a", "b", "c"]);
+    reconciler.stop();
+    ["a", "b", "c"].into_iter().for_each(|name| objects.delete(name));
+    let _reconciler = objects.world.cluster_wide_reconciler(&flags);
+    for name in ["a", "b", "c"] {
+        objects.expect(name, "PruneHeld", "every resource of this kind in this namespace");
+    }
+    assert_eq!(count(objects), 3);
+}
+
+pub fn finished_deletions_count_across_a_restart(objects: Objects) {
+    let reconciler = objects.reconciler(&["--prune-limit=2"]);
+    objects.sync_all(["a", "b", "c", "stays"]);
+    for name in ["a", "b"] {
+        objects.delete(name);
+        objects.gone(name);
+    }
+    drop(reconciler);
+    let _reconciler = objects.reconciler(&["--prune-limit=2"]);
+    objects.delete("c");
+    objects.expect("c", "PruneHeld", "more than 2");
+}
+
+pub fn orphan_policy_outlives_a_teardown(objects: Objects) {
+    let (world, orphan) = (objects.world, json!({"deletionPolicy": "Orphan"}));
+    let reconciler = objects.reconciler(&[]);
+    let [synced, unsynced, default] = objects.sync_all(["synced", "unsynced", "default"]);
+    objects.edit("synced", orphan.clone());
+    objects.ready("synced");
+    // This one's policy never reaches its marker.
+    world.delete_secret("clouds");
+    objects.edit("unsynced", orphan);
+    objects.says("unsynced", "CredentialsError");
+    objects.delete("unsynced");
+    objects.gone("unsynced");
+    reconciler.stop();
+    objects.force_delete("synced");
+    objects.force_delete("default");
+
+    world.set_clouds(world.clouds());
+    objects.create("live", &objects.spec(4));
+    let reconciler = objects.reconciler(&["--prune-orphans"]);
+    reconciler.expect_metric("prune_total", &[objects.label(), "deleted"], 1);
+    objects.resyncs();
+    let exist = [&synced, &unsynced, &default].map(|id| objects.resource(id).is_some());
+    assert_eq!(exist, [true, true, false]);
+
+    // A manifest without the policy adopts it, as if its marker had been removed.
+    assert_eq!(objects.sync("again", &objects.spec(1)), synced);
+    objects.delete("again");
+    objects.gone("again");
+    assert!(objects.resource(&synced).is_some());
+}
+
+pub fn cancelled_hold_keeps_the_origin(objects: Objects) {
+    let reconciler = objects.reconciler(&["--prune-limit=0"]);
+    let [id, _] = objects.sync_all(["a", "stays"]);
+    objects.delete("a");
+    objects.expect("a", "PruneHeld", "cancel-prune=true");
+    objects.proxy().take_writes();
+    objects.annotate("a", "cancel-prune", "true");
+    objects.gone("a");
+    assert_eq!(objects.proxy().take_writes(), NO_WRITES);
+    drop(reconciler);
+
+    // However long it takes to come back.
+    let reconciler = objects.reconciler(&["--prune-orphans"]);
+    reconciler.expect_metric("orphans", &[objects.label()], 1);
+    objects.resyncs();
+    assert_eq!(objects.sync("a", &objects.spec(1)), id);
+    objects.delete("a");
+    objects.gone("a");
+    assert_eq!(objects.resource(&id), None);
+}
+
+pub fn annotation_that_is_not_understood_stops_a_deletion(objects: Objects) {
+    let _reconciler = objects.reconciler(&[]);
+    objects.sync_all(["a", "b"]);
+    for (name, annotation, value, remedy) in
+        [("a", "pause", "true", "did you mean paused?"), ("b", "paused", "yes", "give \"true\"")]
+    {
+        objects.annotate(name, annotation, value);
+        objects.delete(name);
+        objects.expect(name, "Paused", remedy);
+    }
+    assert_eq!(count(objects), 2);
+    objects.try_annotate("a", "pause", Value::Null).ok();
+    objects.gone("a");
 }

@@ -4,6 +4,8 @@
 #![no_main]
 #![allow(dead_code)]
 
+#[path = "../../../webhook/src/change.rs"]
+mod change;
 #[path = "../../../webhook/src/gate.rs"]
 mod gate;
 #[path = "../../../webhook/src/review.rs"]

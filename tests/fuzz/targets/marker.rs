@@ -4,7 +4,7 @@
 
 use openstack_sync_common::marker::{Mark, marked, unmarked};
 
-const OURS: &str = "[openstack-sync/v1 site ns/name created]";
+const OURS: &str = "[openstack-sync/v1 site ns/name created][ca978112 Orphan]";
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Mark::Known(marker) = Mark::read(text) {
@@ -13,12 +13,15 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let plain = unmarked(text);
     assert_eq!(Mark::read(&plain), Mark::None);
 
-    let stored = marked(text, OURS, 255);
-    assert!(stored.chars().count() <= 255);
-    assert_eq!(Mark::read(&stored), Mark::read(OURS));
+    let Mark::Known(ours) = Mark::read(OURS) else { unreachable!() };
+    if let Ok(stored) = marked(text, "", &ours, 255) {
+        assert!(stored.chars().count() <= 255 && stored.starts_with(text.trim()));
+        assert_eq!(Mark::read(&stored).marker().map(|it| &it.holder), Some(&ours.holder));
+    }
     // A later resync must find nothing to write.
-    let stored = marked(&plain, OURS, 255);
-    assert_eq!(marked(&unmarked(&stored), OURS, 255), stored);
+    if let Ok(stored) = marked(&plain, "", &ours, 255) {
+        assert_eq!(marked(&unmarked(&stored), "", &ours, 255), Ok(stored));
+    }
 
     let edited = format!("{OURS} {plain}");
     assert_eq!(Mark::read(&edited), Mark::read(OURS));

@@ -129,6 +129,8 @@ impl Spec for SchemaSpec {
         columns: &[crate::spec::Column::Always("Vendor", "hardwareVendor")],
     };
     const ROLE: Role = Role::Data { of: "IronicHost" };
+    /// Thousands of settings, each with its choices.
+    const MAX_VALUES: usize = 100_000;
 
     fn validate(&self, _: &Meta, _: &mut Findings) {}
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{SchemaSpec, is_password};
 use crate::admission::Peers;
+use crate::annotations::PREFIX;
 use crate::findings::{Findings, Path};
 use crate::spec::{Column, KindInfo, Meta, Role, Spec};
 use crate::status::Status;
@@ -86,7 +87,10 @@ impl SettingsSpec {
     /// Finds every setting that the host would refuse.
     pub fn validate_against(&self, schema: &SchemaSpec, findings: &mut Findings) {
         for (name, value) in self.settings.iter().filter(|(name, _)| !is_password(name)) {
-            if let Err(why) = schema.typed(name, &value.to_string()) {
+            // The search for a suggestion is slow.
+            if !findings.is_full()
+                && let Err(why) = schema.typed(name, &value.to_string())
+            {
                 findings.fault(Path::field("settings").key(name), why);
             }
         }
@@ -109,7 +113,12 @@ impl Spec for SettingsSpec {
     };
     const ROLE: Role = Role::Part { of: "IronicHost" };
 
-    fn validate(&self, _: &Meta, findings: &mut Findings) {
+    fn validate(&self, meta: &Meta, findings: &mut Findings) {
+        if meta.annotations.is_paused() && meta.annotations.faults.is_empty() {
+            let path = Path::default().key("metadata").key("annotations");
+            let text = "belongs on the IronicHost; move it there";
+            findings.fault(path.key(&format!("{PREFIX}paused")), text);
+        }
         for name in self.settings.keys().filter(|name| is_password(name)) {
             findings.fault(
                 Path::field("settings").key(name),

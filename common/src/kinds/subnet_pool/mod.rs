@@ -19,7 +19,7 @@ use crate::text::{
     COLUMN, check_length, check_neutron_name, check_required, is_uuid, quote, trim_name,
     warn_of_wide_characters,
 };
-use crate::{marker, schema};
+use crate::{ObjectKey, marker, schema};
 
 /// The tag by which the Python operator knows its pools.
 pub const PYTHON_TAG: &str = "understack-operator-neutron-subnet-pool";
@@ -31,7 +31,8 @@ pub const MAX_TAGS: usize = 50;
 pub struct SubnetPoolSpec {
     #[serde(flatten)]
     pub target: Target,
-    /// At most 255 characters. Changing it renames the pool in place.
+    /// At most 255 characters. Changing it renames the pool, or moves this object to the pool
+    /// of that name if another object had it.
     pub name: String,
     /// CIDRs of one IP version. Give either these or `nautobot`. Once synced, addresses can be
     /// added and not removed.
@@ -52,8 +53,8 @@ pub struct SubnetPoolSpec {
     /// The address scope that the pool is in. Unset: none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address_scope: Option<ScopeSpec>,
-    /// The id of the project that owns the pool. Unset: the credential's for a new pool, and any
-    /// for an existing one. Immutable once synced.
+    /// The id of the project that owns the pool. Unset: the credential's, or that of a pool
+    /// which this operator or the Python one has marked. Immutable once synced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project_id: Option<String>,
     /// Whether this is the cloud's one default pool of its IP version. Default: false.
@@ -85,7 +86,8 @@ pub struct ScopeSpec {
     /// Whether a scope that is created is shared. Default: true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared: Option<bool>,
-    /// The id of the project that owns the named scope. Default: the pool's `project_id`.
+    /// The id of the project that owns the named scope. Unset: the pool's project, or any if the
+    /// scope is shared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project_id: Option<String>,
 }
@@ -260,7 +262,7 @@ impl Spec for SubnetPoolSpec {
         });
     }
 
-    fn validate(&self, meta: &Meta, findings: &mut Findings) {
+    fn validate(&self, _: &Meta, findings: &mut Findings) {
         check_required(Path::field("name"), &self.name, COLUMN, "", findings);
         check_neutron_name(Path::field("name"), &self.name, findings);
         self.validate_prefixes(findings);
@@ -270,13 +272,6 @@ impl Spec for SubnetPoolSpec {
         if let Some(project) = &self.project_id {
             check_required(Path::field("project_id"), project, COLUMN, "", findings);
         }
-        marker::check_description(
-            self.description.as_deref().unwrap_or_default(),
-            COLUMN,
-            0,
-            meta.key,
-            findings,
-        );
 
         let (list, tags) = (Path::field("tags"), self.tags.as_deref().unwrap_or_default());
         if tags.len() > MAX_TAGS {
@@ -295,6 +290,11 @@ impl Spec for SubnetPoolSpec {
                 findings.warn(list.index(index), text);
             }
         }
+    }
+
+    fn validate_room_for_marker(&self, key: &ObjectKey, findings: &mut Findings) {
+        let description = self.description.as_deref().unwrap_or_default();
+        marker::check_description(description, "", COLUMN, key, findings);
     }
 
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {

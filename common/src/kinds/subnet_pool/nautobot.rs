@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::{Findings, Path};
+use crate::json::describe;
 use crate::spec::check_secret_name;
 use crate::text::{check_required, http_url, is_uuid, quote};
 
@@ -67,7 +68,7 @@ impl Nautobot {
         let path = Path::field("nautobot");
         if http_url(&self.url).is_none() {
             let text = "is not usable; give an http or https URL, without a user";
-            findings.private_fault(path.key("url"), quote(&self.url), text);
+            findings.private_fault(path.key("url"), describe(&self.url.as_str().into()), text);
         }
         let is_number = |part: &str| part.parse::<u16>().is_ok();
         if !self.api_version().split_once('.').is_some_and(|(a, b)| is_number(a) && is_number(b)) {

@@ -2,12 +2,10 @@
 
 use std::time::Instant;
 
-use openstack_sync_common::annotations::PREFIX;
 use openstack_sync_common::status::Reason;
 
-use super::{Fate, rules};
+use super::dispose::Fate;
 use crate::engine::{Cloud, Halt, Kind, Pass, Problem, Resource, Retry};
-use crate::openstack::Listed;
 
 /// Teardown is never a request to empty the cloud. Only the API server can say, not a cache.
 pub async fn teardown<K: Kind>(pass: &Pass<'_, K>) -> Result<Option<Fate>, Halt> {
@@ -22,47 +20,30 @@ pub fn check_successor<K: Kind>(
     resource: &K::Resource,
 ) -> Result<(), Problem> {
     let store = pass.controller.store.lock();
-    let id = resource.id();
-    let Some(heir) = store.successor(&resource.keys(), cloud.service.cloud.as_str(), id.as_str())
-    else {
+    let Some(heir) = store.successor(resource, cloud.service.cloud.as_str()) else {
         return Ok(());
     };
     let message = format!(
-        "waiting for {heir} to take over {} {id}; if it cannot, see its status. To delete the {0} \
+        "waiting for {heir} to take over {} {}; if it cannot, see its status. To delete the {0} \
          instead, delete that object first",
-        K::KIND.noun
+        K::KIND.noun,
+        resource.title()
     );
     Err(Problem::new(Reason::Deleting, message).retry(Retry::WithSiblings))
 }
 
 /// The delay lets a successor arrive, and a wave show its size.
-pub fn check_delay<K: Kind>(pass: &Pass<'_, K>) -> Result<(), Problem> {
+pub fn check_delay<K: Kind>(pass: &Pass<'_, K>, what: &str, since: Instant) -> Result<(), Problem> {
     let delay = pass.controller.engine.settings.prune_delay;
-    let left =
-        pass.entry.deleting_since.map_or(delay, |since| delay.saturating_sub(since.elapsed()));
-    if left.is_zero() || pass.entry.hold.is_some() {
+    let left = delay.saturating_sub(since.elapsed());
+    if left.is_zero() {
         return Ok(());
     }
-    let message =
-        format!("the {} will be deleted after {delay:?}, unless an object claims it", K::KIND.noun);
+    let message = format!(
+        "{} {what} will be deleted after {delay:?}, unless an object claims it",
+        K::KIND.noun
+    );
     Err(Problem::new(Reason::Deleting, message).retry(Retry::After(left)))
-}
-
-/// A hold stays until a person lifts it, though the wave may shrink meanwhile.
-pub fn latch_hold<K: Kind>(pass: &mut Pass<'_, K>) {
-    let (controller, entry) = (pass.controller, &mut pass.entry);
-    let (limit, store) = (controller.engine.settings.prune_limit, controller.store.lock());
-    if entry.object.annotations.confirm_prune || limit.0.is_none() {
-        entry.hold = None;
-    } else if entry.hold.is_none() && rules::would_delete(entry, &store) {
-        entry.hold = controller.ledger.lock().objection(&store, limit, Instant::now()).map(|why| {
-            format!(
-                "held, because {why}. To delete the {}, annotate this object with \
-                 {PREFIX}confirm-prune=true; to keep it, set spec.deletionPolicy to Orphan",
-                K::KIND.noun
-            )
-        });
-    }
 }
 
 /// The cache may not yet show a `deletionPolicy` or a pause that was set at the last moment.

@@ -3,112 +3,126 @@
 
 pub(super) mod orphans;
 
+mod dispose;
 mod guards;
+mod history;
+mod left_behind;
+mod namespace;
 mod rules;
+mod wave;
 
 use std::sync::Arc;
 use std::time::Instant;
 
-use openstack_sync_common::marker::{Mark, Origin};
+use openstack_sync_common::marker::{Mark, Marker, Origin};
 use openstack_sync_common::spec::DeletionPolicy;
 use openstack_sync_common::status::{Reason, SyncStatus};
 
-pub(super) use rules::Ledger;
+pub(super) use history::StoredHistory;
+pub(super) use left_behind::left_behind;
+pub use namespace::release_own_namespace;
 pub use rules::PruneLimit;
+pub(super) use wave::Pending;
 
 use super::credentials::CredentialKey;
 use super::inventory::Inventory;
-use super::metrics::Pruned;
 use super::pass::{Halt, Outcome, Pass};
 use super::problem::Retry;
 use super::{Cloud, Kind, Problem, Resource};
-use crate::openstack::{Class, Listed};
-use rules::keeps;
+use crate::openstack::Listed;
+use dispose::{Fate, Unwanted, dispose};
+use rules::{reason_to_keep, reason_to_keep_unnamed};
 
 /// Tries at unmarking a resource in a cloud that is down, before it is left as it is.
 const UNMARK_TRIES: u32 = 3;
 
-/// What became of the resource.
-enum Fate {
-    Deleted(String),
-    Kept(String),
-    /// There was none.
-    Absent,
-}
-
 /// What a look finds.
 enum Sighting<K: Kind> {
     /// It carries this object's marker.
-    Ours(Arc<K::Resource>),
+    Ours(Arc<K::Resource>, Marker),
     /// There is nothing left to do about it.
     Settled(Fate),
 }
 
 pub(super) async fn run<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Outcome, Halt> {
-    if !pass.entry.object.has_finalizer() {
-        return Ok(Outcome::Released);
+    if pass.entry.object.has_finalizer() {
+        let fate = settle(pass).await.map_err(|halt| match halt {
+            // A teardown may begin at any time, and no event on the object tells of it.
+            Halt::Problem(problem) if problem.retry == Retry::Never => {
+                problem.retry(Retry::Backoff).into()
+            }
+            other => other,
+        })?;
+        pass.unless_dry_run(|| match &fate {
+            Fate::Kept(why) => format!("release the object and keep the {}: {why}", K::KIND.noun),
+            _ => "release the object".into(),
+        })?;
+        pass.set_finalizer(false).await?;
+        fate.announce(pass);
     }
-    let fate = settle(pass).await.map_err(|halt| match halt {
-        // A teardown may begin at any time, and no event on the object tells of it.
-        Halt::Problem(problem) if problem.retry == Retry::Never => {
-            problem.retry(Retry::Backoff).into()
-        }
-        other => other,
-    })?;
-    pass.unless_dry_run(|| match &fate {
-        Fate::Kept(why) => format!("release the object and keep the {}: {why}", K::KIND.noun),
-        _ => "release the object".into(),
-    })?;
-    pass.set_finalizer(false).await?;
-
-    let (result, reason, note) = match fate {
-        Fate::Absent => return Ok(Outcome::Released),
-        Fate::Deleted(what) => {
-            (Pruned::Deleted, "Deleted", format!("deleted {} {what}", K::KIND.noun))
-        }
-        Fate::Kept(why) => (Pruned::Kept, "Kept", format!("kept the {}: {why}", K::KIND.noun)),
-    };
-    pass.controller.engine.metrics.pruned(K::KIND.kind, result);
-    pass.announce(reason, note);
     Ok(Outcome::Released)
 }
 
 async fn settle<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Fate, Halt> {
+    let object = pass.entry.object.clone();
+    let policy = object.target().and_then(|target| target.deletion_policy);
     if let Some(fate) = guards::teardown(pass).await? {
+        if policy == Some(DeletionPolicy::Orphan) {
+            // The history may be going with the namespace, and that must not stop it.
+            let _ = spare(pass).await;
+        }
         return Ok(fate);
     }
-    let object = pass.entry.object.clone();
-    if object.annotations.paused {
-        return Err(Problem::paused().into());
+    if object.annotations.cancel_prune && !K::IS_BORROWED {
+        spare(pass).await?;
+        return Ok(Fate::Kept("its deletion was cancelled".into()));
     }
+    Problem::unless_paused(&object.annotations)?;
     let Some(target) = object.target() else {
+        spare(pass).await?;
         return Ok(Fate::Kept("the spec names no credentials that can be read".into()));
     };
     let credential = CredentialKey::new(&object.key(), &target.cloud_credentials_ref);
     // Whether or not its cloud can be reached, it is part of the wave.
-    if guards::check_delay(pass).is_ok() {
-        guards::latch_hold(pass);
+    let is_loaded = pass.controller.history.load().await.is_ok();
+    if is_loaded && guards::check_delay(pass, "", deleting_since(pass)).is_ok() {
+        wave::latch_hold(pass, None);
     }
-    match in_cloud(pass, &credential, target.deletion_policy).await {
-        Err(Halt::Problem(problem)) if may_leave_marked(pass, target.deletion_policy, &problem) => {
+    match in_cloud(pass, &credential, policy).await {
+        Err(Halt::Problem(problem)) if may_leave_marked(pass, policy, &problem) => {
+            spare(pass).await?;
             Ok(Fate::Kept(format!("its marker could not be removed: {}", problem.message)))
         }
         fate => fate,
     }
 }
 
-/// A resource that is to be kept anyway need not trap its object, unless its marker would later
-/// get it deleted as an orphan.
+fn deleting_since<K: Kind>(pass: &Pass<'_, K>) -> Instant {
+    pass.entry.deleting_since.unwrap_or_else(Instant::now)
+}
+
+/// Keeps `--prune-orphans` from the resources that the object leaves with their markers on.
+async fn spare<K: Kind>(pass: &Pass<'_, K>) -> Result<(), Halt> {
+    let record = &pass.entry.record;
+    let own = record.id.iter().filter(|_| record.origin == Some(Origin::Created));
+    let ids: Vec<_> = own.chain(&record.left_behind).cloned().collect();
+    if !ids.is_empty() && !pass.controller.engine.settings.dry_run {
+        pass.controller.history.update(|history| history.spared.extend(ids)).await?;
+    }
+    Ok(())
+}
+
+/// A resource that is to be kept anyway need not trap its object.
 fn may_leave_marked<K: Kind>(
     pass: &Pass<'_, K>,
     policy: Option<DeletionPolicy>,
     problem: &Problem,
 ) -> bool {
-    let origin = pass.entry.record.origin;
-    keeps::<K>(policy, origin)
+    let record = &pass.entry.record;
+    reason_to_keep::<K>(policy, record.origin).is_some()
+        && (record.left_behind.is_empty() || policy == Some(DeletionPolicy::Orphan))
         // A wait is no failure to unmark.
         && problem.reason.sync_status() != SyncStatus::Unknown
-        && (origin == Some(Origin::Adopted) || !pass.controller.engine.settings.prune_orphans)
         && (problem.reason != Reason::Unavailable || pass.memory.failures >= UNMARK_TRIES)
 }
 
@@ -117,55 +131,37 @@ async fn in_cloud<K: Kind>(
     credential: &CredentialKey,
     policy: Option<DeletionPolicy>,
 ) -> Result<Fate, Halt> {
-    let cloud = pass.connect(credential).await?;
-    let fate = dispose(pass, &cloud, policy).await?;
-    let settings = &pass.controller.engine.settings;
+    let cloud = &pass.connect(credential).await?;
+    let sighting = find(pass, cloud, &*cloud.inventory().await?).await?;
+    let unwanted = left_behind::find(pass, cloud).await?;
+    let (fate, before) = match sighting {
+        Sighting::Settled(fate) => {
+            left_behind::announce_pending(pass, &unwanted);
+            left_behind::dispose_of_all(pass, cloud, unwanted).await?;
+            (fate, None)
+        }
+        Sighting::Ours(resource, marker) => {
+            let is_renamed = pass.entry.object.spec.as_ref().is_ok_and(|it| !it.names(&resource));
+            let reason_to_keep = reason_to_keep::<K>(policy, Some(marker.origin))
+                .or_else(|| reason_to_keep_unnamed::<K>(policy, &marker).filter(|_| is_renamed));
+            let since = deleting_since(pass);
+            let own = Unwanted { resource: resource.clone(), since, reason_to_keep };
+            left_behind::announce_pending(pass, unwanted.iter().chain([&own]));
+            left_behind::dispose_of_all(pass, cloud, unwanted).await?;
+            (dispose(pass, cloud, own).await?, Some(resource))
+        }
+    };
+    let (settings, record) = (&pass.controller.engine.settings, &pass.entry.record);
     if !matches!(fate, Fate::Kept(_)) && !settings.dry_run {
-        K::tidy(&settings.instance, &cloud).await?;
+        // Before the finalizer goes: until then the object itself counts, even after a restart.
+        let was_ours =
+            record.origin.is_some() && reason_to_keep::<K>(policy, record.origin).is_none();
+        if let Some(id) = record.id.as_ref().filter(|_| was_ours) {
+            wave::record(pass.controller, id, wave::place_of(&pass.entry)).await?;
+        }
+        K::tidy(&settings.instance, before.as_deref(), cloud).await?;
     }
     Ok(fate)
-}
-
-async fn dispose<K: Kind>(
-    pass: &mut Pass<'_, K>,
-    cloud: &Cloud,
-    policy: Option<DeletionPolicy>,
-) -> Result<Fate, Halt> {
-    let inventory = cloud.inventory().await?;
-    let resource = match find(pass, cloud, &inventory).await? {
-        Sighting::Ours(resource) => resource,
-        Sighting::Settled(fate) => return Ok(fate),
-    };
-    let origin = pass.entry.record.origin;
-    let is_kept = keeps::<K>(policy, origin);
-    if !is_kept {
-        guards::check_successor(pass, cloud, &resource)?;
-        guards::check_delay(pass)?;
-        guards::latch_hold(pass);
-        if let Some(message) = &pass.entry.hold {
-            return Err(Problem::new(Reason::PruneHeld, message).into());
-        }
-    }
-
-    // The last look. Under the lock, no other object can take the resource over.
-    let _lock = cloud.lock_id::<K::Resource>(resource.id()).await;
-    let cloud = &cloud.reserve::<K::Resource>().await;
-    let resource = match look(pass, cloud, &inventory, Instant::now()).await? {
-        Sighting::Ours(now) if now.id() == resource.id() && pass.entry.record.origin == origin => {
-            now
-        }
-        Sighting::Ours(_) => return Err(Halt::Stale),
-        Sighting::Settled(fate) => return Ok(fate),
-    };
-    let companion = pass.controller.companion.get();
-    if let Some(why) = companion.and_then(|it| it.hinders_release(&pass.entry.object, &resource)) {
-        return Err(why.into());
-    }
-    if is_kept {
-        keep(pass, cloud, resource, policy).await
-    } else {
-        delete(pass, cloud, &resource).await
-    }
 }
 
 async fn find<K: Kind>(
@@ -173,87 +169,47 @@ async fn find<K: Kind>(
     cloud: &Cloud,
     inventory: &Inventory<K::Resource>,
 ) -> Result<Sighting<K>, Halt> {
-    let since = pass.entry.changed_at;
-    match look(pass, cloud, inventory, since).await? {
+    match look(pass, cloud, inventory).await? {
         // A create that came through late is in no older listing.
         Sighting::Settled(Fate::Absent) => {
-            inventory.list_since(&cloud.service, since).await?;
-            look(pass, cloud, inventory, since).await
+            inventory.list_since(&cloud.service, pass.entry.changed_at).await?;
+            look(pass, cloud, inventory).await
         }
         sighting => Ok(sighting),
     }
 }
 
-/// Looks for the object's resource, as it was at `since` or later.
+/// Looks for the object's resource, as it was when the object last changed, or later.
 async fn look<K: Kind>(
     pass: &mut Pass<'_, K>,
     cloud: &Cloud,
     inventory: &Inventory<K::Resource>,
-    since: Instant,
 ) -> Result<Sighting<K>, Halt> {
     let found = loop {
         let mut evidence = Vec::new();
         let found =
             pass.claimant(cloud).locate(&inventory.index(), &mut evidence).map(|it| it.cloned());
-        if !inventory.confirm(&cloud.service, &evidence, since).await? {
+        if !inventory.confirm(&cloud.service, &evidence, pass.entry.changed_at).await? {
             break found?;
         }
     };
     let Some(resource) = found else {
-        let id = pass.entry.record.id.clone().filter(|_| pass.memory.sent_delete);
+        let sent = pass.memory.sent_delete.as_ref().map(ToString::to_string);
+        let id = sent.filter(|id| pass.entry.record.id.as_ref() == Some(id));
         return Ok(Sighting::Settled(id.map_or(Fate::Absent, Fate::Deleted)));
     };
-    Ok(match resource.mark() {
-        Mark::Known(marker) if pass.claimant(cloud).owns(&marker) => {
+    let own = pass.claimant(cloud).own_marker(&resource);
+    Ok(match (own, resource.mark()) {
+        (Some(marker), _) => {
             pass.record_sighting(cloud, resource.id(), Some(marker.origin));
-            Sighting::Ours(resource)
+            Sighting::Ours(resource, marker)
         }
-        Mark::Known(marker) => Sighting::Settled(Fate::Kept(format!(
+        (_, Mark::Known(marker)) => Sighting::Settled(Fate::Kept(format!(
             "it now belongs to {} of {}",
             marker.holder, marker.instance
         ))),
-        Mark::None | Mark::Newer => {
+        (_, Mark::None | Mark::Newer) => {
             Sighting::Settled(Fate::Kept("it does not carry this object's marker".into()))
         }
     })
-}
-
-async fn keep<K: Kind>(
-    pass: &Pass<'_, K>,
-    cloud: &Cloud,
-    mut resource: Arc<K::Resource>,
-    policy: Option<DeletionPolicy>,
-) -> Result<Fate, Halt> {
-    let what = resource.title();
-    pass.unless_dry_run(|| format!("unmark and keep {} {what}", K::KIND.noun))?;
-    for change in K::unmark(&resource) {
-        resource = K::apply(change, resource, cloud).await?;
-    }
-    let why = match policy {
-        Some(DeletionPolicy::Orphan) => "deletionPolicy is Orphan",
-        _ => "it was adopted",
-    };
-    Ok(Fate::Kept(format!("{why}; {what} has lost its markers")))
-}
-
-/// The guards that can change at any moment are asked once more, just before the call.
-async fn delete<K: Kind>(
-    pass: &mut Pass<'_, K>,
-    cloud: &Cloud,
-    resource: &K::Resource,
-) -> Result<Fate, Halt> {
-    if let Some(fate) = guards::teardown(pass).await? {
-        return Ok(fate);
-    }
-    guards::check_unchanged(pass).await?;
-    guards::check_successor(pass, cloud, resource)?;
-    pass.unless_dry_run(|| format!("delete {} {}", K::KIND.noun, resource.title()))?;
-    let result = cloud.delete(resource).await;
-    // Without a clear refusal, it may well be gone.
-    if result.as_ref().err().is_none_or(|error| error.class == Class::Unavailable) {
-        pass.memory.sent_delete = true;
-        pass.controller.ledger.lock().record(pass.entry.object.uid(), Instant::now());
-    }
-    result?;
-    Ok(Fate::Deleted(resource.title()))
 }

@@ -10,6 +10,8 @@ use openstack_sync_common::marker::{Holder, Marker, Origin};
 use openstack_sync_common::text::quote;
 use tracing::{debug, info, warn};
 
+use super::rules::Place;
+use super::wave;
 use crate::engine::controller::Controller;
 use crate::engine::credentials::CredentialKey;
 use crate::engine::metrics::Pruned;
@@ -36,7 +38,7 @@ impl Census {
     /// Looks through every credential, at listings from `since` or later.
     pub async fn take<K: Kind>(&mut self, controller: &Controller<K>, since: Instant) -> Vec<Due> {
         let in_use: HashSet<_> = (controller.store.lock().live())
-            .filter(|entry| !entry.object.annotations.paused)
+            .filter(|entry| !entry.object.annotations.is_paused())
             .filter_map(Entry::credential)
             .collect();
         // A credential that has lost its last object is followed while it has orphans.
@@ -87,16 +89,18 @@ impl Census {
         let _counted = engine.passes.token();
         let kind = K::KIND.kind;
         match delete(controller, cloud, id).await {
-            Ok(false) => {}
-            Ok(true) if engine.settings.dry_run => {
+            Ok(None) => {}
+            Ok(Some(_)) if engine.settings.dry_run => {
                 if self.counted.insert((id.clone(), "dry run")) {
                     info!(kind, %id, "dry run: would delete an orphan");
                 }
             }
-            Ok(true) => {
+            Ok(Some(place)) => {
                 info!(kind, %id, "deleted an orphan");
-                controller.ledger.lock().record(id.as_str(), Instant::now());
                 engine.metrics.pruned(kind, Pruned::Deleted);
+                if let Err(error) = wave::record(controller, id.as_str(), place).await {
+                    warn!(kind, %error, "cannot save the count of deletions");
+                }
             }
             Err(error) => {
                 let result =
@@ -132,41 +136,48 @@ fn orphaned<K: Kind>(
     resource: &K::Resource,
 ) -> Option<Marker> {
     let (settings, store) = (&controller.engine.settings, controller.store.lock());
+    let id = resource.id().as_str();
+    let is_spared = controller.history.get().spared.contains(id);
     resource.mark().marker().cloned().filter(|Marker { instance, holder, .. }| {
         *instance == settings.instance
             && settings.namespace.as_deref().is_none_or(|watched| watched == holder.namespace())
-            && store.get(holder).is_none()
-            && store
-                .successor(&resource.keys(), cloud.service.cloud.as_str(), resource.id().as_str())
-                .is_none()
+            && store.get(holder).is_none_or(|it| is_spared && it.record.id.as_deref() != Some(id))
+            && store.successor(resource, cloud.service.cloud.as_str()).is_none()
     })
 }
 
-/// Takes a last look at both sides, and deletes. Says whether the orphan was one to delete.
+/// Takes a last look at both sides, and deletes. Gives its place, if the orphan was one to delete.
 async fn delete<K: Kind>(
     controller: &Controller<K>,
     cloud: &Cloud,
     id: &Id,
-) -> Result<bool, Error> {
+) -> Result<Option<Place>, Error> {
     let _lock = cloud.lock_id::<K::Resource>(id).await;
     let inventory = cloud.inventory::<K::Resource>().await?;
     let cloud = &cloud.reserve::<K::Resource>().await;
     let is_ours_to_delete = || {
         let resource = inventory.index().get(id)?.clone();
         let marker = orphaned(controller, cloud, &resource)?;
-        (marker.origin == Origin::Created && !K::IS_BORROWED).then_some((resource, marker.holder))
+        let is_kept = K::IS_BORROWED
+            || marker.origin == Origin::Adopted
+            || !marker.permits_deletion()
+            || controller.history.get().spared.contains(id.as_str());
+        (!is_kept).then_some((resource, marker.holder))
     };
-    let Some((_, holder)) = is_ours_to_delete() else { return Ok(false) };
+    let Some((_, holder)) = is_ours_to_delete() else { return Ok(None) };
     // A watch that has silently stalled must not make orphans of new objects.
     for object in controller.engine.cluster.list::<K>(holder.namespace()).await? {
         if controller.store.lock().get(&Holder::from(&object.key())).is_none() {
-            return Ok(false);
+            return Ok(None);
         }
     }
     inventory.confirm(&cloud.service, std::slice::from_ref(id), Instant::now()).await?;
-    let Some((resource, _)) = is_ours_to_delete() else { return Ok(false) };
+    let Some((resource, _)) = is_ours_to_delete() else { return Ok(None) };
     if !controller.engine.settings.dry_run {
         cloud.delete(&*resource).await?;
     }
-    Ok(true)
+    Ok(Some(Place {
+        namespace: holder.namespace().into(),
+        cloud: cloud.service.cloud.as_str().into(),
+    }))
 }

@@ -1,17 +1,13 @@
 //! Whether a resource goes with its object, and when too much would go at once. Pure.
 
-use std::collections::HashMap;
 use std::str::FromStr;
-use std::time::{Duration, Instant};
 
-use openstack_sync_common::marker::Origin;
+use openstack_sync_common::marker::{Marker, Origin};
 use openstack_sync_common::spec::DeletionPolicy;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::Kind;
-use crate::engine::store::{Entry, Store};
 
-/// The time over which deletions add up to a wave.
-const WINDOW: Duration = Duration::from_mins(10);
 /// Losing all of a kind is suspect from this size on.
 const SMALLEST_KIND: usize = 3;
 
@@ -36,87 +32,132 @@ impl PruneLimit {
         self.0.is_some_and(|limit| count > limit)
     }
 
-    /// Why a wave of `going` resources must wait for a person, if it must.
-    pub(super) fn objection(self, going: usize, any_stays: bool) -> Option<String> {
-        let limit = self.0?;
-        if going > limit {
-            Some(format!("more than {limit} resources of this kind would go within ten minutes"))
-        } else {
-            (!any_stays && going >= SMALLEST_KIND)
-                .then(|| "every resource of this kind would go".into())
-        }
-    }
-}
-
-/// An origin that is not known counts as created, since the marker may yet say so.
-pub(super) fn keeps<K: Kind>(policy: Option<DeletionPolicy>, origin: Option<Origin>) -> bool {
-    K::IS_BORROWED
-        || policy.map_or(origin == Some(Origin::Adopted), |policy| policy == DeletionPolicy::Orphan)
-}
-
-/// One kind's recent deletions, by the UID of the object or the id of the orphan.
-#[derive(Default)]
-pub struct Ledger(HashMap<String, Instant>);
-
-impl Ledger {
-    pub(super) fn record(&mut self, what: &str, now: Instant) {
-        self.0.insert(what.to_owned(), now);
+    /// How many deletions are enough to decide on a hold.
+    pub(super) fn enough(self) -> Option<usize> {
+        Some(self.0?.saturating_add(1))
     }
 
-    /// Why the deletions that are pending must be held, if they must.
-    pub(super) fn objection<K: Kind>(
-        &mut self,
-        store: &Store<K>,
-        limit: PruneLimit,
-        now: Instant,
+    /// Why a deletion at `own` must wait for a person, if it must. It is among those `going`.
+    /// `staying` gives the namespace and the cloud of each resource that has a live object.
+    pub(super) fn objection<'a>(
+        self,
+        own: &Place,
+        going: &[Place],
+        staying: impl Iterator<Item = (&'a str, &'a str)> + Clone,
     ) -> Option<String> {
-        self.0.retain(|_, at| now < *at + WINDOW);
-        let pending = (store.deleting())
-            .filter(|entry| !self.0.contains_key(entry.object.uid()) && would_delete(entry, store))
-            .take(limit.0?.saturating_add(SMALLEST_KIND));
-        let any_stays = store.live().any(|entry| entry.record.id.is_some());
-        limit.objection(self.0.len() + pending.count(), any_stays)
+        let limit = self.0?;
+        if going.len() > limit {
+            return Some(format!(
+                "more than {limit} resources of this kind would go within ten minutes"
+            ));
+        }
+        let groups = [
+            (false, false, ""),
+            (true, false, " in this namespace"),
+            (false, true, " in this cloud"),
+            (true, true, " that this namespace has in this cloud"),
+        ];
+        groups.into_iter().find_map(|(by_namespace, by_cloud, group)| {
+            let is_in = |namespace: &str, cloud: &str| {
+                (!by_namespace || namespace == own.namespace) && (!by_cloud || cloud == own.cloud)
+            };
+            let count = going.iter().filter(|it| is_in(&it.namespace, &it.cloud)).count();
+            (count >= SMALLEST_KIND && !staying.clone().any(|it| is_in(it.0, it.1)))
+                .then(|| format!("every resource of this kind{group} would go"))
+        })
     }
 }
 
-pub(super) fn would_delete<K: Kind>(
-    Entry { object, record, .. }: &Entry<K>,
-    store: &Store<K>,
-) -> bool {
-    let keys = object.spec.as_ref().map(K::keys).unwrap_or_default();
-    let (cloud, id) =
-        (record.cloud.as_deref().unwrap_or_default(), record.id.as_deref().unwrap_or_default());
-    object.has_finalizer()
-        && object.target().is_some_and(|target| !keeps::<K>(target.deletion_policy, record.origin))
-        && store.successor(&keys, cloud, id).is_none()
+/// The namespace of a resource's object, and the resource's cloud.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub namespace: String,
+    pub cloud: String,
+}
+
+/// Why a resource stays when its object goes, if it does. An origin that is not known counts as
+/// created, since the marker may yet say so.
+pub(super) fn reason_to_keep<K: Kind>(
+    policy: Option<DeletionPolicy>,
+    origin: Option<Origin>,
+) -> Option<&'static str> {
+    match (policy, origin) {
+        (Some(DeletionPolicy::Orphan), _) => Some("deletionPolicy is Orphan"),
+        (None, Some(Origin::Adopted)) => Some("it was adopted"),
+        _ => K::IS_BORROWED.then_some("it was adopted"),
+    }
+}
+
+/// The same for a resource that the spec no longer names. That spec may be another entry of a
+/// list, so its policy can keep the resource, and only the marker's can delete it.
+pub(super) fn reason_to_keep_unnamed<K: Kind>(
+    policy: Option<DeletionPolicy>,
+    marker: &Marker,
+) -> Option<&'static str> {
+    let policy = policy.filter(|it| *it == DeletionPolicy::Orphan).or(marker.policy());
+    reason_to_keep::<K>(policy, Some(marker.origin))
+        .or(marker.binding.is_none().then_some("its marker does not record a deletionPolicy"))
 }
 
 #[cfg(test)]
 mod tests {
+    use DeletionPolicy::*;
+    use openstack_sync_common::kinds::host::HostSpec;
+    use openstack_sync_common::kinds::runbook::RunbookSpec;
+    use openstack_sync_common::marker::Mark;
+
     use super::*;
 
     #[test]
     fn policy_wins_and_otherwise_only_the_adopted_is_kept() {
-        use openstack_sync_common::kinds::{host::HostSpec, runbook::RunbookSpec};
-        use {DeletionPolicy::*, Origin::*};
-        assert!(keeps::<HostSpec>(Some(Delete), Some(Created)));
-        let keeps = keeps::<RunbookSpec>;
+        use Origin::*;
+        assert!(reason_to_keep::<HostSpec>(Some(Delete), Some(Created)).is_some());
+        let keeps = |policy, origin| reason_to_keep::<RunbookSpec>(policy, origin).is_some();
         assert!(keeps(None, Some(Adopted)) && keeps(Some(Orphan), Some(Created)));
         assert!(!keeps(None, Some(Created)) && !keeps(Some(Delete), Some(Adopted)));
     }
 
     #[test]
-    fn wave_is_held_above_the_limit_or_when_it_takes_a_whole_kind() {
-        for (limit, going, any_stays, held) in [
-            ("10", 10, true, false),
-            ("10", 11, true, true),
-            ("10", 3, false, true),
-            ("10", 2, false, false),
-            ("0", 1, true, true),
-            ("off", 1000, false, false),
+    fn resource_left_behind_goes_by_the_policy_that_it_had() {
+        for (policy, marker, is_kept) in [
+            (None, "created][00000000]", false),
+            (None, "adopted][00000000 Delete]", false),
+            (Some(Delete), "adopted][00000000]", true),
+            (Some(Delete), "created][00000000 Orphan]", true),
+            (Some(Orphan), "created][00000000]", true),
+            (None, "created]", true),
         ] {
-            let objection = limit.parse::<PruneLimit>().unwrap().objection(going, any_stays);
-            assert_eq!(objection.is_some(), held, "{going} of limit {limit}");
+            let mark = Mark::read(&format!("[openstack-sync/v1 site ns/a {marker}"));
+            let why = reason_to_keep_unnamed::<RunbookSpec>(policy, mark.marker().unwrap());
+            assert_eq!(why.is_some(), is_kept, "{marker} under {policy:?}");
+        }
+    }
+
+    /// Each resource is written as its namespace and its cloud. The first that goes is asked about.
+    #[test]
+    fn wave_is_held_above_the_limit_or_when_it_empties_a_namespace_or_a_cloud() {
+        let places = |text: &'static str| text.split_whitespace().map(|it| it.split_at(1));
+        for (limit, going, staying, why) in [
+            ("3", "a1 a1 a1", "a1", None),
+            ("2", "a1 b1 c1", "a1", Some("more than 2")),
+            ("0", "a1", "a1", Some("more than 0")),
+            ("9", "a1 a1", "", None),
+            ("9", "a1 b1 c2", "", Some("kind would")),
+            ("9", "a1 a1 a2", "b1 b2", Some("in this namespace")),
+            ("9", "b1 a1 a1 a1", "b1", None),
+            ("9", "a1 a1 b1", "a2 b2", Some("kind in this cloud")),
+            ("9", "a1 a1 a1", "a2 b1", Some("this namespace has in this cloud")),
+            ("off", "a1 a1 a1", "", None),
+        ] {
+            let place = |(namespace, cloud): (&str, &str)| Place {
+                namespace: namespace.into(),
+                cloud: cloud.into(),
+            };
+            let wave: Vec<_> = places(going).map(place).collect();
+            let said =
+                limit.parse::<PruneLimit>().unwrap().objection(&wave[0], &wave, places(staying));
+            assert_eq!(said.is_some(), why.is_some(), "{going} beside {staying}");
+            assert!(said.zip(why).is_none_or(|(said, why)| said.contains(why)), "{going}");
         }
     }
 }

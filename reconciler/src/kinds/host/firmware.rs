@@ -22,7 +22,7 @@ use super::turns::Turns;
 use super::wish::Wish;
 use super::{Node, fleet};
 use crate::engine::{Cloud, Companion, Controller, Halt, Notice, Pass, Problem, Retry};
-use crate::openstack::{Class, Error};
+use crate::openstack::{Class, Error, without_quotations};
 
 /// How often a node is looked at during an apply.
 const POLL: Duration = Duration::from_secs(5);
@@ -50,7 +50,14 @@ impl Firmware {
         cloud: &Cloud,
         mut node: Arc<Node>,
     ) -> Result<Vec<String>, Halt> {
-        let apply = stored_apply(&pass.entry.object);
+        let mut apply = stored_apply(&pass.entry.object);
+        // Release 0.1 stored Ironic's error as it came.
+        if let Some(error) = apply.as_mut().and_then(|it| it.error.as_mut())
+            && *error != without_quotations(error)
+        {
+            *error = without_quotations(error);
+            pass.details.insert("apply".into(), json!(apply));
+        }
         describe(pass, spec, &node);
         let Some((settings, reading)) = self.judged(pass, &node).await? else {
             return match node.bios_interface.as_deref() {
@@ -82,7 +89,7 @@ impl Firmware {
             node = nodes
                 .index()
                 .get(&node.uuid)
-                .filter(|now| now.extra == node.extra)
+                .filter(|now| now.extra.get() == node.extra.get())
                 .cloned()
                 .ok_or(Halt::Stale)?;
             let reading = Arc::new(Reading::of(&node.uuid, &cloud.service).await?);

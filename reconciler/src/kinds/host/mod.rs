@@ -20,15 +20,13 @@ mod wish;
 use std::sync::Arc;
 
 use openstack_sync_common::Spec;
-use openstack_sync_common::json::Map;
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::marker::Mark;
 use openstack_sync_common::status::Reason;
 use openstack_sync_common::text::quote;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::extra::{self, set};
+use super::extra::{self, Extra, set};
 use super::or_default;
 use crate::engine::{
     Cloud, Companion, Conflict, Controller, Export, Kind, Plan, PlanContext, Problem, Resource,
@@ -45,8 +43,8 @@ pub struct Node {
     uuid: Id,
     #[serde(deserialize_with = "or_default")]
     name: String,
-    #[serde(deserialize_with = "or_default")]
-    extra: Map,
+    extra: Extra,
+    owner: Option<String>,
     provision_state: String,
     target_provision_state: Option<String>,
     #[serde(deserialize_with = "or_default")]
@@ -93,6 +91,11 @@ impl Listed for Node {
     fn id(&self) -> &Id {
         &self.uuid
     }
+
+    /// Most of what Ironic tells of a node is not kept.
+    fn size(&self, _sent: usize) -> usize {
+        self.extra.size() + self.last_error.as_ref().map_or(0, String::len) + 1024
+    }
 }
 
 impl Resource for Node {
@@ -104,8 +107,12 @@ impl Resource for Node {
         vec![self.name().to_owned(), self.uuid.as_str().to_lowercase()]
     }
 
-    fn mark(&self) -> Mark {
-        extra::mark(&self.extra)
+    fn marker_field(&self) -> &str {
+        self.extra.marker()
+    }
+
+    fn project(&self) -> Option<&str> {
+        self.owner.as_deref().filter(|owner| !owner.is_empty())
     }
 }
 
@@ -169,8 +176,8 @@ impl Kind for HostSpec {
         }
 
         let mut plan = Plan::default();
-        let mut patch =
-            extra::patch(&node.extra, &extra::plan(&node.extra, None, &[], context, &mut plan));
+        let old = node.extra.get();
+        let mut patch = extra::patch(&old, &extra::plan(&old, None, &[], context, &mut plan));
         let boot = self.boot_interface.as_ref().filter(|_| node.boot_is_stuck(self).is_none());
         let changed = plan.changed([
             ("shard", json!(node.shard), json!(self.shard.as_ref().or(node.shard.as_ref()))),
@@ -191,7 +198,7 @@ impl Kind for HostSpec {
     }
 
     fn unmark(node: &Node) -> Vec<Vec<Value>> {
-        vec![extra::patch(&node.extra, &extra::unmarked(&node.extra, &[]))]
+        vec![node.extra.unmark(&[])]
     }
 
     async fn export(node: &Node, _: &Cloud) -> Result<Export, Error> {

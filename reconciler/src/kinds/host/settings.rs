@@ -134,6 +134,9 @@ impl SettingsController {
     async fn poll(&self, object: &Object<SettingsSpec>) -> Result<Truth, ClusterError> {
         let (cluster, key) = (&self.hosts.engine.cluster, object.key());
         let host = self.hosts.entry(&Holder::from(&key));
+        if host.as_ref().is_some_and(|host| self.hosts.store.lock().is_foreign(&host.object)) {
+            return Ok(Truth::False);
+        }
         let slots = self.hosts.slots(host.and_then(|host| host.credential()), false);
         let _slot = slots.acquire().await;
         let mut fields = SettingsStatus::of(&object.status);

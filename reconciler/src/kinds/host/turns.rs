@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::host::{Apply, HostSpec};
 use openstack_sync_common::status::Reason;
 use parking_lot::Mutex;
+use serde::Deserialize;
 
-use super::phases::is_applying;
+use super::phases::{is_applying, is_under_way};
 use crate::engine::Pass;
 
 /// The hosts, by UID, that have been given a turn, whether or not their status says so yet.
@@ -36,7 +37,8 @@ impl Turns {
     /// At the end of a pass: a turn lasts while an apply is stored, or is about to be.
     pub fn keep_or_return(&self, pass: &Pass<'_, HostSpec>) {
         let host = &pass.entry.object;
-        if is_applying(host) || pass.details.get("apply").is_some_and(|it| !it.is_null()) {
+        let next = pass.details.get("apply").and_then(|it| Apply::deserialize(it).ok());
+        if is_applying(host) || next.as_ref().is_some_and(is_under_way) {
             self.0.lock().insert(host.uid().to_owned());
         } else if self.0.lock().remove(host.uid()) {
             pass.controller.siblings.send_replace(());

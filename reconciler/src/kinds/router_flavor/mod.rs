@@ -7,11 +7,11 @@ use std::sync::Arc;
 use openstack_sync_common::kinds::router_flavor::{
     LONG_COLUMN, PYTHON_MARKER, ROUTER, RouterFlavorSpec,
 };
-use openstack_sync_common::marker::{Instance, Mark};
+use openstack_sync_common::marker::Instance;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{description, or_default, unless};
+use super::{description, line_to_keep, or_default, unless};
 use crate::engine::{Cloud, Export, Gather, Kind, Plan, PlanContext, Problem, Resource, Sources};
 use crate::openstack::{Collection, Error, Id, Listed};
 use profile::{Contents, Profile};
@@ -43,8 +43,12 @@ impl Resource for Flavor {
         &self.name
     }
 
-    fn mark(&self) -> Mark {
-        Mark::read(&self.description)
+    fn marker_field(&self) -> &str {
+        &self.description
+    }
+
+    fn has_python_marker(&self) -> bool {
+        self.description.contains(PYTHON_MARKER)
     }
 }
 
@@ -96,6 +100,20 @@ impl Kind for RouterFlavorSpec {
 
     const NAMES_ARE_UNIQUE: bool = false;
 
+    fn unset_fields(&self, found: &Flavor, bound: &Bound) -> Vec<String> {
+        let text = description::text(&found.description, PYTHON_MARKER);
+        let lines = [
+            line_to_keep("description", &self.description, json!(text), json!("")),
+            line_to_keep("is_enabled", &self.is_enabled, json!(found.enabled), json!(true)),
+        ];
+        let of_profiles = self.service_profiles.iter().enumerate().flat_map(|(index, profile)| {
+            let alike = bound.0.iter().filter_map(|(_, has)| has.unset_in(profile));
+            let lines = alike.min_by_key(Vec::len).unwrap_or_default();
+            lines.into_iter().map(move |line| format!("service_profiles[{index}].{line}"))
+        });
+        lines.into_iter().flatten().chain(of_profiles).collect()
+    }
+
     fn plan(
         &self,
         found: Option<&Flavor>,
@@ -120,7 +138,7 @@ impl Kind for RouterFlavorSpec {
             LONG_COLUMN,
             context,
             &mut plan,
-        ));
+        )?);
         match found {
             None => {
                 fields.insert("service_type".into(), self.service_type().into());
@@ -185,7 +203,11 @@ impl Kind for RouterFlavorSpec {
         })))
     }
 
-    async fn tidy(instance: &Instance, cloud: &Cloud) -> Result<(), Error> {
-        profile::collect(instance, cloud).await
+    async fn tidy(
+        instance: &Instance,
+        before: Option<&Flavor>,
+        cloud: &Cloud,
+    ) -> Result<(), Error> {
+        profile::collect(instance, before.map_or(&[], |it| &it.service_profiles), cloud).await
     }
 }

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use openstack_sync_common::json::Map;
 use openstack_sync_common::kinds::router_flavor::{PYTHON_PROFILE_MARKERS, ProfileSpec};
-use openstack_sync_common::marker::{EXTRA_KEY, Instance};
+use openstack_sync_common::marker::{Binding, EXTRA_KEY, Instance};
 use openstack_sync_common::text::quote;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Flavor;
-use crate::engine::{Cloud, Export, Resource};
-use crate::kinds::{extra, or_default, unless};
+use crate::engine::{Cloud, Export, Inventory, Resource};
+use crate::kinds::{extra, line_to_keep, or_default, unless};
 use crate::openstack::{Call, Class, Collection, Error, Id, Listed};
 
 /// All that tells one profile from another.
@@ -44,6 +44,26 @@ impl Contents {
         let mut fields = json!(self);
         fields["is_enabled"] = json!(unless(true, self.is_enabled));
         Export::new(fields).0
+    }
+
+    /// The lines that a spec of the same driver lacks, if it is to keep this profile.
+    pub fn unset_in(&self, spec: &ProfileSpec) -> Option<Vec<String>> {
+        let lines = [
+            line_to_keep("description", &spec.description, json!(self.description), json!("")),
+            line_to_keep("is_enabled", &spec.is_enabled, json!(self.is_enabled), json!(true)),
+            line_to_keep("meta_info", &spec.meta_info, self.meta_info.clone(), json!({})),
+        ];
+        (self.driver == spec.driver).then(|| lines.into_iter().flatten().collect())
+    }
+
+    /// With the markers. Ours is bound to `subject`, as a flavor's is.
+    fn metainfo(&self, instance: &Instance, subject: &str) -> String {
+        let mut meta = self.meta_info.clone();
+        meta[EXTRA_KEY] = format!("{}{}", instance.marker(), Binding::new(subject, None)).into();
+        for (key, value) in PYTHON_PROFILE_MARKERS {
+            meta[key] = value.into();
+        }
+        meta.to_string()
     }
 
     fn key(&self) -> String {
@@ -84,19 +104,32 @@ impl Profile {
         }
     }
 
-    fn is_of(&self, instance: &Instance) -> bool {
-        self.meta().is_some_and(|meta| {
-            meta.get(EXTRA_KEY).is_some_and(|marker| *marker == instance.marker())
-        })
-    }
-
-    /// Ours, or the Python operator's. Binding anyone else's would stop its owner changing it.
-    fn may_be_shared_by(&self, instance: &Instance) -> bool {
-        let is_pythons = |meta: Map| {
-            meta.contains_key(PYTHON_PROFILE_MARKERS[0].0) && !meta.contains_key(EXTRA_KEY)
+    fn maker(&self, instance: &Instance) -> Maker {
+        let meta = self.meta().unwrap_or_default();
+        let Some(marker) = meta.get(EXTRA_KEY) else {
+            let is_pythons = meta.contains_key(PYTHON_PROFILE_MARKERS[0].0);
+            return if is_pythons { Maker::Python } else { Maker::Other };
         };
-        self.is_of(instance) || self.meta().is_some_and(is_pythons)
+        match marker.as_str().and_then(|it| it.strip_prefix(&instance.marker())).map(Binding::read)
+        {
+            Some(Some(binding)) if binding.is_to(self.id.as_str()) => Maker::Us,
+            Some(Some(binding)) if binding.is_to(&self.contents().key()) => Maker::UsJustNow,
+            Some(None) => Maker::UsOrACopy,
+            _ => Maker::Other,
+        }
     }
+}
+
+/// Who made a profile, as far as its markers tell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Maker {
+    Us,
+    /// Its marker is not yet bound to its id.
+    UsJustNow,
+    /// Its marker has no binding, as release 0.1 wrote it.
+    UsOrACopy,
+    Python,
+    Other,
 }
 
 impl Listed for Profile {
@@ -128,16 +161,23 @@ pub async fn bind(
     // Held until it is bound, so that it is neither created twice nor collected.
     let _lock = cloud.lock_identity::<Profile>(&contents.key()).await;
     let inventory = cloud.inventory::<Profile>().await?;
-    let shared = inventory
-        .index()
-        .with_any_key(&[contents.key()])
-        .into_iter()
-        .find(|p| p.may_be_shared_by(instance))
-        .cloned();
-    let profile = match shared {
+    let flavors = cloud.inventory::<Flavor>().await?;
+    // Binding someone else's would stop its owner changing it.
+    let may_be_shared = |profile: &&Arc<Profile>| match profile.maker(instance) {
+        Maker::Us | Maker::UsJustNow | Maker::Python => true,
+        Maker::UsOrACopy => bound_profiles(&flavors).contains(&profile.id),
+        Maker::Other => false,
+    };
+    let shared =
+        inventory.index().with_any_key(&[contents.key()]).into_iter().find(may_be_shared).cloned();
+    let mut profile = match shared {
         Some(profile) => profile,
         None => create(contents, instance, cloud).await?,
     };
+    if profile.maker(instance) == Maker::UsJustNow {
+        let metainfo = contents.metainfo(instance, profile.id.as_str());
+        profile = cloud.update(&*profile, json!({"metainfo": metainfo})).await?;
+    }
     let mut after = flavor.clone();
     after.service_profiles.push(profile.id.clone());
     let call = Call {
@@ -154,13 +194,9 @@ async fn create(
     instance: &Instance,
     cloud: &Cloud,
 ) -> Result<Arc<Profile>, Error> {
-    let Contents { driver, description, is_enabled, meta_info } = contents;
-    let mut meta = meta_info.clone();
-    meta[EXTRA_KEY] = instance.marker().into();
-    for (key, value) in PYTHON_PROFILE_MARKERS {
-        meta[key] = value.into();
-    }
-    let body = json!({"driver": driver, "description": description, "enabled": is_enabled, "metainfo": meta.to_string()});
+    let Contents { driver, description, is_enabled, .. } = contents;
+    let metainfo = contents.metainfo(instance, &contents.key());
+    let body = json!({"driver": driver, "description": description, "enabled": is_enabled, "metainfo": metainfo});
     cloud.create(body).await.map_err(|error| match error.message.contains("ServiceProfileDriverNotFound") {
         false => error,
         true => Class::Invalid.error(format!(
@@ -177,27 +213,32 @@ pub async fn unbind(flavor: &Flavor, profile: &Id, cloud: &Cloud) -> Result<Arc<
     cloud.send(Call { below: &["service_profiles", profile.as_str()], ..call }, after).await
 }
 
-/// Deletes this instance's profiles that no flavor binds.
-pub async fn collect(instance: &Instance, cloud: &Cloud) -> Result<(), Error> {
+fn bound_profiles(flavors: &Inventory<Flavor>) -> HashSet<Id> {
+    flavors.index().all().flat_map(|flavor| flavor.service_profiles.clone()).collect()
+}
+
+/// Deletes this instance's profiles that no flavor binds. One of our flavors has just had those in
+/// `released`, which shows that they are no copies.
+pub async fn collect(instance: &Instance, released: &[Id], cloud: &Cloud) -> Result<(), Error> {
     let (profiles, flavors) =
         (cloud.inventory::<Profile>().await?, cloud.inventory::<Flavor>().await?);
-    let bound = || {
-        flavors
-            .index()
-            .all()
-            .flat_map(|flavor| flavor.service_profiles.clone())
-            .collect::<HashSet<_>>()
+    let is_ours = |profile: &Profile| match profile.maker(instance) {
+        Maker::Us | Maker::UsJustNow => true,
+        Maker::UsOrACopy => released.contains(&profile.id),
+        Maker::Python | Maker::Other => false,
     };
-    let were_bound = bound();
+    let were_bound = bound_profiles(&flavors);
     let unbound: Vec<_> = profiles
         .index()
         .all()
-        .filter(|p| !were_bound.contains(&p.id) && p.is_of(instance))
+        .filter(|p| !were_bound.contains(&p.id) && is_ours(p))
         .cloned()
         .collect();
     for profile in unbound {
         let _lock = cloud.lock_identity::<Profile>(&profile.contents().key()).await;
-        if profiles.index().get(&profile.id).is_none() || bound().contains(&profile.id) {
+        if profiles.index().get(&profile.id).is_none()
+            || bound_profiles(&flavors).contains(&profile.id)
+        {
             continue;
         }
         match cloud.delete(&*profile).await {

@@ -7,17 +7,16 @@ use std::sync::Arc;
 
 use openstack_sync_common::json::Map;
 use openstack_sync_common::kinds::runbook::{PYTHON_MARKERS, RunbookSpec};
-use openstack_sync_common::marker::Mark;
 use openstack_sync_common::status::Reason;
 use openstack_sync_common::text::quote;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::extra::{self, set};
+use super::extra::{self, Extra, set};
 use super::packed::Packed;
-use super::{or_default, steps, unless};
-use crate::engine::{Cloud, Export, Kind, Plan, PlanContext, Problem, Resource};
+use super::{line_to_keep, or_default, steps, unless};
+use crate::engine::{Cloud, Export, Kind, Plan, PlanContext, Problem, Resend, Resource};
 use crate::openstack::{Call, Class, Collection, Error, Id, Listed, Microversion, Scope};
 
 /// Brought traits and descriptions. Before it, a runbook's name is its one trait.
@@ -48,8 +47,8 @@ pub struct Runbook {
     #[serde(default, deserialize_with = "or_default")]
     public: bool,
     owner: Option<String>,
-    #[serde(deserialize_with = "or_default")]
-    extra: Map,
+    extra: Extra,
+    updated_at: Option<Box<str>>,
 }
 
 impl Listed for Runbook {
@@ -69,8 +68,22 @@ impl Resource for Runbook {
         vec![self.name.to_lowercase()]
     }
 
-    fn mark(&self) -> Mark {
-        extra::mark(&self.extra)
+    fn marker_field(&self) -> &str {
+        self.extra.marker()
+    }
+
+    fn has_python_marker(&self) -> bool {
+        let (key, value) = PYTHON_MARKERS[0];
+        self.extra.get().get(key).is_some_and(|it| it == value)
+    }
+
+    /// A public runbook is the system's, whoever is named as its owner.
+    fn project(&self) -> Option<&str> {
+        self.owner.as_deref().filter(|owner| !owner.is_empty() && !self.public)
+    }
+
+    fn updated_at(&self) -> Option<&str> {
+        steps::updated_at(self.steps.text(), &self.updated_at)
     }
 }
 
@@ -89,6 +102,27 @@ impl Kind for RunbookSpec {
     type Change = Change;
 
     const NAMES_ARE_UNIQUE: bool = true;
+
+    fn project_id(&self) -> Option<&str> {
+        self.owner()
+    }
+
+    fn unset_fields(&self, found: &Runbook, (): &()) -> Vec<String> {
+        let lines = [
+            line_to_keep("description", &self.description, json!(found.description), json!("")),
+            line_to_keep("traits", &self.traits, json!(found.traits), json!([])),
+            line_to_keep(
+                "disableRamdisk",
+                &self.disable_ramdisk,
+                json!(found.disable_ramdisk),
+                json!(false),
+            ),
+            line_to_keep("public", &self.public, json!(found.public), json!(false)),
+        ];
+        let args =
+            steps::unset_args(self.steps.iter().map(|step| &step.action), &found.steps.get());
+        lines.into_iter().flatten().chain(args).collect()
+    }
 
     fn plan(
         &self,
@@ -124,10 +158,7 @@ impl Kind for RunbookSpec {
     }
 
     fn unmark(runbook: &Runbook) -> Vec<Change> {
-        vec![Change::Patch(extra::patch(
-            &runbook.extra,
-            &extra::unmarked(&runbook.extra, &PYTHON_MARKERS),
-        ))]
+        vec![Change::Patch(runbook.extra.unmark(&PYTHON_MARKERS))]
     }
 
     async fn export(runbook: &Runbook, cloud: &Cloud) -> Result<Export, Error> {
@@ -144,7 +175,7 @@ impl Kind for RunbookSpec {
             "disableRamdisk": unless(false, runbook.disable_ramdisk),
             "public": unless(false, runbook.public),
             "owner": runbook.owner.as_ref().filter(|_| !runbook.public),
-            "extra": extra::unmarked(&runbook.extra, &PYTHON_MARKERS),
+            "extra": extra::unmarked(&runbook.extra.get(), &PYTHON_MARKERS),
         })))
     }
 }
@@ -191,12 +222,11 @@ async fn rebuild(
 }
 
 fn check_scope(spec: &RunbookSpec, found: Option<&Runbook>, scope: &Scope) -> Result<(), Problem> {
-    let is_own = |owner| matches!(scope, Scope::Project { id, .. } if id == owner);
     let what = match spec.owner() {
         _ if *scope == Scope::System => return Ok(()),
         _ if spec.is_public() => "spec.public: true".into(),
         _ if found.is_some_and(|found| found.public) => "changing a runbook that is public".into(),
-        Some(owner) if !is_own(owner) => format!("spec.owner: {}", quote(owner)),
+        Some(owner) if scope.project() != Some(owner) => format!("spec.owner: {}", quote(owner)),
         _ => return Ok(()),
     };
     let message = format!(
@@ -266,8 +296,9 @@ fn plan_create(spec: &RunbookSpec, context: &PlanContext) -> Plan<Change> {
 fn plan_update(spec: &RunbookSpec, found: &Runbook, context: &PlanContext) -> Plan<Change> {
     let mut plan = Plan::default();
     let mut patch = patch_fields(spec, found, &mut plan);
-    let extra = extra::plan(&found.extra, spec.extra.as_ref(), &PYTHON_MARKERS, context, &mut plan);
-    patch.extend(extra::patch(&found.extra, &extra));
+    let old_extra = found.extra.get();
+    let extra = extra::plan(&old_extra, spec.extra.as_ref(), &PYTHON_MARKERS, context, &mut plan);
+    patch.extend(extra::patch(&old_extra, &extra));
 
     let (stored, steps) = (found.steps.get(), wanted_steps(spec));
     let is_stored = sequence::is_stored(&stored, &steps);
@@ -275,8 +306,12 @@ fn plan_update(spec: &RunbookSpec, found: &Runbook, context: &PlanContext) -> Pl
         let titles = |steps: &[Step]| steps.iter().map(Step::title).collect::<Vec<_>>();
         plan.differs("sequence of steps", titles(&stored), titles(&steps));
     }
-    let sends_steps = !is_stored || context.resend_secrets && !plan.masked.is_empty();
-    let takes_several = sends_steps && !sequence::one_patch_is_enough(&stored, &steps);
+    let sends_steps = !is_stored || context.resend != Resend::No && !plan.masked.is_empty();
+    // Steps that someone overwrote have moved to the end. If the sequence is right all the same,
+    // sending the old values moves the same steps, and it stays right.
+    let may_scramble = !is_stored || context.resend == Resend::New;
+    let takes_several =
+        sends_steps && may_scramble && !sequence::one_patch_is_enough(&stored, &steps);
     if sends_steps && !takes_several {
         patch.push(set("steps", json!(steps)));
     }

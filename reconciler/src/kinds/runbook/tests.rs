@@ -1,5 +1,5 @@
 use openstack_sync_common::marker::Origin;
-use openstack_sync_common::steps::MASK;
+use openstack_sync_common::secrets::MASK;
 use proptest::prelude::*;
 
 use super::*;
@@ -93,7 +93,7 @@ proptest! {
     #[test]
     fn any_edit_converges_and_is_never_runnable_half_done(old in any_runbook(), new in any_runbook()) {
         let mut model = Model::create(&old);
-        model.0.extra.insert("foreign".into(), 1.into());
+        model.patch(vec![set("extra/foreign", 1)]);
         let plan = model.plan(&new, true, &model.plan(&old, false, &[]).managed);
         let whole = [wanted_steps(&old), wanted_steps(&new)];
         for change in plan.changes {
@@ -102,7 +102,7 @@ proptest! {
         }
         prop_assert_eq!(&model.0.steps.get(), &whole[1]);
         let extra = merged(json!(new.extra), json!({"foreign": 1}));
-        prop_assert_eq!(json!(extra::unmarked(&model.0.extra, &PYTHON_MARKERS)), extra);
+        prop_assert_eq!(json!(extra::unmarked(&model.0.extra.get(), &PYTHON_MARKERS)), extra);
         prop_assert_eq!(model.plan(&new, false, &plan.managed).changes, []);
     }
 }

@@ -12,18 +12,18 @@ use openstack_sync_common::json::Map;
 use openstack_sync_common::kinds::subnet_pool::{
     Addresses, PYTHON_TAG, SubnetPoolSpec, SyncedPrefix, default_lengths,
 };
-use openstack_sync_common::marker::{self, Mark};
+use openstack_sync_common::marker;
 use openstack_sync_common::status::Reason;
 use openstack_sync_common::text::COLUMN;
 use reqwest::Method;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
-use super::{description, or_default, unless};
+use super::{description, line_to_keep, or_default, unless};
 use crate::engine::{
     Cloud, Conflict, Export, Gather, Kind, Plan, PlanContext, Problem, Resource, Sources,
 };
-use crate::openstack::{Call, Collection, Error, Id, Listed, Scope};
+use crate::openstack::{Call, Collection, Error, Id, Listed};
 use scope::{Named, Placement};
 use tags::Tags;
 
@@ -86,8 +86,20 @@ impl Resource for SubnetPool {
         &self.name
     }
 
-    fn mark(&self) -> Mark {
-        Mark::read(&self.description)
+    fn marker_field(&self) -> &str {
+        &self.description
+    }
+
+    fn has_python_marker(&self) -> bool {
+        self.tags.contains(PYTHON_TAG)
+    }
+
+    fn project(&self) -> Option<&str> {
+        Some(&self.project_id)
+    }
+
+    fn is_shared(&self) -> bool {
+        self.shared
     }
 }
 
@@ -98,10 +110,16 @@ pub struct Resolved {
     scope: Placement,
 }
 
+impl Resolved {
+    fn addresses(&self) -> Addresses {
+        Addresses::of(self.prefixes.iter().map(|prefix| &prefix.cidr))
+    }
+}
+
 impl Gather<SubnetPoolSpec> for Resolved {
     async fn gather(
         spec: &SubnetPoolSpec,
-        _: Option<&SubnetPool>,
+        found: Option<&SubnetPool>,
         sources: &Sources<'_>,
     ) -> Result<Self, Problem> {
         let literal = |cidr: &String| SyncedPrefix { cidr: cidr.clone(), id: None, url: None };
@@ -130,7 +148,7 @@ impl Gather<SubnetPoolSpec> for Resolved {
         Ok(Self {
             prefixes,
             ip_version,
-            scope: scope::find(spec, ip_version, sources.cloud, sources.changed_at).await?,
+            scope: scope::find(spec, found, ip_version, sources.cloud, sources.changed_at).await?,
         })
     }
 }
@@ -159,6 +177,43 @@ impl Kind for SubnetPoolSpec {
         self.project_id.as_ref().is_none_or(|project| *project == pool.project_id)
     }
 
+    fn project_id(&self) -> Option<&str> {
+        self.project_id.as_deref()
+    }
+
+    fn unset_fields(&self, found: &SubnetPool, _: &Resolved) -> Vec<String> {
+        let text = marker::unmarked(&found.description);
+        let scope = found.address_scope_id.as_ref().map(|id| json!({"id": id}));
+        let [minimum, default, maximum] = self.lengths(found.ip_version).map(Value::from);
+        // An unset default follows the minimum, so it is kept by the line for that.
+        let default =
+            if self.minimum_prefix_length.is_some() { default } else { found.min_prefixlen.into() };
+        let lines = [
+            line_to_keep("description", &self.description, json!(text), json!("")),
+            line_to_keep("address_scope", &self.address_scope, json!(scope), Value::Null),
+            line_to_keep("is_default", &self.is_default, json!(found.is_default), json!(false)),
+            line_to_keep(
+                "minimum_prefix_length",
+                &self.minimum_prefix_length,
+                json!(found.min_prefixlen),
+                minimum,
+            ),
+            line_to_keep(
+                "default_prefix_length",
+                &self.default_prefix_length,
+                json!(found.default_prefixlen),
+                default,
+            ),
+            line_to_keep(
+                "maximum_prefix_length",
+                &self.maximum_prefix_length,
+                json!(found.max_prefixlen),
+                maximum,
+            ),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+
     fn plan(
         &self,
         found: Option<&SubnetPool>,
@@ -166,6 +221,7 @@ impl Kind for SubnetPoolSpec {
         context: &PlanContext,
     ) -> Result<Plan<Change>, Problem> {
         found.map_or(Ok(()), |found| check_immutable(self, found, resolved.ip_version))?;
+        found.map_or(Ok(()), |found| check_rename(self, found, resolved))?;
         let mut plan = Plan::default();
         plan.details.insert("prefixes".into(), json!(resolved.prefixes));
         let mut fields = plan.changed([
@@ -186,7 +242,7 @@ impl Kind for SubnetPoolSpec {
             COLUMN,
             context,
             &mut plan,
-        ));
+        )?);
 
         let old_scope = json!(found.and_then(|found| found.address_scope_id.as_ref()));
         match &resolved.scope {
@@ -252,11 +308,10 @@ impl Kind for SubnetPoolSpec {
     async fn export(pool: &SubnetPool, cloud: &Cloud) -> Result<Export, Error> {
         let has_namesake =
             cloud.inventory::<SubnetPool>().await?.index().with_any_key(&pool.keys()).len() > 1;
-        let is_own =
-            matches!(&cloud.service.scope, Scope::Project { id, .. } if *id == pool.project_id);
+        let is_own = cloud.service.scope.project() == Some(&pool.project_id);
         let project = (has_namesake || !is_own).then_some(&pool.project_id);
         let scope = match &pool.address_scope_id {
-            Some(id) => scope::export(id, project, cloud).await?,
+            Some(id) => scope::export(id, cloud).await?,
             None => Value::Null,
         };
         let (shortest, longest) = default_lengths(pool.ip_version);
@@ -292,6 +347,24 @@ fn check_immutable(
     Err(Problem::conflict(Conflict::Immutable, message))
 }
 
+/// Another name with other addresses is another pool. As a rename, it would add them for good.
+fn check_rename(
+    spec: &SubnetPoolSpec,
+    found: &SubnetPool,
+    resolved: &Resolved,
+) -> Result<(), Problem> {
+    let (old, wanted) = (Addresses::of(&found.prefixes), resolved.addresses());
+    if spec.name == found.name || old.beyond(&wanted).is_empty() || wanted.beyond(&old).is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "the spec has another name and other addresses than subnet pool {}; to rename it, keep its \
+         prefixes; to replace it, delete this object and create it again",
+        found.title()
+    );
+    Err(Problem::conflict(Conflict::Immutable, message))
+}
+
 /// Addresses are only ever added.
 fn plan_addresses(
     spec: &SubnetPoolSpec,
@@ -301,7 +374,7 @@ fn plan_addresses(
     plan: &mut Plan<Change>,
 ) {
     let old = Addresses::of(found.iter().flat_map(|found| &found.prefixes));
-    let wanted = Addresses::of(resolved.prefixes.iter().map(|prefix| &prefix.cidr));
+    let wanted = resolved.addresses();
     let new = json!(old.union(&wanted).prefixes());
     fields.extend(plan.changed([("prefixes", json!(found.map(|_| old.prefixes())), new)]));
     let surplus = old.beyond(&wanted);

@@ -9,6 +9,7 @@ use openstack_sync_common::text::quote;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::SubnetPool;
 use crate::engine::{Cloud, Conflict, Inventory, Problem, Resource};
 use crate::kinds::or_default;
 use crate::openstack::{Collection, Error, Id, Listed};
@@ -21,6 +22,8 @@ pub struct AddressScope {
     ip_version: u8,
     #[serde(default, deserialize_with = "or_default")]
     project_id: String,
+    #[serde(default, deserialize_with = "or_default")]
+    shared: bool,
 }
 
 impl Listed for AddressScope {
@@ -46,8 +49,10 @@ pub struct Named {
     pub name: String,
     ip_version: u8,
     shared: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    project_id: Option<String>,
+    project_id: String,
+    /// Whether another project's shared scope will do, as it will unless the spec names a project.
+    #[serde(skip)]
+    takes_shared: bool,
 }
 
 /// The scope that a pool is to be in.
@@ -59,18 +64,15 @@ pub enum Placement {
 }
 
 impl Named {
+    /// The project's own scopes of the name, or else the shared ones.
     fn among(&self, scopes: &Inventory<AddressScope>) -> Vec<Arc<AddressScope>> {
-        let is_it = |scope: &&Arc<AddressScope>| {
-            scope.ip_version == self.ip_version
-                && self.project_id.as_ref().is_none_or(|id| *id == scope.project_id)
-        };
-        scopes
-            .index()
-            .with_any_key(std::slice::from_ref(&self.name))
-            .into_iter()
-            .filter(is_it)
-            .cloned()
-            .collect()
+        let index = scopes.index();
+        let namesakes = index.with_any_key(std::slice::from_ref(&self.name)).into_iter().cloned();
+        let (own, mut others): (Vec<_>, Vec<_>) = namesakes
+            .filter(|scope| scope.ip_version == self.ip_version)
+            .partition(|scope| scope.project_id == self.project_id);
+        others.retain(|scope| scope.shared && self.takes_shared);
+        if own.is_empty() { others } else { own }
     }
 
     /// Neutron allows two scopes of one name, so this looks again under a lock.
@@ -88,6 +90,7 @@ impl Named {
 /// A scope that seems to be missing is looked for as of `since`.
 pub async fn find(
     pool: &SubnetPoolSpec,
+    found: Option<&SubnetPool>,
     ip_version: u8,
     cloud: &Cloud,
     since: Instant,
@@ -111,12 +114,26 @@ pub async fn find(
         };
     }
 
-    let project_id = project_id.clone().or_else(|| pool.project_id.clone());
+    // Moving a pool changes how it is routed, so one that is in a scope of the name stays there.
+    if let Some(id) = found.and_then(|found| found.address_scope_id.as_ref()) {
+        scopes.confirm(&cloud.service, std::slice::from_ref(id), cloud.resync_started).await?;
+        let fits = |it: &Arc<AddressScope>| {
+            name.as_ref() == Some(&it.name)
+                && project_id.as_ref().is_none_or(|id| *id == it.project_id)
+        };
+        if scopes.index().get(id).is_some_and(fits) {
+            return Ok(Placement::In(id.clone()));
+        }
+    }
+    let project = (project_id.as_deref().or(pool.project_id.as_deref()))
+        .or(found.map(|found| found.project_id.as_str()))
+        .or(cloud.service.scope.project());
     let named = Named {
         name: name.clone().unwrap_or_default(),
         ip_version,
         shared: shared.unwrap_or(true),
-        project_id,
+        project_id: project.unwrap_or_default().to_owned(),
+        takes_shared: project_id.is_none(),
     };
     if named.among(&scopes).is_empty() {
         scopes.list_since(&cloud.service, since).await?;
@@ -137,18 +154,17 @@ pub async fn find(
     }
 }
 
-/// A scope as a pool of `project` would name it: by its name where that finds it alone.
-pub async fn export(id: &Id, project: Option<&String>, cloud: &Cloud) -> Result<Value, Error> {
+/// A scope as a spec names it: by its name, if no other scope has that.
+pub async fn export(id: &Id, cloud: &Cloud) -> Result<Value, Error> {
     let scopes = cloud.inventory::<AddressScope>().await?;
-    let scope = scopes.index().get(id).cloned();
-    let named = scope.map(|it| Named {
-        name: it.name.clone(),
-        ip_version: it.ip_version,
-        shared: true,
-        project_id: project.cloned(),
-    });
-    let named = named.filter(|named| {
-        !named.name.is_empty() && named.among(&scopes).iter().map(|it| &it.id).eq([id])
-    });
-    Ok(named.map_or_else(|| json!({"id": id}), |named| json!({"name": named.name})))
+    let index = scopes.index();
+    let has_own_name = |it: &&Arc<AddressScope>| {
+        let namesakes = index.with_any_key(&it.keys());
+        !it.name.is_empty()
+            && namesakes.iter().all(|other| other.id == it.id || other.ip_version != it.ip_version)
+    };
+    Ok(index
+        .get(id)
+        .filter(has_own_name)
+        .map_or_else(|| json!({"id": id}), |it| json!({"name": it.name})))
 }

@@ -41,11 +41,11 @@ proptest! {
     fn plan_converges_and_loses_no_address_and_no_foreign_tag(
         [old, new] in proptest::array::uniform2(proptest::collection::vec("10\\.0\\.[0-3]\\.0/2[2-4]", 1..4)),
         [foreign, managed, wanted] in proptest::array::uniform3(0..=50_usize),
-        description in "[ a]{0,255}",
+        description in "[ a]{0,216}",
     ) {
         let tags = |prefix, count| (0..count).map(|n| format!("{prefix}{n}")).collect::<Vec<_>>();
         let spec = spec(json!({"name": "a", "prefixes": new, "tags": tags("ours", wanted), "description": description}));
-        let before = json!({"id": ID, "name": "b", "prefixes": old, "ip_version": 4, "min_prefixlen": "9",
+        let before = json!({"id": ID, "name": "a", "prefixes": old, "ip_version": 4, "min_prefixlen": "9",
             "default_prefixlen": "9", "max_prefixlen": "32", "is_default": true, "shared": true,
             "address_scope_id": ID, "tags": ([tags("theirs", foreign), tags("ours", managed)].concat())});
         let after = plan(&spec, &before, &tags("ours", managed)).changes.into_iter().fold(before, apply);

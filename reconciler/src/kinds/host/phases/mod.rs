@@ -8,6 +8,7 @@ use openstack_sync_common::kinds::host::{Apply, FirmwarePolicy, HostSpec, HostSt
 use serde::Deserialize;
 
 use super::Node;
+use crate::openstack::without_quotations;
 
 pub struct Situation<'a> {
     pub node: &'a Node,
@@ -145,7 +146,7 @@ impl Progress<'_> {
             _ if node.is_moving() => Step::Wait,
             _ if self.is_sent && node.has_failed() => {
                 let why = node.last_error.as_deref().unwrap_or("Ironic gave no reason");
-                self.park(format!("the node is {state}: {why}"))
+                self.park(format!("the node is {state}: {}", without_quotations(why)))
             }
             Phase::Managing | Phase::Applying if self.may_be_dropped() => Step::Store(None),
             // That may last for weeks, and others wait for the turn.
