@@ -190,7 +190,7 @@ fn item(kind: &'static str, object: String, forecast: Result<Forecast, Problem>)
 fn orphan(kind: &'static str, Found { id, name, marker, .. }: Found) -> Option<Item> {
     let marker = marker?;
     let fate = match marker.binding {
-        _ if marker.permits_deletion() => "so it will be deleted",
+        _ if marker.permits_deletion() => "so its object deletes it",
         Some(_) => "and will be kept",
         None => "and its object's deletionPolicy decides whether it is deleted",
     };

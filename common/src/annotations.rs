@@ -21,9 +21,9 @@ const ALLOWABLE: [&str; 7] =
 pub struct Annotations {
     paused: bool,
     /// A held deletion may go on.
-    pub confirm_prune: bool,
+    pub confirm_prune: Choice,
     /// A deletion ends without a write to OpenStack, so that the object can come back.
-    pub cancel_prune: bool,
+    pub cancel_prune: Choice,
     /// The instance that may claim the object and its resource from their owner.
     pub take_over: Option<String>,
     /// The cloud that the object may move to.
@@ -33,17 +33,34 @@ pub struct Annotations {
     pub faults: Vec<(String, String)>,
 }
 
+/// The deletions that an annotation is about. `"true"` means those of the object's own deletion. A
+/// live object's must name each resource by its UUID, since the annotation outlasts them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Choice(Vec<String>);
+
+impl Choice {
+    pub fn is_true(&self) -> bool {
+        self.names("true")
+    }
+
+    pub fn names(&self, id: &str) -> bool {
+        self.0.iter().any(|item| item.eq_ignore_ascii_case(id))
+    }
+}
+
 impl Annotations {
     pub fn read(all: &BTreeMap<String, String>) -> Self {
         let get = |name: &str| all.get(&format!("{PREFIX}{name}")).map(|value| value.trim());
         let is_true = |name| get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let choice =
+            |name| Choice(items(get(name).unwrap_or_default()).map(str::to_owned).collect());
         let is_listed = |word: &&str| {
             items(get("allow").unwrap_or_default()).any(|item| item.eq_ignore_ascii_case(word))
         };
         Self {
             paused: is_true("paused"),
-            confirm_prune: is_true("confirm-prune"),
-            cancel_prune: is_true("cancel-prune"),
+            confirm_prune: choice("confirm-prune"),
+            cancel_prune: choice("cancel-prune"),
             take_over: get("take-over").map(str::to_owned),
             accept_cloud: get("accept-cloud").map(str::to_owned),
             allowed: ALLOWABLE.into_iter().filter(is_listed).collect(),
@@ -81,8 +98,12 @@ fn fault(key: &str, value: &str) -> Option<String> {
     let is_among =
         |words: &[&str], it: &str| words.iter().any(|word| word.eq_ignore_ascii_case(it));
     match name {
-        "paused" | "confirm-prune" | "cancel-prune" if !is_among(&["true", "false"], value) => {
-            refuse(value, "give \"true\" or \"false\"")
+        "paused" | "confirm-prune" | "cancel-prune" if is_among(&["true", "false"], value) => None,
+        "paused" => refuse(value, "give \"true\" or \"false\""),
+        "confirm-prune" | "cancel-prune" => {
+            let is_id = |item: &str| item.bytes().filter(u8::is_ascii_hexdigit).count() >= 32;
+            let odd = value.split(',').find(|item| !is_id(item))?;
+            refuse(odd, "give \"true\", or the UUIDs of resources that were left behind")
         }
         "allow" => {
             let odd = items(value).find(|item| !is_among(&ALLOWABLE, item))?;
@@ -122,6 +143,7 @@ mod tests {
             ("$/frozen", "true", "use one of paused, "),
             ("$/paused", "yes", "\"yes\" is not understood; give \"true\""),
             ("$/allow", "conflict large-range", "with commas"),
+            ("$/confirm-prune", "yes", "or the UUIDs"),
             ("$/take-over", "", "the name of an instance"),
             ("openstack-sync.understack.rackspace.com/paused", "true", "misspelt prefix"),
             ("openstack-sync/pause", "true", ".net/paused"),

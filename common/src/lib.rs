@@ -21,6 +21,7 @@ pub mod kinds;
 pub mod marker;
 pub mod multimap;
 pub mod object;
+pub mod refusal;
 pub mod schema;
 pub mod secrets;
 pub mod server;

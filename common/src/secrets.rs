@@ -15,8 +15,9 @@ use crate::findings::Path;
 pub const MASK: &str = "******";
 
 /// A name that contains one of these is that of a secret.
-const WORDS: &str = "pass(?:word|wd|phrase)|admin_?pass|pswd|pwd|secret|token|credential\\b|\
-                     (?:private|api|access|encrypted|ssl)[-_]?key|configdrive";
+const WORDS: &str = "pass(?:word|wd|phrase)|(?:(?:\\b|_|admin)(?:pass|pw)|(?-i:Pass|Pw))\\b|pswd|pwd|\
+                     secret|token|credentials?\\b|authorization|community|configdrive|\
+                     (?:private|api|auth|access|encrypted|ssl)[-_]?key";
 /// The values of settings such as `PasswordStatus`, which are about a password and are none.
 const SWITCHES: [&str; 7] = ["", "enabled", "disabled", "locked", "unlocked", "true", "false"];
 
@@ -35,7 +36,7 @@ pub fn is_secret_name(name: &str) -> bool {
 /// Whether the entry `key` of a map holds a secret. `name` is the map's entry `name`, if it has
 /// one: a BIOS setting is written as `{name: AdminPassword, value: …}`.
 pub fn is_secret_entry(key: &str, name: Option<&str>) -> bool {
-    is_secret_name(key) || key == "value" && name.is_some_and(is_secret_name)
+    is_secret_name(key) || key.eq_ignore_ascii_case("value") && name.is_some_and(is_secret_name)
 }
 
 /// Whether a value could be a password, as opposed to a switch.
@@ -48,14 +49,16 @@ pub fn could_be_secret(value: &Value) -> bool {
 
 /// Text without the secrets inside it: `user:password@` in a URL, `token=…`, `"password": "…"`.
 pub fn strike_text(text: &str) -> Cow<'_, str> {
-    static USER: LazyLock<Regex> = LazyLock::new(|| regex(r"://(?:[^\s/:]+:[^\d\s]\S*|[^\s/]+)@"));
+    static USER: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"://(?:[^\s/:]+:\d*[^\d\s/]\S*|[^\s/]+)@"));
     static PAIR: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(r"(?:{WORDS}|signature|[?&_]sig\b)[\w-]*");
         let setting = r#"\\?["']\s*,\s*\\?["']value"#;
+        let pair = format!(r#"{name}(?:=|: +|(?:{setting})?\\?["']\s*:\s*)(?:basic +|bearer +)?"#);
         let value = r#"\\?"[^"]*"|'[^']*'|[^\s&"']+"#;
-        regex(&format!(r#"(?i)({name}(?:=|(?:{setting})?\\?["']\s*:\s*))(?:{value})"#))
+        regex(&format!(r"(?i)({pair}|--[\w-]*{name} +|bearer +)(?:{value})"))
     });
-    if !text.contains([':', '=']) {
+    if !text.contains([':', '=', ' ']) {
         return text.into();
     }
     let without_users = USER.replace_all(text, format!("://{MASK}@"));
@@ -78,7 +81,8 @@ fn strike_below(path: &dyn Fn() -> Path, value: &mut Value, is_secret: bool, out
             return;
         }
         Value::Object(map) => {
-            let name = map.get("name").and_then(Value::as_str).map(str::to_owned);
+            let name =
+                map.get("name").or(map.get("Name")).and_then(Value::as_str).map(str::to_owned);
             for (key, entry) in map {
                 let is_secret = is_secret || is_secret_entry(key, name.as_deref());
                 strike_below(&|| path().key(key), entry, is_secret, out);
@@ -106,6 +110,9 @@ mod tests {
         for (text, safe) in [
             ("https://me:hunter2@host/a.bin", "https://******@host/a.bin"),
             ("https://me:hun/t@r2@host/a.bin", "https://******@host/a.bin"),
+            ("https://me:1hun/t@host/a.bin", "https://******@host/a.bin"),
+            ("tool --password hunter2 -v", "tool --password ****** -v"),
+            ("Authorization: Bearer hunter2", "Authorization: Bearer ******"),
             ("see https://hunter2@host", "see https://******@host"),
             ("http://h/a?temp_url_sig=hunter2&b=1", "http://h/a?temp_url_sig=******&b=1"),
             ("AdminPassword=hunter2 is weak", "AdminPassword=****** is weak"),
@@ -114,8 +121,19 @@ mod tests {
         ] {
             assert_eq!(strike_text(text), safe);
         }
-        for text in ["http://host:8080/a@b", "Reset the password: see the wiki", "me@example.com"] {
+        for text in ["http://host:8080/a@b", "Reset the password of a BMC", "me@example.com"] {
             assert_eq!(strike_text(text), text);
+        }
+    }
+
+    #[test]
+    fn short_forms_name_a_secret_and_words_that_contain_them_do_not() {
+        for name in ["BiosPass", "AdminPw", "bmc_pass", "credentials", "SnmpCommunity", "auth_key"]
+        {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in ["bypass", "PciPassthrough", "passes", "PwrLimit", "cloudCredentialsRef"] {
+            assert!(!is_secret_name(name), "{name}");
         }
     }
 

@@ -85,6 +85,26 @@ pub struct Record {
     /// kept or taken by another object.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Vec::is_empty")]
     pub left_behind: Vec<String>,
+    /// The names under which this object has begun to create or take a resource. If the answer is
+    /// lost and the spec changes, they still show which resource is this object's.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Vec::is_empty")]
+    pub acquiring: Vec<String>,
+}
+
+impl Record {
+    /// Forgets the object's resource, and lists it as left behind if it was the object's own.
+    pub fn leave(&mut self) {
+        let Self { id, origin, cloud, mut left_behind, acquiring, .. } = std::mem::take(self);
+        left_behind.extend(id.filter(|_| origin.is_some()));
+        *self = Self { cloud, left_behind, acquiring, ..Self::default() };
+    }
+
+    /// Whether the object holds, has left behind or was acquiring the resource with this id and
+    /// these names.
+    pub fn has_had(&self, id: &str, names: &[String]) -> bool {
+        self.id.iter().chain(&self.left_behind).any(|own| own == id)
+            || self.acquiring.iter().any(|name| names.contains(name))
+    }
 }
 
 impl Status {

@@ -26,9 +26,9 @@ type Part = fn() -> Vec<Row>;
 /// `memory` is last, because it leaves 10,000 runbooks in the lab.
 const PARTS: [(&str, Part); 6] = [
     ("check", check::measure),
-    ("admission", admission::measure),
     ("bounds", bounds::measure),
     ("secrets", reconciler::measure_secrets),
+    ("admission", admission::measure),
     ("sync", reconciler::measure_sync),
     ("memory", reconciler::measure_memory),
 ];
@@ -44,7 +44,9 @@ fn main() -> ExitCode {
         if chosen.is_empty() || chosen.iter().any(|it| it == name) {
             eprintln!("bench: measuring {name}");
             let before = machine::Ticks::now();
-            rows.extend(measure());
+            let measured = measure();
+            eprint!("{}", figures::table(&measured));
+            rows.extend(measured);
             eprintln!("bench: a hypervisor withheld {:.1}% of that time", before.stolen_since());
         }
     }

@@ -444,5 +444,5 @@ fn plan_shows_what_a_shifted_list_deletes() {
     let (_, plan, _) = cli(&world, &flags, &flavors.manifest("o0", &flavors.spec(2)).to_string());
     assert_contains(&plan, &format!("/o0 will be adopted ({})\n    # it is taken over", ids[1]));
     assert_contains(&plan, &format!("/o0 is an orphan ({})", ids[0]));
-    assert_contains(&plan, "it was created, so it will be deleted");
+    assert_contains(&plan, "it was created, so its object deletes it");
 }

@@ -208,3 +208,17 @@ fn neutron_that_refuses_a_harmless_change_of_a_busy_range_is_named() {
     ranges.edit("a", ranges.variant(1, 0));
     ranges.says("a", "InUse");
 }
+
+#[test]
+fn neighbour_of_a_dropped_entry_gets_its_ids() {
+    let world = World::new();
+    let ranges = world.of(&Ranges);
+    let (_webhook, _reconciler) =
+        (world.webhook(), ranges.reconciler(&["--resync=1h", "--prune-delay=1s"]));
+    let [dropped, grown] = ranges.sync_all(["o0", "o1"]);
+    let wide = ranges.spec_with(2, json!({"minimum": ranges.spec(1)["minimum"]}));
+    ranges.edit("o0", wide.clone());
+    ranges.delete("o1");
+    assert_eq!((ranges.ready("o0"), ranges.resource(&dropped)), (grown.clone(), None));
+    assert!(Ranges.matches(&wide, &ranges.resource(&grown).unwrap()));
+}

@@ -1,11 +1,10 @@
 //! Random edits, shifted lists and copied markers, while replies are lost, late and garbled and the reconciler is killed. When it
 //! all stops, the cloud must equal the objects.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use jiff::Timestamp;
 use openstack_sync_tests::*;
 
 use crate::secrets::assert_no_secret_shows;
@@ -32,7 +31,7 @@ struct Front<'a> {
     objects: Objects<'a>,
     wanted: Vec<Wanted>,
     decoys: Vec<Value>,
-    /// The objects whose held deletions have been confirmed.
+    /// The resources whose held deletions have been confirmed.
     confirmed: BTreeSet<String>,
     last_number: u32,
     ids_checked: usize,
@@ -138,30 +137,34 @@ impl<'a> Front<'a> {
         let all = self.objects.all();
         let name = |object: &Value| text(object, "/metadata/name").to_owned();
         for held in all.iter().filter(|it| it["status"]["conditions"][0]["reason"] == "PruneHeld") {
-            self.objects.try_annotate(&name(held), "confirm-prune", "true");
-            self.confirmed.insert(name(held));
+            let (status, is_deleted) =
+                (&held["status"], held["metadata"]["deletionTimestamp"].is_string());
+            let left = status["leftBehind"].as_array().into_iter().flatten();
+            let ids: Vec<_> = left
+                .chain(is_deleted.then_some(&status["id"]))
+                .map(|id| text(id, "").to_owned())
+                .collect();
+            let value = if is_deleted { "true".into() } else { ids.join(",") };
+            self.objects.try_annotate(&name(held), "confirm-prune", value);
+            self.confirmed.extend(ids);
         }
         all.iter().map(name).collect()
     }
 
-    /// Asserts that no two resources were deleted within ten minutes unasked, across any restart.
+    /// Asserts that no two resources were deleted unasked within ten minutes, across any restart.
     fn check_the_limit(&self) {
-        let path = format!("apis/events.k8s.io/v1/namespaces/{}/events", self.objects.world.name);
-        let events = Service::Kubernetes.get(&path)["items"].take();
-        let unasked = events.as_array().unwrap().iter().filter(|it| {
-            it["reason"] == "Deleted"
-                && it["regarding"]["kind"] == self.objects.label()
-                && !self.confirmed.contains(text(it, "/regarding/name"))
-        });
-        let times: BTreeSet<Timestamp> =
-            unasked.map(|it| text(it, "/eventTime").parse().unwrap()).collect();
-        for (first, next) in times.iter().zip(times.iter().skip(1)) {
-            // An Event may follow its deletion by a retry or two.
-            assert!(
-                next.duration_since(*first).as_mins() >= 8,
-                "{}: {times:?}",
-                self.objects.label()
+        let (objects, mut unasked) = (self.objects, BTreeMap::new());
+        let start = format!("{}/{}/", objects.kind.service().prefix(), objects.kind.collection());
+        for call in objects.proxy().calls().iter().filter(|call| call.method == "DELETE") {
+            let id = call.path.strip_prefix(&start).filter(|id| !id.contains('/'));
+            unasked.extend(
+                id.filter(|id| !self.confirmed.contains(*id)).map(|id| (id.to_owned(), call.at)),
             );
+        }
+        unasked.retain(|id, _| objects.resource(id).is_none());
+        let times: BTreeSet<_> = unasked.values().collect();
+        for (first, next) in times.iter().zip(times.iter().skip(1)) {
+            assert!(**next - **first >= Duration::from_mins(9), "{}: {unasked:?}", objects.label());
         }
     }
 

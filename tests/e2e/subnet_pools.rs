@@ -124,3 +124,32 @@ fn other_name_with_other_addresses_is_no_rename() {
     pools.expect("a", "Conflict", "another name and other addresses");
     assert_eq!(pools.resource(&id), before);
 }
+
+#[test]
+fn list_shifts_across_credentials_that_do_not_see_each_others_pools() {
+    let world = World::new();
+    let pools = world.of(&Pools);
+    let _reconciler = pools.reconciler(&["--prune-delay=1h"]);
+    let tenants = pools.spec_with(1, Objects::using("manager"));
+    let ids = [pools.sync("o0", &tenants), pools.sync("o1", &pools.spec(2))];
+    pools.edit("o0", pools.spec(3));
+    pools.edit("o1", tenants);
+    pools.create("o2", &pools.spec(2));
+    until("all to move", || [pools.ready("o1"), pools.ready("o2")], |now| *now == ids);
+    assert!(!ids.contains(&pools.ready("o0")));
+}
+
+#[test]
+fn pool_left_behind_without_a_binding_is_counted_as_an_orphan() {
+    let world = World::new();
+    let pools = world.of(&Pools);
+    let reconciler = pools.reconciler(&["--prune-orphans", "--prune-delay=1h"]);
+    let left = pools.sync("o0", &pools.spec_with(1, json!({"description": "d".repeat(205)})));
+    let next = pools.sync("o1", &pools.spec(2));
+    pools.edit("o0", pools.spec_with(2, json!({"description": ""})));
+    pools.delete("o1");
+    assert_eq!(pools.ready("o0"), next);
+    reconciler.expect_metric("orphans", &[pools.label()], 1);
+    pools.resyncs();
+    assert!(pools.resource(&left).is_some());
+}

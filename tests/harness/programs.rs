@@ -108,7 +108,7 @@ impl World {
                     "clientConfig": {"url": format!("https://{address}/{route}"), "caBundle": ca_bundle},
                     "rules": kinds::all().iter().map(rule).collect::<Vec<_>>(),
                     "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": self.name}},
-                    "sideEffects": "None",
+                    "sideEffects": "NoneOnDryRun",
                     "admissionReviewVersions": ["v1"],
                 })
             };

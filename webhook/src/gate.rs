@@ -6,11 +6,13 @@ use std::sync::Arc;
 use openstack_sync_common::admission::Peers;
 use openstack_sync_common::claims::Claims;
 use openstack_sync_common::spec::{self, KindInfo};
+use openstack_sync_common::status::Status;
 use openstack_sync_common::watch::{self, Update};
 use openstack_sync_common::{Object, ObjectKey, Spec, admission, server};
 use parking_lot::RwLock;
 
 use crate::change::Change;
+use crate::refusals::RefusedName;
 use crate::review::{Malformed, Request, Verdict, read};
 
 #[derive(Clone, Copy, strum::IntoStaticStr, strum::VariantNames)]
@@ -101,12 +103,19 @@ impl<S: Spec> Cached<S> {
         if let Ok(spec) = &new.spec {
             spec.validate_among(
                 &new.key(),
-                &old.map(|old| old.status).unwrap_or_default(),
+                old.as_ref().map_or(&Status::default(), |old| &old.status),
                 peers,
                 &mut findings,
             );
         }
-        Ok(Verdict::of(&findings, S::KIND.kind, &new.key().name))
+        let name_of = |object: &Object<S>| object.spec.as_ref().ok().map(|it| it.name().to_owned());
+        let is_real = findings.has_faults() && request.dry_run != Some(true);
+        let refused_name = name_of(&new)
+            .filter(|name| {
+                is_real && !name.is_empty() && old.as_ref().and_then(name_of).as_ref() != Some(name)
+            })
+            .map(|name| RefusedName { kind: S::KIND, object: new.key(), name });
+        Ok(Verdict { refused_name, ..Verdict::of(&findings, S::KIND.kind, &new.key().name) })
     }
 }
 

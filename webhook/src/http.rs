@@ -16,11 +16,13 @@ use tracing::{debug, warn};
 
 use crate::gate::{Gates, Hook, NoVerdict};
 use crate::metrics::{Metrics, Outcome, UNKNOWN_KIND};
+use crate::refusals::Refusals;
 use crate::review::{GroupKind, MAX_BYTES, Request, Verdict};
 
 pub struct App {
     pub gates: Gates,
     pub metrics: Metrics,
+    pub refusals: Refusals,
 }
 
 impl App {
@@ -86,7 +88,8 @@ async fn admit(app: Arc<App>, hook: Hook, body: Body) -> Response {
 
     let (kind, answer) = app.answer(hook, &body);
     let (outcome, response) = match answer {
-        Ok((verdict, uid)) => {
+        Ok((mut verdict, uid)) => {
+            verdict.refused_name.take().into_iter().for_each(|it| app.refusals.publish(it));
             (Outcome::of(&verdict), Json(verdict.into_review(&uid)).into_response())
         }
         Err(error) => {

@@ -11,6 +11,7 @@ mod gate;
 mod http;
 mod metrics;
 mod options;
+mod refusals;
 mod review;
 
 use std::sync::Arc;
@@ -46,7 +47,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let gates = for_each_crd!(watching(&client, &options.server)).into_iter().flatten().collect();
     let registry = Registry::default();
     let metrics = metrics::Metrics::new(&registry, serving.clone());
-    let app = Arc::new(http::App { gates: gate::Gates(gates), metrics });
+    let refusals = refusals::Refusals::new(client);
+    let app = Arc::new(http::App { gates: gate::Gates(gates), metrics, refusals });
 
     let listener = server::listen(options.listen, "--listen")?;
     let probes =

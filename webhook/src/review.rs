@@ -8,6 +8,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::refusals::RefusedName;
+
 /// The API server stores no object over 3 MiB, and an update brings two.
 pub const MAX_BYTES: usize = 8 << 20;
 
@@ -31,6 +33,7 @@ pub struct Request<'a> {
     pub operation: Operation,
     pub namespace: Option<String>,
     pub sub_resource: Option<String>,
+    pub dry_run: Option<bool>,
     #[serde(borrow)]
     pub object: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -76,6 +79,7 @@ pub struct Verdict {
     pub refusal: Option<String>,
     pub patch: Option<json_patch::Patch>,
     pub warnings: Vec<String>,
+    pub refused_name: Option<RefusedName>,
 }
 
 impl Verdict {
@@ -85,6 +89,7 @@ impl Verdict {
             refusal: (!faults.is_empty())
                 .then(|| format!("{kind} {} is invalid:{faults}", quote(name))),
             patch: None,
+            refused_name: None,
             warnings: findings.warnings().map(ToString::to_string).collect(),
         }
     }

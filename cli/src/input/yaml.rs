@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use openstack_sync_common::findings::{Path, Segment};
 use openstack_sync_common::json::MAX_DEPTH;
-use openstack_sync_common::secrets::{could_be_secret, is_secret_entry, strike_text};
+use openstack_sync_common::secrets::{
+    could_be_secret, is_secret_entry, is_secret_name, strike_text,
+};
 use openstack_sync_common::text::quote;
 use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput};
@@ -173,16 +175,30 @@ impl Node {
                     found.push(self.place.bytes.clone());
                 }
             }
+            // A fault is often a setting in the wrong shape, such as `[AdminPassword, …]`, or with a
+            // misspelt `value`. So all that stands beside a secret's name counts as the secret.
             Content::List(items) => {
-                items.iter().for_each(|item| item.find_secrets(is_secret, found))
+                let is_pair =
+                    matches!(&items[..], [name, _] if name.as_str().is_some_and(is_secret_name));
+                for (index, item) in items.iter().enumerate() {
+                    item.find_secrets(is_secret || is_pair && index == 1, found);
+                }
             }
             Content::Map(entries) => {
                 let text = |key| self.get(key).and_then(Self::as_str);
-                for (key, (_, value)) in entries {
+                let name = text("name").or(text("Name"));
+                let is_setting = entries.len() == 2 && name.is_some_and(is_secret_name);
+                for (key, (key_node, value)) in entries {
+                    let is_value = is_setting && !key.eq_ignore_ascii_case("name");
                     let is_data =
                         text("kind") == Some("Secret") && ["data", "stringData"].contains(&&**key);
+                    // Without a space after its colon, the value is part of the key.
+                    key_node.find_secrets(
+                        key.contains(':') && (is_value || is_secret_name(key)),
+                        found,
+                    );
                     value.find_secrets(
-                        is_secret || is_data || is_secret_entry(key, text("name")),
+                        is_secret || is_value || is_data || is_secret_entry(key, name),
                         found,
                     );
                 }

@@ -137,6 +137,14 @@ spec:
           status:
             description: What the reconciler last saw and did.
             properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
               cloud:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
@@ -362,6 +370,14 @@ spec:
           status:
             description: What the reconciler last saw and did.
             properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
               cloud:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
@@ -600,6 +616,14 @@ spec:
           status:
             description: What the reconciler last saw and did.
             properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
               cloud:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
@@ -825,6 +849,14 @@ spec:
           status:
             description: What the reconciler last saw and did.
             properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
               cloud:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
@@ -1135,6 +1167,14 @@ spec:
           status:
             description: What the reconciler last saw and did.
             properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
               cloud:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
@@ -1376,6 +1416,14 @@ spec:
           status:
             description: What the reconciler last saw and did.
             properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
               agentVersion:
                 description: The version of the ramdisk agent that last reported from the node.
                 type: string

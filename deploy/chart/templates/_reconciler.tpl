@@ -32,7 +32,7 @@
 - {apiGroups: [{{ .spec.group }}], resources: [{{ .spec.names.plural }}/status], verbs: [patch]}
 {{- end }}
 {{- end }}
-- {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create, list]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - apiGroups: [""]
   resources: [secrets]

@@ -19,6 +19,7 @@
 {{- range include "openstack-sync.crds" . | fromJsonArray }}
 - {apiGroups: [{{ .spec.group }}], resources: [{{ .spec.names.plural }}], verbs: [list, watch]}
 {{- end }}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 {{- end }}
 
 {{/* The chart makes the Secret, because a right to create one cannot be limited to a name. */}}

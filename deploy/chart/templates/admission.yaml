@@ -46,7 +46,8 @@ webhooks:
         expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec
     failurePolicy: Fail
     {{- end }}
-    sideEffects: None
+    # A refusal may publish an Event.
+    sideEffects: {{ eq $hook "validate" | ternary "NoneOnDryRun" "None" }}
     timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
     admissionReviewVersions: [v1]
   {{- end }}

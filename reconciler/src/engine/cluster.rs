@@ -122,6 +122,12 @@ impl Cluster {
         format!("{MANAGER}-{}", self.instance)
     }
 
+    /// The Events that have a label, as the API server has them now.
+    pub async fn events(&self, namespace: &str, label: &str) -> Result<Vec<Event>, ClusterError> {
+        let api = Api::<Event>::namespaced(self.client.clone(), namespace);
+        Ok(self.call(false, api.list(&ListParams::default().labels(label))).await?.items)
+    }
+
     /// The object as the API server has it now.
     pub async fn reread<S: Spec>(&self, object: &Object<S>) -> Result<Object<S>, ClusterError> {
         let key = object.key();

@@ -17,6 +17,8 @@ pub struct Decision<K: Kind> {
     pub found: Option<Arc<K::Resource>>,
     pub tenure: Tenure,
     pub plan: Plan<K::Change>,
+    /// What the resource's marker says once the plan is applied.
+    pub origin: Origin,
     pub resend: Resend,
     /// The entries of `extra` or `tags` that are ours before the plan is applied.
     pub managed: Vec<String>,
@@ -77,11 +79,24 @@ pub fn claim<K: Kind>(
             tenure => Ok((Some(namesake.clone()), tenure)),
         };
     }
-    let may_be_renamed = |it: &&Arc<K::Resource>| !claimant.others.wants(it);
-    by_other_keys.retain(may_be_renamed);
-    match held.filter(may_be_renamed) {
-        Some(own) => holding(Some(own)),
-        None => holding(only(by_other_keys, evidence)?),
+    by_other_keys.retain(|it| {
+        held.is_none_or(|own| own.id() != it.id()) && claimant.others.wanted_by(it).is_none()
+    });
+    // What its owner wanted kept is not overwritten by a spec that does not say the same.
+    let Some(own) = held.filter(|it| !loses_orphan_policy(claimant, it)) else {
+        return holding(only(by_other_keys, evidence)?);
+    };
+    match claimant.others.wanted_by(own) {
+        None => holding(Some(own)),
+        Some(_) if claimant.is_preview => holding(only(by_other_keys, evidence)?),
+        // That object may yet turn out to mean another cloud, so nothing is created before it has it.
+        Some(heir) => {
+            let message = format!(
+                "waiting for {heir} to take over {}; if it cannot, see its status",
+                own.title()
+            );
+            Err(Problem::new(Reason::Renaming, message))
+        }
     }
 }
 
@@ -137,7 +152,7 @@ pub fn decide<K: Kind>(
     if !plan.is_empty() {
         check_room(spec, found.as_deref(), claimant, index, evidence)?;
     }
-    Ok(Decision { found, tenure, plan, resend, managed, facts })
+    Ok(Decision { found, tenure, plan, origin: marker.origin, resend, managed, facts })
 }
 
 /// What is left to do once the resource is created. In Neutron that includes binding the marker
@@ -171,13 +186,16 @@ fn marker<K: Kind>(claimant: &Claimant<K>, origin: Origin, subject: &str) -> Mar
     Marker { instance: claimant.instance.clone(), holder: claimant.holder.clone(), origin, binding }
 }
 
+fn loses_orphan_policy<K: Kind>(claimant: &Claimant<K>, resource: &K::Resource) -> bool {
+    let orphan = Some(DeletionPolicy::Orphan);
+    resource.mark().marker().and_then(Marker::policy) == orphan && policy(claimant) != orphan
+}
+
 /// An `Orphan` object may go without being able to unmark its resource. The next object then
 /// adopts it, as it would have if the marker had been removed.
 fn origin<K: Kind>(claimant: &Claimant<K>, found: Option<&K::Resource>, tenure: &Tenure) -> Origin {
-    let orphan = Some(DeletionPolicy::Orphan);
     let was_orphaned = found.is_some_and(|it| {
-        it.mark().marker().and_then(Marker::policy) == orphan
-            && policy(claimant) != orphan
+        loses_orphan_policy(claimant, it)
             && !claimant.is_preview
             && !(claimant.is_recorded(it) && claimant.record.origin.is_some())
     });

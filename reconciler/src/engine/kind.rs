@@ -18,6 +18,11 @@ use crate::openstack::{Error, Listed, Microversion, Scope};
 pub trait Resource: Listed {
     fn name(&self) -> &str;
 
+    /// Its name as a spec would give it.
+    fn name_in_spec(&self) -> &str {
+        self.name()
+    }
+
     /// How a message names it.
     fn title(&self) -> String {
         format!("{} ({})", quote(self.name()), self.id())

@@ -21,6 +21,8 @@ pub enum Standing {
     Renamed,
     /// Deleted, being deleted, or moved to another resource or cloud.
     Gone,
+    /// It has another resource, and this one's marker, which has no binding, is a copy.
+    NeverHeld,
     /// In a namespace that this process does not watch.
     Unwatched,
 }
@@ -38,16 +40,16 @@ impl Standing {
 pub trait Others<R>: Send + Sync {
     fn standing(&self, holder: &Holder, resource: &R) -> Standing;
 
-    /// Whether another live object gives this resource's name.
-    fn wants(&self, resource: &R) -> bool;
+    /// A live object that gives this resource's name.
+    fn wanted_by(&self, resource: &R) -> Option<Holder>;
 
-    /// Whether an object let go of it within `--prune-delay` of this one's last rename.
-    fn just_released(&self, _id: &Id) -> bool {
+    /// Whether another object has the resource now.
+    fn holds(&self, _id: &Id) -> bool {
         false
     }
 
-    /// Whether its deletion was called off, and its marker left as it was.
-    fn is_spared(&self, _id: &Id) -> bool {
+    /// Whether an object let go of it within `--prune-delay` of this one's last rename.
+    fn just_released(&self, _id: &Id) -> bool {
         false
     }
 
@@ -124,18 +126,37 @@ impl<K: Kind> Claimant<'_, K> {
         // name the resource, or else the spec.
         let is_original = || {
             marker.binding.is_some()
-                || self.is_recorded(resource)
-                || self.is_left_behind(resource)
-                || (self.is_edited || self.record.id.is_none()) && self.names(resource)
+                || self.has_had(resource)
+                || self.record.id.is_none() && self.names(resource)
         };
         (self.is_named_in(&marker) && is_original()).then_some(marker)
+    }
+
+    fn has_had(&self, resource: &K::Resource) -> bool {
+        self.record.has_had(resource.id().as_str(), &resource.keys())
+    }
+
+    /// The resource's marker, unless that is a copy without a binding.
+    fn mark(&self, resource: &K::Resource) -> Mark {
+        let mark = resource.mark();
+        let is_copy = |marker: &Marker| match self.is_named_in(marker) {
+            true => self.own_marker(resource).is_none(),
+            false => self.standing(marker, resource) == Some(Standing::NeverHeld),
+        };
+        if mark.marker().is_some_and(is_copy) { Mark::None } else { mark }
+    }
+
+    /// `None` for another instance's marker.
+    fn standing(&self, marker: &Marker, resource: &K::Resource) -> Option<Standing> {
+        (marker.instance == *self.instance).then(|| self.others.standing(&marker.holder, resource))
     }
 
     fn is_named_in(&self, marker: &Marker) -> bool {
         marker.instance == *self.instance && marker.holder == *self.holder
     }
 
-    fn names(&self, resource: &K::Resource) -> bool {
+    /// Whether the spec gives this resource's name.
+    pub fn names(&self, resource: &K::Resource) -> bool {
         self.object.spec.as_ref().is_ok_and(|spec| spec.names(resource))
     }
 
@@ -149,11 +170,14 @@ impl<K: Kind> Claimant<'_, K> {
     }
 
     /// The resources that are marked as this object's: its own, and any that it has left behind.
+    ///
+    /// A marker names no UID, so it may be from an earlier object of this name, such as before a
+    /// teardown. So the status or the spec must name the resource too.
     pub fn marked<'i>(&self, index: &'i Index<K::Resource>) -> Vec<&'i Arc<K::Resource>> {
         let mut marked = index.marked_for(self.holder);
         marked.retain(|it| {
             self.own_marker(it).is_some()
-                && (self.is_recorded(it) || self.names(it) || !self.others.is_spared(it.id()))
+                && (self.has_had(it) || self.names(it) || self.is_preview || K::IS_BORROWED)
         });
         marked
     }
@@ -179,6 +203,9 @@ impl<K: Kind> Claimant<'_, K> {
         }
 
         let Some(id) = self.record.id.as_deref().and_then(Id::parse) else { return Ok(None) };
+        if index.get(&id).is_none() && self.has_moved_on(&id, index) {
+            return Ok(None);
+        }
         // An object that only shared a resource has no claim to it beyond its name.
         let only_shared = self.record.origin.is_none();
         evidence.push(id.clone());
@@ -187,6 +214,19 @@ impl<K: Kind> Claimant<'_, K> {
             Some(resource) => Ok(Some(resource)),
             None => self.check_absence(&id).map(|()| None),
         }
+    }
+
+    /// When a list shifts, an object can get a credential that does not see its old resource. That
+    /// is no obstacle if another object has that now, or if the spec names another of ours.
+    fn has_moved_on(&self, old: &Id, index: &Index<K::Resource>) -> bool {
+        let Some(spec) = self.object.spec.as_ref().ok().filter(|_| self.is_edited) else {
+            return false;
+        };
+        let is_ours = |it: &&Arc<K::Resource>| {
+            spec.names(it)
+                && it.mark().marker().is_some_and(|marker| marker.instance == *self.instance)
+        };
+        index.with_any_key(&spec.keys()).iter().any(is_ours) || self.others.holds(old)
     }
 
     /// A wrong scope also gets a 404, so absence is not always proof.
@@ -210,7 +250,7 @@ impl<K: Kind> Claimant<'_, K> {
         resource.project().filter(|project| {
             !K::IS_BORROWED
                 && !own.contains(&Some(project))
-                && resource.mark() == Mark::None
+                && self.mark(resource) == Mark::None
                 && !is_pythons(resource)
                 && !self.is_recorded(resource)
                 && !self.others.just_released(resource.id())
@@ -231,23 +271,23 @@ impl<K: Kind> Claimant<'_, K> {
             );
             return Err(Problem::conflict(Conflict::Owned, message));
         }
-        let marker = match resource.mark() {
-            Mark::Known(marker) if !self.is_named_in(&marker) => marker,
+        let marker = match self.mark(resource) {
+            Mark::Known(marker) => marker,
             Mark::None if self.is_recorded(resource) => {
                 return Ok(self.record.origin.map_or(Tenure::Adopt, Tenure::Own));
             }
-            Mark::None | Mark::Known(_) => return Ok(Tenure::Adopt),
+            Mark::None => return Ok(Tenure::Adopt),
             Mark::Newer => {
                 let message = format!("{what} has the marker of a later release; upgrade this one");
                 return Err(Problem::conflict(Conflict::ForeignInstance, message));
             }
         };
-        let standing = (marker.instance == *self.instance)
-            .then(|| self.others.standing(&marker.holder, resource));
+        let standing = self.standing(&marker, resource);
         let may_take = self.object.annotations.take_over.as_deref() == Some(self.instance.as_str());
         let (conflict, whose) = match standing {
             Some(Standing::Renamed) if self.names(resource) => return Ok(Tenure::TakeOver(marker)),
             Some(Standing::Live | Standing::Renamed) => return Ok(Tenure::Share(marker)),
+            Some(Standing::NeverHeld) => return Ok(Tenure::Adopt),
             Some(Standing::Gone) => return Ok(Tenure::TakeOver(marker)),
             _ if may_take => return Ok(Tenure::TakeOver(marker)),
             Some(Standing::Unwatched) => {

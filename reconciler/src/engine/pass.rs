@@ -1,13 +1,12 @@
 //! One look at one object: what it carries, and how it can end.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use openstack_sync_common::annotations::PREFIX;
 use openstack_sync_common::json::Map;
 use openstack_sync_common::marker::{Holder, Origin};
-use openstack_sync_common::status::{Record, Status};
 use openstack_sync_common::text::quote;
 
 use super::cluster::{ClusterError, Notice};
@@ -123,12 +122,10 @@ impl<K: Kind> Pass<'_, K> {
     /// Notes that this credential has seen the object's resource.
     pub fn record_sighting(&mut self, cloud: &Cloud, id: &Id, origin: Option<Origin>) {
         let record = &mut self.entry.record;
-        if let Some(old) = record.id.replace(id.to_string()).filter(|old| old != id.as_str()) {
+        if record.id.as_deref() != Some(id.as_str()) {
+            record.leave();
             record.left_behind.retain(|left| left != id.as_str());
-            record.left_behind.extend(record.origin.map(|_| old));
-            let (cloud, left_behind) =
-                (record.cloud.take(), std::mem::take(&mut record.left_behind));
-            *record = Record { id: record.id.take(), cloud, left_behind, ..Record::default() };
+            record.id = Some(id.to_string());
         }
         record.origin = origin;
         record.scope = Some(cloud.service.scope.to_string());
@@ -144,25 +141,34 @@ impl<K: Kind> Pass<'_, K> {
             self.unless_dry_run(|| format!("take the object from instance {}", quote(other)))?;
             return self.claim_object().await;
         }
+        Err(self.foreign_to(other))
+    }
+
+    pub fn foreign_to(&self, other: &str) -> Halt {
+        let own = &self.controller.engine.settings.instance;
         let message = format!(
             "instance {own} leaves this object alone, because it belongs to instance {}; watch its \
              namespace with one of them, or annotate it with {PREFIX}take-over={own}",
             quote(other)
         );
-        Err(Halt::Foreign(
-            Problem::conflict(Conflict::ForeignInstance, message).retry(Retry::Never),
-        ))
+        Halt::Foreign(Problem::conflict(Conflict::ForeignInstance, message).retry(Retry::Never))
     }
 
-    /// Writes this instance's name into the status. Of two that try, one fails.
+    /// Stores what must be known before a write to OpenStack: that the object is this instance's,
+    /// and what it is acquiring. Of two instances that try, one fails.
     pub async fn claim_object(&mut self) -> Result<(), Halt> {
         let (engine, object) = (&self.controller.engine, &self.entry.object);
-        let instance = Some(engine.settings.instance.to_string());
-        if object.status.instance != instance {
-            let status = Status { instance, ..object.status.clone() };
+        let mut status = object.status.clone();
+        status.instance = Some(engine.settings.instance.to_string());
+        status.record.acquiring.clone_from(&self.entry.record.acquiring);
+        if status != object.status {
             let claimed = engine.cluster.set_status(object, &status).await?;
-            self.entry.object = Arc::new(claimed.clone());
-            self.controller.refresh(claimed);
+            self.controller.refresh(claimed.clone());
+            if claimed.revision() != object.revision() || claimed.annotations != object.annotations
+            {
+                return Err(Halt::Stale);
+            }
+            self.entry.object = Arc::new(claimed);
         }
         Ok(())
     }
@@ -200,18 +206,22 @@ impl<K: Kind> Others<K::Resource> for Siblings<'_, K> {
         }
     }
 
-    fn wants(&self, resource: &K::Resource) -> bool {
-        self.pass.controller.store.lock().namer(resource, self.cloud).is_some()
+    fn wanted_by(&self, resource: &K::Resource) -> Option<Holder> {
+        self.pass.controller.store.lock().namer(resource, self.cloud).cloned()
+    }
+
+    fn holds(&self, id: &Id) -> bool {
+        let store = self.pass.controller.store.lock();
+        store.all().any(|(holder, it)| {
+            holder != self.pass.holder && it.holds(id.as_str()) && it.record.origin.is_some()
+        })
     }
 
     fn just_released(&self, id: &Id) -> bool {
         let controller = self.pass.controller;
-        let span = self.pass.entry.named_at.elapsed() + controller.engine.settings.prune_delay;
+        let delay = controller.engine.settings.prune_delay;
+        let span = self.pass.entry.since_rename().map_or(Duration::MAX, |age| age + delay);
         controller.history.get().was_released_within(id.as_str(), span, Timestamp::now())
-    }
-
-    fn is_spared(&self, id: &Id) -> bool {
-        self.pass.controller.history.get().spared.contains(id.as_str())
     }
 
     fn last_sync(&self, id: &Id) -> Option<LastSync> {

@@ -27,6 +27,8 @@ pub struct Entry<K> {
     pub changed_at: Instant,
     /// When this process first saw the name that the spec now gives.
     pub named_at: Instant,
+    /// Whether it saw that name replace another. If not, the name may be much older.
+    saw_rename: bool,
     /// When this process first saw the object being deleted.
     pub deleting_since: Option<Instant>,
     /// Why its deletion waits for a person. Like the record, it starts from the status.
@@ -46,6 +48,7 @@ impl<K: Kind> Entry<K> {
             record,
             changed_at: now,
             named_at: now,
+            saw_rename: false,
             deleting_since: None,
             cannot_adopt: false,
             wake: Arc::default(),
@@ -61,7 +64,12 @@ impl<K: Kind> Entry<K> {
         self.record.synced_revision == Some(self.object.revision())
     }
 
-    fn holds(&self, id: &str) -> bool {
+    /// How long ago the spec got its name, if that is known.
+    pub fn since_rename(&self) -> Option<Duration> {
+        self.saw_rename.then(|| self.named_at.elapsed())
+    }
+
+    pub fn holds(&self, id: &str) -> bool {
         self.record.id.as_deref() == Some(id)
     }
 
@@ -145,10 +153,13 @@ impl<K: Kind> Store<K> {
             self.remember_sync(&old, now);
         }
         let identity = |object: &Object<K>| object.spec.as_ref().ok().map(K::identity);
-        let named_at = if identity(&old.object) == identity(&new) { old.named_at } else { now };
+        let (named_at, saw_rename) = match identity(&old.object) == identity(&new) {
+            true => (old.named_at, old.saw_rename),
+            false => (now, true),
+        };
         // The instance that has the object keeps its record.
         let record = if is_foreign { new.status.record.clone() } else { old.record };
-        let entry = Entry { object: new, named_at, record, ..old };
+        let entry = Entry { object: new, named_at, saw_rename, record, ..old };
         (entry, if has_news { News::Changed } else { News::None })
     }
 
@@ -239,9 +250,15 @@ impl<K: Kind> Store<K> {
         else {
             return Standing::Gone;
         };
+        let id = resource.id().as_str();
+        let has_binding = resource.mark().marker().is_some_and(|it| it.binding.is_some());
+        let has_another = entry.record.id.is_some() && !entry.holds(id);
         match Standing::of(&entry.object, resource) {
-            Standing::Renamed if !entry.holds(resource.id().as_str()) => Standing::Gone,
-            // It is the resource that someone has renamed.
+            _ if has_another && !has_binding && !entry.record.has_had(id, &resource.keys()) => {
+                Standing::NeverHeld
+            }
+            Standing::Renamed if !entry.holds(id) => Standing::Gone,
+            // The spec is synced, so a person renamed the resource, and the object still wants it.
             Standing::Renamed if entry.is_synced() => Standing::Live,
             standing => standing,
         }

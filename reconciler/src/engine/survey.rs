@@ -208,7 +208,7 @@ impl Survey {
                 marker.instance == *instance
                     && (live.watches(&marker.holder) || live.by_holder.contains_key(&marker.holder))
             }) && !wanted.contains(resource.id())
-                && !live.any_names(resource)
+                && live.wanted_by(resource).is_none()
         };
         let mut orphans: Vec<_> =
             index.all().filter(is_orphan).map(|it| Found::of(&**it)).collect();
@@ -233,15 +233,15 @@ impl Survey {
 /// The objects of one kind, as if they were all that the cluster holds.
 struct Manifests<'a, K> {
     by_holder: HashMap<Holder, &'a Object<K>>,
-    by_name: HashMap<String, Vec<&'a K>>,
+    by_name: HashMap<String, Vec<&'a Object<K>>>,
     watched: Option<&'a str>,
 }
 
 impl<'a, K: Kind> Manifests<'a, K> {
     fn new(objects: &'a [Object<K>], watched: Option<&'a str>) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        for spec in objects.iter().flat_map(|object| &object.spec) {
-            by_name.entry(spec.keys().swap_remove(0)).or_default().push(spec);
+        for (object, spec) in objects.iter().filter_map(|it| Some((it, it.spec.as_ref().ok()?))) {
+            by_name.entry(spec.keys().swap_remove(0)).or_default().push(object);
         }
         let by_holder = objects.iter().map(|it| (Holder::from(&it.key()), it)).collect();
         Self { by_holder, by_name, watched }
@@ -251,9 +251,11 @@ impl<'a, K: Kind> Manifests<'a, K> {
         self.watched.is_none_or(|namespace| namespace == holder.namespace())
     }
 
-    fn any_names(&self, resource: &K::Resource) -> bool {
+    fn wanted_by(&self, resource: &K::Resource) -> Option<Holder> {
         let keys = resource.keys();
-        keys.iter().filter_map(|key| self.by_name.get(key)).flatten().any(|it| it.names(resource))
+        let mut namesakes = keys.iter().filter_map(|key| self.by_name.get(key)).flatten();
+        let wants = namesakes.find(|it| it.spec.as_ref().is_ok_and(|spec| spec.names(resource)));
+        wants.map(|object| Holder::from(&object.key()))
     }
 
     fn claimant<'c>(
@@ -290,8 +292,8 @@ impl<K: Kind> Others<K::Resource> for (&Manifests<'_, K>, &Holder) {
         }
     }
 
-    fn wants(&self, resource: &K::Resource) -> bool {
-        self.0.any_names(resource)
+    fn wanted_by(&self, resource: &K::Resource) -> Option<Holder> {
+        self.0.wanted_by(resource)
     }
 }
 

@@ -10,7 +10,7 @@ use openstack_sync_common::marker::Marker;
 use openstack_sync_common::status::Reason;
 use openstack_sync_common::text::quote;
 
-use super::decision::{Decision, after_create, workable};
+use super::decision::{Decision, after_create, claim, workable};
 use super::deed::{Deed, describe};
 use super::drift::Drift;
 use super::locks::Guard;
@@ -18,7 +18,7 @@ use super::observe::observe;
 use super::ownership::Tenure;
 use super::pass::{Halt, Outcome, Pass};
 use super::problem::Retry;
-use super::{Cloud, Kind, Problem, Resend, Resource, Sources, prune};
+use super::{Cloud, Conflict, Kind, Problem, Resend, Resource, Sources, prune};
 use crate::openstack::{Class, Error, Listed};
 
 pub async fn run<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Outcome, Halt> {
@@ -29,18 +29,48 @@ pub async fn run<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Outcome, Halt> {
     // Only a deletion must have the history, and reports the error.
     let _ = pass.controller.history.load().await;
 
-    let (mut notes, retry) = sync(pass, spec, &cloud).await?;
+    let (mut notes, retry) = match sync(pass, spec, &cloud).await {
+        Err(Halt::Problem(problem)) => return Err(make_room(pass, spec, &cloud, problem).await),
+        synced => synced?,
+    };
     match prune::left_behind(pass, &cloud).await {
         // The object's own resource is as it should be, so a mere wait is only a note.
         Err(Halt::Problem(Problem { reason: Reason::Deleting, message, retry, .. })) => {
             notes.push(message);
             Ok(Outcome::Ready { notes, retry })
         }
-        pruned => {
-            pruned?;
-            pass.entry.hold = None;
-            Ok(Outcome::Ready { notes, retry })
+        pruned => pruned.map(|()| Outcome::Ready { notes, retry }),
+    }
+}
+
+/// An entry of a list may be dropped, and its neighbour get its ids, its addresses or its place as
+/// the default. Then the resource that is left behind has to go before the move can be made.
+async fn make_room<K: Kind>(
+    pass: &mut Pass<'_, K>,
+    spec: &K,
+    cloud: &Cloud,
+    problem: Problem,
+) -> Halt {
+    if problem.conflict != Some(Conflict::Overlap) && problem.reason != Reason::Invalid {
+        return problem.into();
+    }
+    let Ok(inventory) = cloud.inventory::<K::Resource>().await else { return problem.into() };
+    let claimed = claim(spec, &pass.claimant(cloud), &inventory.index(), &mut Vec::new());
+    if let Ok((Some(other), Tenure::TakeOver(_) | Tenure::Adopt)) = claimed
+        && !pass.entry.holds(other.id().as_str())
+    {
+        pass.entry.record.leave();
+    }
+    if pass.entry.record.left_behind.is_empty() {
+        return problem.into();
+    }
+    match prune::left_behind(pass, cloud).await {
+        Ok(()) => problem.retry(Retry::Backoff).into(),
+        Err(Halt::Problem(wait)) if wait.reason == Reason::Deleting => {
+            let message = format!("{}; {}", problem.message, wait.message);
+            Problem { message, retry: wait.retry, ..problem }.into()
         }
+        Err(halt) => halt,
     }
 }
 
@@ -61,7 +91,7 @@ async fn sync<K: Kind>(
     }
 
     check_predecessor(pass, &decision)?;
-    check_rename_delay(pass, spec, &decision)?;
+    check_rename(pass, spec, &decision).await?;
     let resource = converge(pass, spec, cloud, decision).await?;
     pass.details = details;
     if let Some(companion) = pass.controller.companion.get() {
@@ -102,24 +132,24 @@ fn check_predecessor<K: Kind>(pass: &Pass<'_, K>, decision: &Decision<K>) -> Res
 
 /// When an entry is put in front of a chart's list, the first edit looks like a rename. So a rename
 /// waits, in case the next edit gives the old name to another object.
-fn check_rename_delay<K: Kind>(
+async fn check_rename<K: Kind>(
     pass: &Pass<'_, K>,
     spec: &K,
     decision: &Decision<K>,
-) -> Result<(), Problem> {
+) -> Result<(), Halt> {
+    let is_renamed = |found: &&Arc<K::Resource>| !pass.entry.is_synced() && !spec.names(found);
+    let Some(found) = decision.found.as_ref().filter(is_renamed) else { return Ok(()) };
     let delay = pass.controller.engine.settings.prune_delay;
     let left = delay.saturating_sub(pass.entry.named_at.elapsed());
-    match &decision.found {
-        Some(found) if !left.is_zero() && !pass.entry.is_synced() && !spec.names(found) => {
-            let message = format!(
-                "{} will be renamed to {} after {delay:?}, unless an object claims it",
-                found.title(),
-                quote(spec.name())
-            );
-            Err(Problem::new(Reason::Renaming, message).retry(Retry::After(left)))
-        }
-        _ => Ok(()),
+    if !left.is_zero() {
+        let message = format!(
+            "{} will be renamed to {} after {delay:?}, unless an object claims it",
+            found.title(),
+            quote(spec.name())
+        );
+        return Err(Problem::new(Reason::Renaming, message).retry(Retry::After(left)).into());
     }
+    prune::check_refusals(pass, found, Reason::Renaming).await
 }
 
 /// Makes the resource equal to the spec, and records that it is.
@@ -135,13 +165,13 @@ async fn converge<K: Kind>(
     let is_routine = *resend == Resend::Routine && fields.is_empty();
     let is_news = !plan.is_empty() && !is_routine;
     // A marker that is not yet bound to the id is as we wrote it, and nobody's edit.
-    let is_unbound = |found: &Arc<K::Resource>| {
+    let lacks_id_binding = |found: &Arc<K::Resource>| {
         let is_bound = |marker: &Marker| {
             marker.binding.as_ref().is_some_and(|it| it.is_to(found.id().as_str()))
         };
         found.mark().marker().is_some_and(|marker| !is_bound(marker))
     };
-    let only_gains_binding = fields == ["marker"] && found.as_ref().is_some_and(is_unbound);
+    let only_gains_binding = fields == ["marker"] && found.as_ref().is_some_and(lacks_id_binding);
     let is_drift = pass.entry.is_synced() && is_news && !only_gains_binding;
     if is_drift {
         pass.memory.drift.permit(&fields, engine.settings.resync, Instant::now())?;
@@ -149,6 +179,14 @@ async fn converge<K: Kind>(
     let deed = is_news.then(|| describe(spec, tenure, &fields, is_drift));
     pass.unless_dry_run(|| deed.as_ref().map_or("change nothing".into(), Deed::would))?;
     pass.claims_object = true;
+    let (name, is_held) =
+        (spec.keys().swap_remove(0), |it: &Arc<K::Resource>| pass.entry.holds(it.id().as_str()));
+    if !plan.is_empty()
+        && !found.as_ref().is_some_and(is_held)
+        && !pass.entry.record.acquiring.contains(&name)
+    {
+        pass.entry.record.acquiring.push(name);
+    }
     if !plan.is_empty() || !pass.entry.object.has_finalizer() {
         pass.claim_object().await?;
     }
@@ -190,7 +228,7 @@ async fn apply<K: Kind>(
     pass: &mut Pass<'_, K>,
     spec: &K,
     cloud: &Cloud,
-    Decision { found, plan, managed, facts, .. }: Decision<K>,
+    Decision { found, plan, origin, managed, facts, .. }: Decision<K>,
 ) -> Result<Arc<K::Resource>, Halt> {
     let (mut resource, changes) = match found {
         Some(found) => (found, plan.changes),
@@ -207,10 +245,10 @@ async fn apply<K: Kind>(
     loop {
         // Until it has our marker, a corrected spec must be free to find another resource.
         let marker = pass.claimant(cloud).own_marker(&resource);
-        if let Some(marker) = marker {
-            pass.record_sighting(cloud, resource.id(), Some(marker.origin));
+        if marker.is_some_and(|marker| marker.origin == origin) {
+            pass.record_sighting(cloud, resource.id(), Some(origin));
         }
-        let Some(change) = changes.next() else { break };
+        let Some(change) = changes.next() else { return Ok(resource) };
         if pass.entry.record.id.as_deref() == Some(resource.id().as_str()) {
             pass.entry.record.managed_entries = may_be_ours.iter().cloned().collect();
         }
@@ -219,9 +257,6 @@ async fn apply<K: Kind>(
             Err(error) => return Err(relist_on_first_clash(pass, cloud, error).await),
         };
     }
-    let origin = resource.mark().marker().map(|marker| marker.origin);
-    pass.record_sighting(cloud, resource.id(), origin);
-    Ok(resource)
 }
 
 /// A clash with something newer than the listing is no conflict yet: it may be there to adopt, or
@@ -253,7 +288,7 @@ async fn follow_up<K: Kind>(
     if let Tenure::TakeOver(marker) = tenure {
         controller.wake(&marker.holder);
     }
-    // The resync tries again, so this is no reason to be unready.
+    // At worst something unused stays, so this is no reason to be unready.
     if before.is_some()
         && let Err(error) = K::tidy(&controller.engine.settings.instance, before, cloud).await
     {

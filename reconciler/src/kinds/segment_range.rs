@@ -35,12 +35,6 @@ pub struct SegmentRange {
     revision_number: Option<u64>,
 }
 
-impl SegmentRange {
-    fn plain_name(&self) -> &str {
-        self.name.strip_prefix(NAME_PREFIX).unwrap_or(&self.name)
-    }
-}
-
 impl Listed for SegmentRange {
     const COLLECTION: &'static Collection = &Collection {
         // Without this, each answer lists every free id.
@@ -76,9 +70,13 @@ impl Resource for SegmentRange {
         &self.name
     }
 
+    fn name_in_spec(&self) -> &str {
+        self.name.strip_prefix(NAME_PREFIX).unwrap_or(&self.name)
+    }
+
     /// Neutron's own ranges have none, so nothing adopts them.
     fn keys(&self) -> Vec<String> {
-        if self.default { Vec::new() } else { keys(self.plain_name(), self.span()) }
+        if self.default { Vec::new() } else { keys(self.name_in_spec(), self.span()) }
     }
 
     fn marker_field(&self) -> &str {
@@ -218,7 +216,7 @@ impl Kind for SegmentRangeSpec {
             lane(network_type, &range.physical_network).replace(' ', "-")
         );
         Ok(Export::new(json!({
-            "name": unless("", range.plain_name()).unwrap_or(&by_ids),
+            "name": unless("", range.name_in_spec()).unwrap_or(&by_ids),
             "network_type": network_type,
             "physical_network": range.physical_network,
             "minimum": minimum,

@@ -1,7 +1,7 @@
 //! Making a service's own words safe to show. Ironic and Keystone echo parts of a request in
 //! them, secrets included, as Python would print them.
 
-use openstack_sync_common::secrets::{MASK, is_secret_name, strike_text};
+use openstack_sync_common::secrets::strike_text;
 use openstack_sync_common::text::shorten;
 
 const WITHHELD: &str = "<withheld>";
@@ -18,12 +18,8 @@ pub fn without_secrets(text: &str, known: &[&str]) -> String {
     let text = shorten(&text, LONGEST_TEXT);
     let text = strike_text(&text);
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    let mut follows_name = false;
     // A request id would make every repeat of one fault look new.
-    let words = words.filter(|word| !word.is_empty() && !word.contains("req-")).map(|word| {
-        let is_name = word.ends_with(':') && is_secret_name(word);
-        if std::mem::replace(&mut follows_name, is_name) { MASK } else { word }
-    });
+    let words = words.filter(|word| !word.is_empty() && !word.contains("req-"));
     words.collect::<Vec<_>>().join(" ")
 }
 

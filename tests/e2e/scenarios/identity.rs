@@ -88,12 +88,13 @@ pub fn list_of_adopted_resources_shifts_in_any_order(objects: Objects) {
     objects.sync_all(["o0", "o1"]);
     objects.delete("o1");
     objects.gone("o1");
-    drop(reconciler);
-    let _reconciler = objects.reconciler(PATIENT);
-
     objects.edit("o0", objects.spec(3));
     objects.expect("o0", "Conflict", &format!("which is the name of {stranger}"));
+
+    // The next reconciler cannot tell how soon after the deletion this edit came.
+    drop(reconciler);
     objects.edit("o0", objects.spec(2));
+    let _reconciler = objects.reconciler(&[]);
     assert_eq!(objects.ready("o0"), ids[1]);
     assert!(!objects.marker(&ids[0]).contains("openstack-sync"));
     assert_eq!(objects.marker(&stranger), "");
@@ -116,11 +117,19 @@ pub fn resource_left_behind_keeps_its_policy_and_is_held(objects: Objects) {
     objects.delete("o1");
     objects.expect("o0", "PruneHeld", &format!("({held}) was left behind"));
     drop(reconciler);
-    let _reconciler = objects.reconciler(&["--prune-limit=10"]);
+    let reconciler = objects.reconciler(&["--prune-limit=10"]);
     objects.resyncs();
     assert_eq!(objects.reason("o0", "PruneHeld")["leftBehind"], json!([held]));
+    // It would outlast this deletion, and let the object's own go unasked.
     objects.annotate("o0", "confirm-prune", "true");
+    objects.resyncs();
+    objects.expect("o0", "PruneHeld", &format!("confirm-prune={held}"));
+    objects.annotate("o0", "confirm-prune", &held);
     assert_eq!((objects.ready("o0"), objects.resource(&held)), (last, None));
+    drop(reconciler);
+    let _reconciler = objects.reconciler(&flags);
+    objects.delete("o0");
+    objects.says("o0", "PruneHeld");
 }
 
 pub fn copy_of_our_marker_is_not_ours(objects: Objects) {
@@ -159,4 +168,58 @@ pub fn marker_of_the_first_release_gains_a_binding_and_is_no_drift(objects: Obje
     assert_eq!((objects.marker(&id), objects.proxy().count(proxy::Call::is_write)), (bound, 1));
     assert!(objects.take_writes_beyond_markers(&[id]).is_empty());
     reconciler.expect_metric("drift_repairs_total", &[], 0);
+}
+
+pub fn refused_edit_costs_no_resource(objects: Objects) {
+    let (_webhook, _reconciler) =
+        (objects.world.webhook(), objects.reconciler(&["--prune-delay=5s"]));
+    let ids = list::<2>(objects);
+    let before = ids.each_ref().map(|id| objects.contents(id));
+    let bad = |n| merged(entry(objects, n), Objects::using(""));
+    objects.proxy().take_writes();
+    objects.edit("o0", entry(objects, 7));
+    objects.try_edit("o1", bad(1)).refusal();
+    objects.expect("o0", "Renaming", "admission refused \"o1\"");
+
+    objects.edit("o1", entry(objects, 1));
+    objects.try_create("o2", &bad(2)).refusal();
+    objects.expect("o1", "Reconciled", "admission refused \"o2\"");
+    assert_eq!([objects.ready("o1"), objects.sync("o2", &entry(objects, 2))], ids);
+    assert_only_markers_changed(objects, &ids, &before);
+}
+
+pub fn new_object_leaves_what_an_earlier_one_of_its_name_had(objects: Objects) {
+    let reconciler = objects.reconciler(&[]);
+    let ids = list::<3>(objects);
+    let before = [objects.resource(&ids[0]), objects.resource(&ids[1])];
+    reconciler.stop();
+    ["o0", "o1", "o2"].into_iter().for_each(|name| objects.force_delete(name));
+
+    let reconciler = objects.reconciler(&[]);
+    assert_eq!(objects.sync("o0", &entry(objects, 3)), ids[2]);
+    assert!(!ids.contains(&objects.sync("o1", &entry(objects, 7))));
+    reconciler.expect_metric("orphans", &[objects.label()], 2);
+    assert_eq!([objects.resource(&ids[0]), objects.resource(&ids[1])], before);
+}
+
+pub fn entry_with_policy_orphan_is_not_overwritten_by_one_without(objects: Objects) {
+    let _reconciler = objects.reconciler(&[]);
+    let kept = objects.sync("a", &objects.spec_with(1, json!({"deletionPolicy": "Orphan"})));
+    objects.edit("a", objects.spec_with(2, json!({"deletionPolicy": "Delete"})));
+    assert_ne!(objects.ready("a"), kept);
+    assert!(objects.kind.matches(&objects.spec(1), &objects.resource(&kept).unwrap()));
+    assert!(!objects.marker(&kept).contains("openstack-sync"));
+}
+
+pub fn copy_from_before_bindings_is_adopted_like_any_stranger(objects: Objects) {
+    let _reconciler = objects.reconciler(&[]);
+    objects.sync_all(["a"]);
+    let copy = objects.by_hand(2, &objects.marker_for("a", "created"));
+    assert_eq!(objects.sync("b", &objects.spec(2)), copy);
+    assert_contains(&objects.marker(&copy), &objects.marker_for("b", "adopted"));
+
+    let copy = objects.by_hand(3, &objects.marker_for("a", "created"));
+    objects.resyncs();
+    objects.edit("a", objects.spec(3));
+    objects.expect("a", "Conflict", &format!("which is the name of {copy}"));
 }

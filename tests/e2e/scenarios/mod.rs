@@ -80,6 +80,10 @@ for_every_kind!(
         identity::objects_that_swap_names_swap_resources,
         identity::list_of_adopted_resources_shifts_in_any_order,
         identity::resource_left_behind_keeps_its_policy_and_is_held,
+        identity::refused_edit_costs_no_resource,
+        identity::new_object_leaves_what_an_earlier_one_of_its_name_had,
+        identity::entry_with_policy_orphan_is_not_overwritten_by_one_without,
+        identity::copy_from_before_bindings_is_adopted_like_any_stranger,
         identity::copy_of_our_marker_is_not_ours,
         identity::marker_of_the_first_release_gains_a_binding_and_is_no_drift,
         ownership::object_belongs_to_one_of_two_instances,
@@ -103,7 +107,7 @@ for_every_kind!(
         prune::last_look_spares_a_resource_that_changed_hands,
         prune::orphans_are_counted_and_deleted_only_when_asked,
         prune::finished_deletions_count_across_a_restart,
-        prune::orphan_policy_outlives_a_teardown,
+        prune::orphan_policy_outlives_its_object,
         prune::cancelled_hold_keeps_the_origin,
         prune::annotation_that_is_not_understood_stops_a_deletion,
         faults::lost_reply_to_a_create_makes_one_resource,
@@ -123,6 +127,7 @@ mod alone {
         [
             prune::deleting_the_crd_keeps_the_cloud,
             prune::emptied_namespace_is_held_though_another_has_the_kind,
+            prune::orphan_policy_outlives_a_teardown,
             faults::stored_object_that_does_not_parse_fails_alone_and_can_be_deleted,
         ]
     );

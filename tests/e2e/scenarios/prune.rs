@@ -224,7 +224,7 @@ pub fn finished_deletions_count_across_a_restart(objects: Objects) {
     objects.expect("c", "PruneHeld", "more than 2");
 }
 
-pub fn orphan_policy_outlives_a_teardown(objects: Objects) {
+pub fn orphan_policy_outlives_its_object(objects: Objects) {
     let (world, orphan) = (objects.world, json!({"deletionPolicy": "Orphan"}));
     let reconciler = objects.reconciler(&[]);
     let [synced, unsynced, default] = objects.sync_all(["synced", "unsynced", "default"]);
@@ -249,9 +249,13 @@ pub fn orphan_policy_outlives_a_teardown(objects: Objects) {
     assert_eq!(exist, [true, true, false]);
 
     // A manifest without the policy adopts it, as if its marker had been removed.
-    assert_eq!(objects.sync("again", &objects.spec(1)), synced);
-    objects.delete("again");
-    objects.gone("again");
+    let mut is_first = true;
+    objects
+        .proxy()
+        .fault(Fault::status(503), move |call| call.is_write() && std::mem::take(&mut is_first));
+    assert_eq!(objects.sync("synced", &objects.spec(1)), synced);
+    objects.delete("synced");
+    objects.gone("synced");
     assert!(objects.resource(&synced).is_some());
 }
 
@@ -289,4 +293,27 @@ pub fn annotation_that_is_not_understood_stops_a_deletion(objects: Objects) {
     assert_eq!(count(objects), 2);
     objects.try_annotate("a", "pause", Value::Null).ok();
     objects.gone("a");
+}
+
+pub fn orphan_policy_outlives_a_teardown(objects: Objects) {
+    let neighbour = objects.world.neighbour();
+    let flags = ["--kind", objects.label(), "--prune-orphans"];
+    let reconciler = objects.world.cluster_wide_reconciler(&flags);
+    objects.sync_all(["live"]);
+    let theirs = neighbour.of(objects.kind);
+    let ids = theirs.sync_all(["synced", "paused", "default"]);
+    theirs.annotate("paused", "paused", "true");
+    for name in ["synced", "paused"] {
+        theirs.edit(name, json!({"deletionPolicy": "Orphan"}));
+    }
+    theirs.ready("synced");
+    Kubernetes.delete(&format!("api/v1/namespaces/{}", neighbour.name)).ok();
+    Kubernetes.delete(&theirs.path(""));
+    reconciler.expect_metric("prune_total", &[objects.label(), "deleted"], 1);
+    drop(reconciler);
+    let reconciler = objects.world.cluster_wide_reconciler(&flags);
+    objects.resyncs();
+    objects.resyncs();
+    reconciler.expect_metric("orphans", &[objects.label()], 2);
+    assert_eq!(ids.map(|id| objects.resource(&id).is_some()), [true, true, false]);
 }

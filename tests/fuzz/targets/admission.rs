@@ -8,6 +8,8 @@
 mod change;
 #[path = "../../../webhook/src/gate.rs"]
 mod gate;
+#[path = "../../../webhook/src/refusals.rs"]
+mod refusals;
 #[path = "../../../webhook/src/review.rs"]
 mod review;
 

@@ -8,7 +8,7 @@ use openstack_sync_common::status::Reason;
 
 use super::{guards, wave};
 use crate::engine::metrics::Pruned;
-use crate::engine::{Cloud, Halt, Kind, Pass, Problem, Resource};
+use crate::engine::{Cloud, Halt, Kind, Pass, Resource};
 use crate::openstack::{Class, Listed};
 
 /// What became of a resource.
@@ -53,10 +53,10 @@ pub async fn dispose<K: Kind>(
         if pass.entry.hold.is_none() {
             delay?;
         }
-        wave::latch_hold(pass, Some(resource.id()));
-        if let Some(message) = &pass.entry.hold {
-            return Err(Problem::new(Reason::PruneHeld, message).into());
+        if !pass.entry.holds(resource.id().as_str()) {
+            guards::check_refusals(pass, &resource, Reason::Deleting).await?;
         }
+        wave::check_hold(pass, resource.id())?;
     } else if let Err(delay) = delay {
         // Handed over, it keeps its origin. A successor that is stuck must not trap the object.
         guards::check_successor(pass, cloud, &resource).map_err(|wait| wait.retry(delay.retry))?;

@@ -2,9 +2,14 @@
 
 use std::time::Instant;
 
+use jiff::Timestamp;
+use k8s_openapi::api::events::v1::Event;
+use openstack_sync_common::refusal;
 use openstack_sync_common::status::Reason;
+use openstack_sync_common::text::quote;
 
 use super::dispose::Fate;
+use super::history::is_within;
 use crate::engine::{Cloud, Halt, Kind, Pass, Problem, Resource, Retry};
 
 /// Teardown is never a request to empty the cloud. Only the API server can say, not a cache.
@@ -44,6 +49,34 @@ pub fn check_delay<K: Kind>(pass: &Pass<'_, K>, what: &str, since: Instant) -> R
         K::KIND.noun
     );
     Err(Problem::new(Reason::Deleting, message).retry(Retry::After(left)))
+}
+
+/// After a change of name, waits for an object that admission has refused the old name. That
+/// object's release is half applied, and its correction will want the resource.
+pub async fn check_refusals<K: Kind>(
+    pass: &Pass<'_, K>,
+    resource: &K::Resource,
+    reason: Reason,
+) -> Result<(), Halt> {
+    let (engine, namespace) = (&pass.controller.engine, pass.holder.namespace());
+    let (key, value) = refusal::label(K::KIND, resource.name_in_spec());
+    let label = format!("{key}={value}");
+    let span = pass.entry.since_rename().map_or(refusal::LIFETIME, |age| {
+        (age + engine.settings.prune_delay).min(refusal::LIFETIME)
+    });
+    let events = engine.cluster.events(namespace, &label).await?;
+    let is_recent = |event: &Event| {
+        event.event_time.as_ref().is_some_and(|at| is_within(at.0, span, Timestamp::now()))
+    };
+    let Some(refused) = events.into_iter().find(is_recent) else { return Ok(()) };
+    let message = format!(
+        "{} {} stays as it is for up to an hour, because admission refused {}, which names it; \
+         correct that manifest, or to go on without it: kubectl delete events -n {namespace} -l {label}",
+        K::KIND.noun,
+        resource.title(),
+        quote(&refused.regarding.and_then(|it| it.name).unwrap_or_default())
+    );
+    Err(Problem::new(reason, message).into())
 }
 
 /// The cache may not yet show a `deletionPolicy` or a pause that was set at the last moment.

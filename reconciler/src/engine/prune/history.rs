@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rules::Place;
 use crate::engine::Engine;
-use crate::openstack::Error;
+use crate::openstack::{Class, Error};
 use crate::shared::Shared;
 
 /// The time over which deletions add up to a wave.
@@ -63,7 +63,7 @@ impl History {
 }
 
 /// A time in the future, by another node's clock, is recent too.
-fn is_within(then: Timestamp, span: Duration, now: Timestamp) -> bool {
+pub(super) fn is_within(then: Timestamp, span: Duration, now: Timestamp) -> bool {
     Duration::try_from(now.duration_since(then)).ok().is_none_or(|age| age < span)
 }
 
@@ -99,10 +99,13 @@ impl StoredHistory {
     pub async fn load(&self) -> Result<(), Error> {
         let load = async |_| {
             let Some(text) = self.engine.cluster.load(self.kind).await? else { return Ok(()) };
-            match serde_json::from_str(&text) {
-                Ok(history) => *self.get() = history,
-                Err(error) => tracing::warn!(%error, "the history of deletions is damaged"),
-            }
+            *self.get() = serde_json::from_str(&text).map_err(|error| {
+                Class::Unavailable.error(format!(
+                    "the key {} of the ConfigMap openstack-sync-{} is damaged ({error}); restore it, \
+                     or remove it",
+                    self.kind, self.engine.settings.instance
+                ))
+            })?;
             Ok(())
         };
         self.loaded.get(|()| true, load).await

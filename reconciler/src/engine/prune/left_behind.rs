@@ -1,29 +1,28 @@
 //! The resources that an object held under an earlier name. Each is treated as if its object had
 //! been deleted.
 
+use std::sync::Arc;
 use std::time::Instant;
 
+use openstack_sync_common::marker::Origin;
 use openstack_sync_common::status::Reason;
 
 use super::dispose::{Fate, Unwanted, dispose};
-use super::rules::reason_to_keep_unnamed;
+use super::rules::reason_to_keep_by;
 use super::wave;
 use crate::engine::{Cloud, Halt, Kind, Pass, Resource};
 use crate::openstack::{Id, Listed};
 
 /// For a live object. `Ok` means that none is left.
 pub async fn left_behind<K: Kind>(pass: &mut Pass<'_, K>, cloud: &Cloud) -> Result<(), Halt> {
-    if pass.entry.object.annotations.cancel_prune && !pass.entry.record.left_behind.is_empty() {
-        pass.unless_dry_run(|| "keep what the object has left behind".into())?;
-        let ids = pass.entry.record.left_behind.clone();
-        pass.controller.history.update(|history| history.spared.extend(ids)).await?;
-        pass.entry.record.left_behind.clear();
-        Fate::Kept("its deletion was cancelled".into()).announce(pass);
-    }
     let unwanted = find(pass, cloud).await?;
+    if pass.entry.is_synced() {
+        pass.entry.record.acquiring.clear();
+    }
     announce_pending(pass, &unwanted);
     dispose_of_all(pass, cloud, unwanted).await?;
     announce_pending(pass, &[]);
+    pass.entry.hold = None;
     Ok(())
 }
 
@@ -42,26 +41,27 @@ pub(super) async fn find<K: Kind>(
     cloud: &Cloud,
 ) -> Result<Vec<Unwanted<K::Resource>>, Halt> {
     let inventory = cloud.inventory::<K::Resource>().await?;
-    let policy = pass.entry.object.target().and_then(|target| target.deletion_policy);
-    let unwanted: Vec<_> = {
+    let found: Vec<_> = {
         let (claimant, index) = (pass.claimant(cloud), inventory.index());
-        let others = claimant.marked(&index).into_iter().filter(|it| !claimant.is_recorded(it));
-        let unwanted = others.filter_map(|resource| {
-            let marker = claimant.own_marker(resource)?;
-            let is_recorded = claimant.record.left_behind.contains(&resource.id().to_string());
-            let seen = pass.memory.left_at.iter().find(|(id, _)| id == resource.id());
-            // Without a binding or a record, a second resource of the name is someone's copy.
-            (marker.binding.is_some() || is_recorded).then(|| Unwanted {
-                resource: resource.clone(),
-                since: seen.map_or_else(Instant::now, |(_, since)| *since),
-                reason_to_keep: reason_to_keep_unnamed::<K>(policy, &marker),
-            })
-        });
-        unwanted.collect()
+        let is_left = |it: &&Arc<K::Resource>| {
+            let is_next = claimant.record.id.is_none() && claimant.names(it);
+            !claimant.is_recorded(it) && !is_next
+        };
+        let left = claimant.marked(&index).into_iter().filter(is_left);
+        left.filter_map(|it| Some((it.clone(), claimant.own_marker(it)?))).collect()
     };
-    if !unwanted.is_empty() {
-        // It says which of them are spared.
-        pass.controller.history.load().await?;
+    let mut unwanted = Vec::new();
+    for (resource, marker) in found {
+        let seen = pass.memory.left_at.iter().find(|(id, _)| id == resource.id());
+        let since = seen.map_or_else(Instant::now, |(_, since)| *since);
+        if pass.entry.object.annotations.cancel_prune.names(resource.id().as_str()) {
+            spare(pass, &resource, "its deletion was cancelled").await?;
+        } else if marker.binding.is_none() && marker.origin == Origin::Created {
+            spare(pass, &resource, "its marker does not record a deletionPolicy").await?;
+        } else {
+            let reason_to_keep = reason_to_keep_by::<K>(&marker);
+            unwanted.push(Unwanted { resource, since, reason_to_keep });
+        }
     }
     // One that has vanished while it waited went by a deletion whose answer was lost.
     for id in pass.entry.object.status.record.left_behind.clone() {
@@ -75,6 +75,24 @@ pub(super) async fn find<K: Kind>(
     pass.entry.record.left_behind =
         unwanted.iter().map(|it| it.resource.id().to_string()).collect();
     Ok(unwanted)
+}
+
+/// Leaves a resource with its marker, so that it is counted as an orphan, and never pruned.
+async fn spare<K: Kind>(
+    pass: &mut Pass<'_, K>,
+    resource: &K::Resource,
+    why: &str,
+) -> Result<(), Halt> {
+    pass.unless_dry_run(|| format!("keep {}: {why}", resource.title()))?;
+    let mut is_news = false;
+    pass.controller
+        .history
+        .update(|it| is_news = it.spared.insert(resource.id().to_string()))
+        .await?;
+    if is_news {
+        Fate::Kept(format!("{} was left behind, and {why}", resource.title())).announce(pass);
+    }
+    Ok(())
 }
 
 /// One that has to wait does not keep the others waiting.

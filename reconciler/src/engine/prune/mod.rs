@@ -18,6 +18,7 @@ use openstack_sync_common::marker::{Mark, Marker, Origin};
 use openstack_sync_common::spec::DeletionPolicy;
 use openstack_sync_common::status::{Reason, SyncStatus};
 
+pub(super) use guards::check_refusals;
 pub(super) use history::StoredHistory;
 pub(super) use left_behind::left_behind;
 pub use namespace::release_own_namespace;
@@ -31,7 +32,7 @@ use super::problem::Retry;
 use super::{Cloud, Kind, Problem, Resource};
 use crate::openstack::Listed;
 use dispose::{Fate, Unwanted, dispose};
-use rules::{reason_to_keep, reason_to_keep_unnamed};
+use rules::{reason_to_keep, reason_to_keep_by};
 
 /// Tries at unmarking a resource in a cloud that is down, before it is left as it is.
 const UNMARK_TRIES: u32 = 3;
@@ -73,7 +74,7 @@ async fn settle<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Fate, Halt> {
         }
         return Ok(fate);
     }
-    if object.annotations.cancel_prune && !K::IS_BORROWED {
+    if object.annotations.cancel_prune.is_true() && !K::IS_BORROWED {
         spare(pass).await?;
         return Ok(Fate::Kept("its deletion was cancelled".into()));
     }
@@ -85,7 +86,7 @@ async fn settle<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Fate, Halt> {
     let credential = CredentialKey::new(&object.key(), &target.cloud_credentials_ref);
     // Whether or not its cloud can be reached, it is part of the wave.
     let is_loaded = pass.controller.history.load().await.is_ok();
-    if is_loaded && guards::check_delay(pass, "", deleting_since(pass)).is_ok() {
+    if is_loaded && deleting_since(pass).elapsed() >= pass.controller.engine.settings.prune_delay {
         wave::latch_hold(pass, None);
     }
     match in_cloud(pass, &credential, policy).await {
@@ -141,9 +142,12 @@ async fn in_cloud<K: Kind>(
             (fate, None)
         }
         Sighting::Ours(resource, marker) => {
+            // A spec with another name may be another entry of a list, and one without a policy may
+            // never have been synced. So the marker's policy can keep the resource too.
             let is_renamed = pass.entry.object.spec.as_ref().is_ok_and(|it| !it.names(&resource));
+            let asks_marker = is_renamed || policy.is_none();
             let reason_to_keep = reason_to_keep::<K>(policy, Some(marker.origin))
-                .or_else(|| reason_to_keep_unnamed::<K>(policy, &marker).filter(|_| is_renamed));
+                .or(reason_to_keep_by::<K>(&marker).filter(|_| asks_marker));
             let since = deleting_since(pass);
             let own = Unwanted { resource: resource.clone(), since, reason_to_keep };
             left_behind::announce_pending(pass, unwanted.iter().chain([&own]));
@@ -203,6 +207,15 @@ async fn look<K: Kind>(
         (Some(marker), _) => {
             pass.record_sighting(cloud, resource.id(), Some(marker.origin));
             Sighting::Ours(resource, marker)
+        }
+        // Release 0.1 claimed no objects, so only the marker shows that this one is another's.
+        (_, Mark::Known(Marker { instance, holder, .. }))
+            if holder == *pass.holder
+                && instance != pass.controller.engine.settings.instance
+                && pass.entry.object.status.instance.is_none()
+                && pass.entry.object.annotations.take_over.is_none() =>
+        {
+            return Err(pass.foreign_to(instance.as_str()));
         }
         (_, Mark::Known(marker)) => Sighting::Settled(Fate::Kept(format!(
             "it now belongs to {} of {}",

@@ -138,11 +138,18 @@ fn orphaned<K: Kind>(
     let (settings, store) = (&controller.engine.settings, controller.store.lock());
     let id = resource.id().as_str();
     let is_spared = controller.history.get().spared.contains(id);
-    resource.mark().marker().cloned().filter(|Marker { instance, holder, .. }| {
+    let cloud = cloud.service.cloud.as_str();
+    resource.mark().marker().cloned().filter(|Marker { instance, holder, binding, .. }| {
+        // The marker may be older than the object that now has its name, or from its last cloud.
+        let has_let_go = |entry: &Entry<K>| {
+            entry.is_synced()
+                && !entry.record.has_had(id, &resource.keys())
+                && (binding.is_some() || is_spared || entry.record.cloud.as_deref() != Some(cloud))
+        };
         *instance == settings.instance
             && settings.namespace.as_deref().is_none_or(|watched| watched == holder.namespace())
-            && store.get(holder).is_none_or(|it| is_spared && it.record.id.as_deref() != Some(id))
-            && store.successor(resource, cloud.service.cloud.as_str()).is_none()
+            && store.get(holder).is_none_or(has_let_go)
+            && store.successor(resource, cloud).is_none()
     })
 }
 
@@ -159,6 +166,7 @@ async fn delete<K: Kind>(
         let resource = inventory.index().get(id)?.clone();
         let marker = orphaned(controller, cloud, &resource)?;
         let is_kept = K::IS_BORROWED
+            || controller.store.lock().get(&marker.holder).is_some()
             || marker.origin == Origin::Adopted
             || !marker.permits_deletion()
             || controller.history.get().spared.contains(id.as_str());

@@ -88,15 +88,9 @@ pub(super) fn reason_to_keep<K: Kind>(
     }
 }
 
-/// The same for a resource that the spec no longer names. That spec may be another entry of a
-/// list, so its policy can keep the resource, and only the marker's can delete it.
-pub(super) fn reason_to_keep_unnamed<K: Kind>(
-    policy: Option<DeletionPolicy>,
-    marker: &Marker,
-) -> Option<&'static str> {
-    let policy = policy.filter(|it| *it == DeletionPolicy::Orphan).or(marker.policy());
-    reason_to_keep::<K>(policy, Some(marker.origin))
-        .or(marker.binding.is_none().then_some("its marker does not record a deletionPolicy"))
+/// The same by the marker, which has the policy that was last synced.
+pub(super) fn reason_to_keep_by<K: Kind>(marker: &Marker) -> Option<&'static str> {
+    reason_to_keep::<K>(marker.policy(), Some(marker.origin))
 }
 
 #[cfg(test)]
@@ -104,7 +98,6 @@ mod tests {
     use DeletionPolicy::*;
     use openstack_sync_common::kinds::host::HostSpec;
     use openstack_sync_common::kinds::runbook::RunbookSpec;
-    use openstack_sync_common::marker::Mark;
 
     use super::*;
 
@@ -115,22 +108,6 @@ mod tests {
         let keeps = |policy, origin| reason_to_keep::<RunbookSpec>(policy, origin).is_some();
         assert!(keeps(None, Some(Adopted)) && keeps(Some(Orphan), Some(Created)));
         assert!(!keeps(None, Some(Created)) && !keeps(Some(Delete), Some(Adopted)));
-    }
-
-    #[test]
-    fn resource_left_behind_goes_by_the_policy_that_it_had() {
-        for (policy, marker, is_kept) in [
-            (None, "created][00000000]", false),
-            (None, "adopted][00000000 Delete]", false),
-            (Some(Delete), "adopted][00000000]", true),
-            (Some(Delete), "created][00000000 Orphan]", true),
-            (Some(Orphan), "created][00000000]", true),
-            (None, "created]", true),
-        ] {
-            let mark = Mark::read(&format!("[openstack-sync/v1 site ns/a {marker}"));
-            let why = reason_to_keep_unnamed::<RunbookSpec>(policy, mark.marker().unwrap());
-            assert_eq!(why.is_some(), is_kept, "{marker} under {policy:?}");
-        }
     }
 
     /// Each resource is written as its namespace and its cloud. The first that goes is asked about.

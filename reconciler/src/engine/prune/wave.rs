@@ -6,10 +6,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use openstack_sync_common::annotations::PREFIX;
 use openstack_sync_common::marker::Holder;
+use openstack_sync_common::status::Reason;
 
 use super::rules::{Place, reason_to_keep};
 use crate::engine::store::{Entry, Store};
-use crate::engine::{Controller, Kind, Pass};
+use crate::engine::{Controller, Kind, Pass, Problem};
 use crate::openstack::{Error, Id, Listed};
 
 /// The resources that each object's last pass found it is to delete. Its spec alone does not tell
@@ -47,14 +48,15 @@ pub async fn record<K: Kind>(
     controller.history.update(|it| it.record_deletion(id, place, most, Timestamp::now())).await
 }
 
-/// Holds the deletion of resource `id` if the wave is too large, or without an id, whatever the
-/// deleted object seems to have. A hold stays until a person lifts it, though the wave may shrink.
+/// Holds the deletion of resource `id` if the wave is too large. Before its cloud is reached, a
+/// deleted object gives no id. A hold stays until a person lifts it, though the wave may shrink.
 pub fn latch_hold<K: Kind>(pass: &mut Pass<'_, K>, id: Option<&Id>) {
     let (controller, entry) = (pass.controller, &mut pass.entry);
     let (limit, store) = (controller.engine.settings.prune_limit, controller.store.lock());
-    let Some(enough) = limit.enough().filter(|_| !entry.object.annotations.confirm_prune) else {
-        return entry.hold = None;
-    };
+    let confirmed = &entry.object.annotations.confirm_prune;
+    let is_confirmed = entry.object.is_deleting() && confirmed.is_true()
+        || id.is_some_and(|id| confirmed.names(id.as_str()));
+    let Some(enough) = limit.enough().filter(|_| !is_confirmed) else { return entry.hold = None };
     let own = id.map(Id::as_str).or_else(|| presumed(entry, &store));
     let Some(own) = own.filter(|_| entry.hold.is_none()) else { return };
 
@@ -80,13 +82,22 @@ pub fn latch_hold<K: Kind>(pass: &mut Pass<'_, K>, id: Option<&Id>) {
         Some((it.object.metadata.namespace.as_deref()?, it.record.cloud.as_deref()?))
     });
     let going: Vec<_> = going.into_values().collect();
-    entry.hold = limit.objection(&place_of(entry), &going, staying).map(|why| {
-        format!(
-            "held, because {why}. To delete the {}, annotate this object with \
-             {PREFIX}confirm-prune=true; to keep it, with {PREFIX}cancel-prune=true",
-            K::KIND.noun
-        )
-    });
+    entry.hold = limit
+        .objection(&place_of(entry), &going, staying)
+        .map(|why| format!("held, because {why}"));
+}
+
+/// Ends the pass if the deletion of resource `id` is held.
+pub fn check_hold<K: Kind>(pass: &mut Pass<'_, K>, id: &Id) -> Result<(), Problem> {
+    latch_hold(pass, Some(id));
+    let Some(hold) = &pass.entry.hold else { return Ok(()) };
+    let value = if pass.entry.object.is_deleting() { "true" } else { id.as_str() };
+    let message = format!(
+        "{hold}. To delete the {}, annotate this object with {PREFIX}confirm-prune={value}; to keep \
+         it, with {PREFIX}cancel-prune={value}",
+        K::KIND.noun
+    );
+    Err(Problem::new(Reason::PruneHeld, message))
 }
 
 /// What a deleted object would delete, judged without its cloud: the id, or else the object's UID.
@@ -96,7 +107,7 @@ fn presumed<'a, K: Kind>(entry: &'a Entry<K>, store: &Store<K>) -> Option<&'a st
     let id = record.id.as_deref().unwrap_or(object.uid());
     let cloud = record.cloud.as_deref().unwrap_or_default();
     let would_delete = object.has_finalizer()
-        && !object.annotations.cancel_prune
+        && !object.annotations.cancel_prune.is_true()
         && reason_to_keep::<K>(object.target()?.deletion_policy, record.origin).is_none()
         && store.claimants(&keys, cloud, id).next().is_none();
     would_delete.then_some(id)
