@@ -204,6 +204,11 @@ fn cluster_wide_install_takes_over_the_python_operators_crds_and_leaves_them() {
     assert_eq!(crd()["spec"]["versions"][0]["additionalPrinterColumns"][0]["name"], "Range");
     let (_webhook, reconciler) = release.start_both();
     ranges.ready("a");
+    // A refusal and a rename each need a right on Events.
+    ranges.try_create("refused", &ranges.spec_with(3, json!({"maximum": 0}))).refusal();
+    ranges.expect_event("refused", "Refused");
+    ranges.edit("a", json!({"name": ranges.spec(2)["name"]}));
+    ranges.ready("a");
     assert!(!release.may("reconciler", json!({"verb": "list", "resource": "secrets"})));
     assert_eq!(world.kubernetes.forbidden(), [""; 0], "a permission is missing");
 
