@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use rustls::ServerConfig;
-use rustls::crypto::CryptoProvider;
+use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
@@ -20,9 +20,8 @@ pub enum PairError {
     Mismatch(rustls::Error),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Serving {
-    provider: Arc<CryptoProvider>,
     pair: RwLock<Option<Pair>>,
 }
 
@@ -33,10 +32,6 @@ struct Pair {
 }
 
 impl Serving {
-    pub fn new(provider: Arc<CryptoProvider>) -> Self {
-        Self { provider, pair: RwLock::new(None) }
-    }
-
     /// Serves this pair from now on. A bad one is refused, and the old one stays.
     pub fn replace(&self, certificate: &[u8], key: &[u8]) -> Result<(), PairError> {
         let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(certificate).collect();
@@ -46,7 +41,7 @@ impl Serving {
             x509_parser::parse_x509_certificate(leaf).map_err(|_| PairError::Certificate)?;
         let expires = leaf.validity().not_after.timestamp();
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| PairError::Key)?;
-        let key = CertifiedKey::from_der(chain, key, &self.provider);
+        let key = CertifiedKey::from_der(chain, key, &default_provider());
         *self.pair.write() =
             Some(Pair { key: Arc::new(key.map_err(PairError::Mismatch)?), expires });
         Ok(())
@@ -58,7 +53,7 @@ impl Serving {
     }
 
     pub fn server_config(self: Arc<Self>) -> Result<ServerConfig, rustls::Error> {
-        let builder = ServerConfig::builder_with_provider(self.provider.clone());
+        let builder = ServerConfig::builder_with_provider(default_provider().into());
         Ok(builder
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()

@@ -4,7 +4,8 @@ use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
-use openstack_sync_reconciler::{Config, Survey, config};
+use openstack_sync_openstack::{Config, config};
+use openstack_sync_reconciler::Survey;
 use serde_json::Value;
 
 use crate::options::Clouds;

@@ -6,15 +6,14 @@ use std::collections::HashSet;
 use anyhow::bail;
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
-use openstack_sync_common::claims::Claims;
-use openstack_sync_common::findings::Path;
+use openstack_sync_common::admission::ObjectIndex;
+use openstack_sync_common::base::secrets::MASK;
+use openstack_sync_common::base::{Path, digest, is_object_name, quote, secrets};
 use openstack_sync_common::kinds::segment_range::NAME_PREFIX;
-use openstack_sync_common::marker::digest;
-use openstack_sync_common::secrets::{self, MASK};
-use openstack_sync_common::spec::DeletionPolicy;
-use openstack_sync_common::text::{is_object_name, quote};
-use openstack_sync_common::{Object, admission, for_each_kind};
-use openstack_sync_reconciler::{Class, Error, Forecast, Found, Kind, Problem, Survey};
+use openstack_sync_common::model::{DeletionPolicy, NoOtherKinds, Object};
+use openstack_sync_common::{admission, for_each_kind};
+use openstack_sync_openstack::{Error, ErrorKind};
+use openstack_sync_reconciler::{Forecast, Found, Kind, Problem, Survey};
 use serde_json::{Value, json};
 
 use crate::options::Import;
@@ -52,7 +51,7 @@ fn of_kind<'a, K: Kind>(
         let tell = |line: String| progress.suspend(|| output::tell(line));
         let (cloud_name, cloud) = match survey.connect::<K>().await {
             Ok(connected) => connected,
-            Err(error @ Error { class: Class::Forbidden | Class::Unsupported, .. }) if !is_named => {
+            Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) if !is_named => {
                 tell(format!("note: {kind} is not imported: {error}"));
                 return Ok((text, exit));
             }
@@ -115,7 +114,7 @@ fn refusal<K: Kind>(object: &Object<K>, struck: &[Path]) -> Option<String> {
             paths.join(", ")
         ));
     }
-    let findings = admission::review(object, None, &Claims::default());
+    let findings = admission::review(object, None, &ObjectIndex::default(), &NoOtherKinds);
     findings.has_faults().then(|| findings.redacted_faults())
 }
 

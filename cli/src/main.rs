@@ -18,8 +18,8 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use openstack_sync_common::crd::definition;
 use openstack_sync_common::for_each_crd;
+use openstack_sync_common::schema::crd::definition;
 
 use options::Command;
 

@@ -4,15 +4,17 @@
 use std::fmt::{self, Display};
 
 use anyhow::anyhow;
-use openstack_sync_common::claims::Claims;
-use openstack_sync_common::findings::{Findings, Path};
-use openstack_sync_common::json::Map;
+use openstack_sync_common::admission::ObjectIndex;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::{Findings, Path, quote};
 use openstack_sync_common::kinds::router_flavor::RouterFlavorSpec;
 use openstack_sync_common::kinds::runbook::RunbookSpec;
 use openstack_sync_common::kinds::subnet_pool::SubnetPoolSpec;
-use openstack_sync_common::schema::{self, Unknown};
-use openstack_sync_common::text::quote;
-use openstack_sync_common::{Object, Spec, admission, is_trait};
+use openstack_sync_common::model::NoOtherKinds;
+use openstack_sync_common::model::{Object, Spec};
+use openstack_sync_common::rules::ironic::is_trait;
+use openstack_sync_common::schema::UnknownFields;
+use openstack_sync_common::{admission, schema};
 use serde_json::{Value, json};
 
 use crate::check::{list_items, title};
@@ -55,7 +57,7 @@ impl Display for Older {
 pub fn older_shape(manifest: &Value) -> Option<Older> {
     let (api_version, kind) = (manifest["apiVersion"].as_str()?, manifest["kind"].as_str()?);
     let has = |field| manifest["spec"].get(field).is_some();
-    let is = |info: &openstack_sync_common::spec::KindInfo| {
+    let is = |info: &openstack_sync_common::model::KindInfo| {
         kind == info.kind && api_version == info.api_version()
     };
     if kind == RunbookSpec::KIND.kind && api_version.starts_with(OLDER_GROUP) {
@@ -168,11 +170,17 @@ fn convert(older: Older, manifest: &mut Value, options: &Migrate) -> Vec<String>
 /// Gives the manifest today's group, and finds what today's rules refuse in it.
 fn finish<S: Spec>(manifest: &mut Value, findings: &mut Findings) {
     manifest["apiVersion"] = S::KIND.api_version().into();
-    schema::check(&schema::of::<S>(), &manifest["spec"], &Path::spec(), Unknown::Refuse, findings);
+    schema::check(
+        &schema::of::<S>(),
+        &manifest["spec"],
+        &Path::spec(),
+        UnknownFields::Refuse,
+        findings,
+    );
     if let Ok(object @ Object::<S> { spec: Ok(_), .. }) =
         serde_json::from_str(&manifest.to_string())
     {
-        findings.extend(admission::review(&object, None, &Claims::default()));
+        findings.extend(admission::review(&object, None, &ObjectIndex::default(), &NoOtherKinds));
     }
 }
 

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
+use openstack_sync_common::base::is_object_name;
 use openstack_sync_common::kinds;
-use openstack_sync_common::marker::Instance;
+use openstack_sync_common::model::{InstanceName, KindInfo};
 use openstack_sync_common::server::namespace;
-use openstack_sync_common::spec::KindInfo;
-use openstack_sync_common::text::is_object_name;
 use openstack_sync_reconciler::NautobotOptions;
 
 /// Check, plan, import and migrate the manifests of openstack-sync.
@@ -108,7 +107,7 @@ pub struct Plan {
     /// The reconciler's instance, whose orphans are then shown. Without it, any instance's marker
     /// counts as ours
     #[arg(long, env = "OPENSTACK_SYNC_INSTANCE", value_name = "ID")]
-    pub instance: Option<Instance>,
+    pub instance: Option<InstanceName>,
 
     /// How to report
     #[arg(long, env = "OPENSTACK_SYNC_FORMAT", default_value = "human")]

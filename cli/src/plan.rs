@@ -5,13 +5,11 @@ use std::fmt::Write;
 use clap::builder::styling::{AnsiColor, Style};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
-use openstack_sync_common::findings::Severity;
+use openstack_sync_common::base::{Severity, quote};
 use openstack_sync_common::for_each_kind;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
-use openstack_sync_reconciler::{
-    Class, Diff, Error, Forecast, Found, Id, Kind, Problem, Survey, Tenure,
-};
+use openstack_sync_common::model::Reason;
+use openstack_sync_openstack::{Error, ErrorKind, Id};
+use openstack_sync_reconciler::{Diff, Forecast, Found, Kind, Problem, Survey, Tenure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -77,7 +75,7 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
     survey.namespace = options.manifests.namespace.clone();
     survey.options.nautobot = options.nautobot.clone();
     survey.secret = std::env::var("NAUTOBOT_TOKEN").map(String::into_bytes).map_err(|_| {
-        Class::Credentials.error("there is no token for Nautobot; set NAUTOBOT_TOKEN")
+        ErrorKind::Credentials.error("there is no token for Nautobot; set NAUTOBOT_TOKEN")
     });
 
     let mut items = Vec::new();
@@ -121,7 +119,7 @@ fn of_kind<'a, K: Kind>(
         let cloud = match survey.connect::<K>().await {
             Ok((_, cloud)) => cloud,
             // The other kinds can still be planned.
-            Err(error @ Error { class: Class::Forbidden | Class::Unsupported, .. }) => {
+            Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => {
                 progress
                     .suspend(|| output::tell(format_args!("note: cannot look at {kind}: {error}")));
                 let unknown = |object: String| Item {

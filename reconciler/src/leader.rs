@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
 use crate::Options;
-use crate::fence::Fence;
+use openstack_sync_openstack::Fence;
 
 pub struct Election {
     api: Api<Lease>,

@@ -15,16 +15,12 @@
 //! without a cluster.
 
 mod engine;
-mod fence;
 mod kinds;
 mod leader;
-mod openstack;
 mod options;
 mod run;
-mod shared;
 
 pub use engine::{Diff, Forecast, Found, Kind, Problem, Survey, Tenure};
 pub use kinds::NautobotOptions;
-pub use openstack::{Class, Config, Error, Id, config};
 pub use options::Options;
 pub use run::run;

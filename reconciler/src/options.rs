@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use openstack_sync_common::marker::Instance;
+use openstack_sync_common::model::InstanceName;
 use openstack_sync_common::server;
 
 use crate::engine::PruneLimit;
@@ -15,7 +15,7 @@ pub struct Options {
     /// The name of this installation, such as its site. It goes into every ownership marker,
     /// so choose it once
     #[arg(long, env = "OPENSTACK_SYNC_INSTANCE", value_name = "ID")]
-    pub(crate) instance: Instance,
+    pub(crate) instance: InstanceName,
 
     /// Where to serve /metrics, /healthz and /readyz, over HTTP
     #[arg(long, env = "OPENSTACK_SYNC_METRICS_LISTEN", value_name = "ADDR")]

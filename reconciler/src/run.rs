@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use futures::future::{LocalBoxFuture, join_all};
-use openstack_sync_common::for_each_kind;
 use openstack_sync_common::server::metrics::Registry;
-use openstack_sync_common::server::{self, serve_probes};
+use openstack_sync_common::server::serve_probes;
+use openstack_sync_common::{for_each_kind, server};
+use openstack_sync_openstack::Fence;
 use tokio_util::task::TaskTracker;
 use tracing::{info, warn};
 
 use crate::Options;
 use crate::engine::{Cluster, Engine, Kind, Settings, release_own_namespace};
-use crate::fence::Fence;
 use crate::leader::Election;
 
 /// Less than the 30 seconds that Kubernetes allows between SIGTERM and SIGKILL.

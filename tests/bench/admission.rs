@@ -9,7 +9,7 @@ use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use futures::future::join_all;
 use k8s_openapi::ByteString;
-use openstack_sync_common::spec::KindInfo;
+use openstack_sync_common::model::KindInfo;
 use openstack_sync_tests::Service::Kubernetes;
 use openstack_sync_tests::process::run;
 use openstack_sync_tests::world::REGISTRATIONS;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use openstack_sync_common::text::is_uuid;
+use openstack_sync_common::base::is_uuid;
 use openstack_sync_tests::proxy::Call;
 use openstack_sync_tests::{LAB, Proxy, Value};
 use tokio::sync::{Semaphore, SetOnce};

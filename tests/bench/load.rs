@@ -45,7 +45,7 @@ fn flavor(name: &str, _: usize) -> Value {
     json!({"name": name, "description": "A router in the fabric", "service_profiles": [profile]})
 }
 
-/// All in one lane, so that each could overlap any other.
+/// All in one id space, so that each could overlap any other.
 fn range(name: &str, n: usize) -> Value {
     json!({"name": name, "network_type": "vxlan", "minimum": n * 100 + 1, "maximum": n * 100 + 100})
 }

@@ -3,8 +3,8 @@
 
 use std::process::Command;
 
-use openstack_sync_common::annotations::PREFIX;
 use openstack_sync_common::kinds;
+use openstack_sync_common::model::PREFIX;
 use openstack_sync_tests::Service::Kubernetes;
 use openstack_sync_tests::fixtures::Ranges;
 use openstack_sync_tests::process::{output, run};

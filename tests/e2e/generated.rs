@@ -1,6 +1,8 @@
 //! Generated files are committed, and must not go stale. `make generate` rewrites them.
 
-use openstack_sync_common::{Spec, crd, for_each_crd};
+use openstack_sync_common::for_each_crd;
+use openstack_sync_common::model::Spec;
+use openstack_sync_common::schema::crd;
 use openstack_sync_tests::process::binary;
 use openstack_sync_tests::{Value, repository};
 

@@ -1,8 +1,8 @@
 //! Hosts and their BIOS, on the real Ironic and the lab's Redfish emulator.
 
-use openstack_sync_common::Spec;
 use openstack_sync_common::kinds::firmware::{SchemaSpec, SettingsSpec};
 use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::model::Spec;
 use openstack_sync_tests::Service::{Ironic, Kubernetes};
 use openstack_sync_tests::*;
 

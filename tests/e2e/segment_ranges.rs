@@ -1,6 +1,6 @@
 //! What is particular to segment ranges.
 
-use openstack_sync_common::marker::Binding;
+use openstack_sync_common::model::Binding;
 use openstack_sync_tests::Service::Neutron;
 use openstack_sync_tests::fixtures::Ranges;
 use openstack_sync_tests::*;

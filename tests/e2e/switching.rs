@@ -1,6 +1,6 @@
 //! Taking over from the Python operator, with a way back.
 
-use openstack_sync_common::annotations::FINALIZER;
+use openstack_sync_common::model::FINALIZER;
 use openstack_sync_tests::Service::{Ironic, Kubernetes, Neutron};
 use openstack_sync_tests::fixtures::{Flavors, Pools, Ranges, Runbooks};
 use openstack_sync_tests::*;

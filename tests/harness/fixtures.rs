@@ -1,12 +1,11 @@
 //! Each kind as the shared scenarios see it.
 
-use openstack_sync_common::Spec;
 use openstack_sync_common::kinds::deploy_template::DeployTemplateSpec;
 use openstack_sync_common::kinds::router_flavor::RouterFlavorSpec;
 use openstack_sync_common::kinds::runbook::RunbookSpec;
 use openstack_sync_common::kinds::segment_range::SegmentRangeSpec;
 use openstack_sync_common::kinds::subnet_pool::SubnetPoolSpec;
-use openstack_sync_common::spec::KindInfo;
+use openstack_sync_common::model::{KindInfo, Spec};
 use serde_json::{Value, json};
 
 use crate::{Service, World, text};

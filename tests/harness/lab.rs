@@ -132,7 +132,6 @@ impl Service {
 
 impl Lab {
     fn from_environment() -> Self {
-        openstack_sync_common::server::crypto();
         let directory = PathBuf::from(variable("LAB_DIR"));
         let read = |name| std::fs::read_to_string(directory.join(name)).expect("the lab is not up");
         let ca = Certificate::from_pem(read("ca.crt").as_bytes()).unwrap();

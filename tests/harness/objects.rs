@@ -1,7 +1,7 @@
 //! The objects of one kind in a world, and their resources.
 
-use openstack_sync_common::annotations::PREFIX;
-use openstack_sync_common::marker;
+use openstack_sync_common::model;
+use openstack_sync_common::model::PREFIX;
 use serde_json::{Value, json};
 
 use crate::Service::Kubernetes;
@@ -235,8 +235,8 @@ impl Objects<'_> {
     /// A resource without its marker, and without what each write changes.
     pub fn contents(&self, id: &str) -> Value {
         let mut resource = self.resource(id).expect("the resource is gone");
-        resource["description"] = marker::unmarked(text(&resource, "/description")).into();
-        resource["extra"][marker::EXTRA_KEY].take();
+        resource["description"] = model::unmarked(text(&resource, "/description")).into();
+        resource["extra"][model::EXTRA_KEY].take();
         merged(resource, json!({"updated_at": null, "revision_number": null}))
     }
 

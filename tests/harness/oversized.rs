@@ -4,7 +4,6 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
 
-use openstack_sync_common::server;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
@@ -66,7 +65,8 @@ pub fn stall(world: &World, webhook: &Process) {
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_file(world.directory.join("tls.crt")).unwrap()).unwrap();
     let tls =
-        ClientConfig::builder_with_provider(server::crypto()).with_safe_default_protocol_versions();
+        ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions();
     let tls = Arc::new(tls.unwrap().with_root_certificates(roots).with_no_client_auth());
 
     let mut clients: Vec<(String, Box<dyn Read>)> =

@@ -100,7 +100,7 @@ impl World {
 
     /// Registers both hooks without `matchConditions`, so that the webhook sees every request.
     pub fn register(&self, addresses: &[String], ca_bundle: Value) {
-        let rule = |kind: &&openstack_sync_common::spec::KindInfo| json!({"apiGroups": [kind.group], "apiVersions": ["*"], "resources": [kind.plural], "operations": ["*"]});
+        let rule = |kind: &&openstack_sync_common::model::KindInfo| json!({"apiGroups": [kind.group], "apiVersions": ["*"], "resources": [kind.plural], "operations": ["*"]});
         for (sort, route) in [("mutating", "mutate"), ("validating", "validate")] {
             let hook = |(n, address): (usize, &String)| {
                 json!({

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Once;
 
-use openstack_sync_common::{crd, for_each_crd};
+use openstack_sync_common::for_each_crd;
+use openstack_sync_common::schema::crd;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use serde_json::{Value, json};
 

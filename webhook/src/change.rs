@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use openstack_sync_common::annotations::Annotations;
+use openstack_sync_common::model::Annotations;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 

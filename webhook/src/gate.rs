@@ -3,12 +3,12 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use openstack_sync_common::admission::Peers;
-use openstack_sync_common::claims::Claims;
-use openstack_sync_common::spec::{self, KindInfo};
-use openstack_sync_common::status::Status;
-use openstack_sync_common::watch::{self, Update};
-use openstack_sync_common::{Object, ObjectKey, Spec, admission, server};
+use openstack_sync_common::admission::ObjectIndex;
+use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::model::{KindInfo, Object, OtherKinds, Spec};
+use openstack_sync_common::server::watch;
+use openstack_sync_common::server::watch::Update;
+use openstack_sync_common::{admission, schema, server};
 use parking_lot::RwLock;
 
 use crate::change::Change;
@@ -38,7 +38,7 @@ pub trait Gate: Send + Sync {
         &self,
         hook: Hook,
         request: &Request,
-        peers: &dyn Peers,
+        other_kinds: &dyn OtherKinds,
     ) -> Result<Verdict, NoVerdict>;
     fn spec(&self, key: &ObjectKey) -> Option<Box<dyn Any>>;
 }
@@ -46,7 +46,11 @@ pub trait Gate: Send + Sync {
 /// The gate of each kind that is handled.
 pub struct Gates(pub Vec<Arc<dyn Gate>>);
 
-impl Peers for Gates {
+impl OtherKinds for Gates {
+    fn is_cluster(&self) -> bool {
+        true
+    }
+
     fn any_spec(&self, kind: &str, key: &ObjectKey) -> Option<Box<dyn Any>> {
         self.0.iter().find(|gate| gate.kind().kind == kind)?.spec(key)
     }
@@ -69,7 +73,7 @@ pub fn watching<S: Spec>(
 
 pub struct Cached<S> {
     /// `None` until the first listing is complete.
-    claims: RwLock<Option<Claims<S>>>,
+    claims: RwLock<Option<ObjectIndex<S>>>,
 }
 
 impl<S: Spec> Cached<S> {
@@ -77,7 +81,7 @@ impl<S: Spec> Cached<S> {
         Arc::new(Self { claims: RwLock::new(None) })
     }
 
-    pub fn learn(&self, update: Update<S, Claims<S>>) {
+    pub fn learn(&self, update: Update<S, ObjectIndex<S>>) {
         match update {
             Update::All(claims) => *self.claims.write() = Some(claims),
             Update::Changed(object) => self.claims.write().get_or_insert_default().track(object),
@@ -91,23 +95,16 @@ impl<S: Spec> Cached<S> {
         &self,
         request: &Request,
         mut new: Object<S>,
-        peers: &dyn Peers,
+        other_kinds: &dyn OtherKinds,
     ) -> Result<Verdict, NoVerdict> {
         let old: Option<Object<S>> = request.old_object.map(|old| read(old.get())).transpose()?;
         new.metadata.namespace = new.metadata.namespace.or_else(|| request.namespace.clone());
-        let mut findings = admission::review(
+        let findings = admission::review(
             &new,
             old.as_ref(),
             self.claims.read().as_ref().ok_or(NoVerdict::NotReady)?,
+            other_kinds,
         );
-        if let Ok(spec) = &new.spec {
-            spec.validate_among(
-                &new.key(),
-                old.as_ref().map_or(&Status::default(), |old| &old.status),
-                peers,
-                &mut findings,
-            );
-        }
         let name_of = |object: &Object<S>| object.spec.as_ref().ok().map(|it| it.name().to_owned());
         let is_real = findings.has_faults() && request.dry_run != Some(true);
         let refused_name = name_of(&new)
@@ -136,12 +133,12 @@ impl<S: Spec> Gate for Cached<S> {
         &self,
         hook: Hook,
         request: &Request,
-        peers: &dyn Peers,
+        other_kinds: &dyn OtherKinds,
     ) -> Result<Verdict, NoVerdict> {
         Ok(match (Change::of(request)?, hook) {
             (Change::Spec { spec, .. }, Hook::Mutate) => mutate::<S>(spec),
             (Change::Spec { object, .. }, Hook::Validate) => {
-                self.validate(request, read(object)?, peers)?
+                self.validate(request, read(object)?, other_kinds)?
             }
             (Change::Metadata { name, new, old }, Hook::Validate) => {
                 Verdict::of(&admission::check_annotations(&new, &old), S::KIND.kind, &name)
@@ -152,7 +149,7 @@ impl<S: Spec> Gate for Cached<S> {
 }
 
 fn mutate<S: Spec>(spec: &str) -> Verdict {
-    let Some(change) = spec::read::<S>(spec).ok().and_then(admission::respell::<S>) else {
+    let Some(change) = schema::read_json::<S>(spec).ok().and_then(admission::normalise::<S>) else {
         return Verdict::default();
     };
     Verdict { patch: Some(change.patch), ..Verdict::of(&change.findings, S::KIND.kind, "") }
@@ -180,7 +177,7 @@ mod tests {
         let body = json!({"request": {"uid": "u", "kind": {"group": "g", "kind": "k"},
             "operation": operation, "object": new, "oldObject": old}})
         .to_string();
-        let claims = RwLock::new(ready.then(Claims::default));
+        let claims = RwLock::new(ready.then(ObjectIndex::default));
         Cached::<SegmentRangeSpec> { claims }.decide(
             hook,
             &Request::parse(body.as_bytes())?,

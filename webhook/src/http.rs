@@ -10,8 +10,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use futures::{StreamExt, TryStreamExt};
+use openstack_sync_common::base::quote;
 use openstack_sync_common::server::CLIENT_TIMEOUT;
-use openstack_sync_common::text::quote;
 use tracing::{debug, warn};
 
 use crate::gate::{Gates, Hook, NoVerdict};

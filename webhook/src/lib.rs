@@ -20,9 +20,9 @@ use std::time::Duration;
 use anyhow::Context;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
 use openstack_sync_certs::{Serving, directory, secret};
-use openstack_sync_common::for_each_crd;
 use openstack_sync_common::server::metrics::Registry;
-use openstack_sync_common::server::{self, serve_probes};
+use openstack_sync_common::server::serve_probes;
+use openstack_sync_common::{for_each_crd, server};
 
 use gate::watching;
 pub use options::Options;
@@ -33,7 +33,7 @@ const DRAIN: Duration = Duration::from_secs(10);
 /// Serves until SIGTERM.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let (client, stop) = server::start(&options.server).await?;
-    let serving = Arc::new(Serving::new(server::crypto()));
+    let serving = Arc::new(Serving::default());
     if let Some(directory) = options.tls_dir {
         directory::serve(directory, serving.clone()).context("--tls-dir is not usable")?;
     }

@@ -4,8 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use openstack_sync_common::base::is_object_name;
 use openstack_sync_common::server;
-use openstack_sync_common::text::is_object_name;
 
 /// Refuses bad openstack-sync specs at `kubectl apply`, and corrects their spelling.
 #[derive(Debug, clap::Parser)]

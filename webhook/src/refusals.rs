@@ -9,9 +9,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client};
-use openstack_sync_common::spec::KindInfo;
-use openstack_sync_common::text::quote;
-use openstack_sync_common::{ObjectKey, refusal};
+use openstack_sync_common::base::{ObjectKey, quote};
+use openstack_sync_common::model::{KindInfo, refusal};
 use tokio::sync::Semaphore;
 
 /// Beyond this many under way, Events are dropped.

@@ -1,9 +1,8 @@
 //! AdmissionReviews on the wire, and the limits on them.
 
 use k8s_openapi::ByteString;
-use openstack_sync_common::findings::Findings;
-use openstack_sync_common::json::{MAX_DEPTH, text_depth};
-use openstack_sync_common::text::{quote, shorten};
+use openstack_sync_common::base::json::{MAX_DEPTH, text_depth};
+use openstack_sync_common::base::{Findings, quote, shorten};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use openstack_sync_common::secrets::{MASK, is_secret_name, strike_text};
+use openstack_sync_common::base::secrets::{MASK, is_secret_name, strike_text};
 
 use crate::input::yaml::Place;
 

@@ -1,9 +1,8 @@
 //! Whose a document is: ours, someone else's, or meant to be ours.
 
-use openstack_sync_common::findings::Path;
+use openstack_sync_common::base::{Path, likely, quote};
 use openstack_sync_common::kinds;
-use openstack_sync_common::spec::KindInfo;
-use openstack_sync_common::text::{likely, quote};
+use openstack_sync_common::model::KindInfo;
 use serde_json::Value;
 
 use crate::input::yaml::Node;

@@ -4,12 +4,13 @@
 use std::any::Any;
 use std::collections::HashMap;
 
-use openstack_sync_common::claims::Claims;
-use openstack_sync_common::findings::{Finding, Findings, Path, Segment, Severity};
-use openstack_sync_common::schema::{self, UNKNOWN_FIELD, Unknown};
-use openstack_sync_common::spec::{self, KindInfo};
-use openstack_sync_common::text::{is_dns_label, is_object_name, quote};
-use openstack_sync_common::{Object, ObjectKey, Spec, admission, crd};
+use openstack_sync_common::admission::ObjectIndex;
+use openstack_sync_common::base::{
+    Finding, Findings, ObjectKey, Path, Segment, Severity, is_dns_label, is_object_name, quote,
+};
+use openstack_sync_common::model::{KindInfo, NoOtherKinds, Object, Spec};
+use openstack_sync_common::schema::{UNKNOWN_FIELD, UnknownFields, crd};
+use openstack_sync_common::{admission, schema};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -37,7 +38,7 @@ pub fn judge<S: Spec>() -> Box<dyn Judge> {
     let schema = crd::manifest_schema::<S>();
     Box::new(Of::<S> {
         schema,
-        claims: Claims::default(),
+        claims: ObjectIndex::default(),
         objects: Vec::new(),
         places: HashMap::new(),
     })
@@ -45,7 +46,7 @@ pub fn judge<S: Spec>() -> Box<dyn Judge> {
 
 pub struct Of<S> {
     schema: Value,
-    claims: Claims<S>,
+    claims: ObjectIndex<S>,
     pub objects: Vec<Object<S>>,
     /// Where in `objects` each is.
     places: HashMap<ObjectKey, usize>,
@@ -57,7 +58,7 @@ impl<S: Spec> Judge for Of<S> {
     }
 
     fn judge(&mut self, manifest: Value, node: &Node, namespace: &str) -> Vec<Remark> {
-        let findings = match spec::read::<S>(&manifest["spec"].to_string()) {
+        let findings = match schema::read_json::<S>(&manifest["spec"].to_string()) {
             Ok(spec) => self.review(spec, manifest, namespace),
             Err(too_large) => too_large,
         };
@@ -77,17 +78,23 @@ impl<S: Spec> Judge for Of<S> {
 impl<S: Spec> Of<S> {
     fn review(&mut self, spec: Value, mut manifest: Value, namespace: &str) -> Findings {
         let mut findings = Findings::default();
-        if let Some(respelling) = admission::respell::<S>(spec)
+        if let Some(respelling) = admission::normalise::<S>(spec)
             && json_patch::patch(&mut manifest, &respelling.patch).is_ok()
         {
             findings = respelling.findings;
         }
-        schema::check(&self.schema, &manifest, &Path::default(), Unknown::Refuse, &mut findings);
+        schema::check(
+            &self.schema,
+            &manifest,
+            &Path::default(),
+            UnknownFields::Refuse,
+            &mut findings,
+        );
         check_metadata(&manifest["metadata"], &mut findings);
 
         // The schema has said what is wrong with anything else.
         if let Some(object) = object_of(manifest, namespace) {
-            findings.extend(admission::review(&object, None, &self.claims));
+            findings.extend(admission::review(&object, None, &self.claims, &NoOtherKinds));
             self.keep(object, &mut findings);
         }
         findings
@@ -140,7 +147,7 @@ impl<S: Spec> Of<S> {
 }
 
 fn object_of<S: Spec>(mut manifest: Value, namespace: &str) -> Option<Object<S>> {
-    let spec = spec::parse(manifest["spec"].take()).ok()?;
+    let spec = schema::parse(manifest["spec"].take()).ok()?;
     let metadata = &manifest["metadata"];
     let namespace =
         metadata["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(namespace);

@@ -8,8 +8,9 @@ mod render;
 
 use std::any::Any;
 
-use openstack_sync_common::findings::{Path, Severity};
-use openstack_sync_common::{Object, Spec, for_each_crd};
+use openstack_sync_common::base::{Path, Severity};
+use openstack_sync_common::for_each_crd;
+use openstack_sync_common::model::{Object, Spec};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -154,7 +155,7 @@ impl Report {
 pub fn title(manifest: &Value) -> Option<String> {
     let (kind, name) = (manifest["kind"].as_str()?, manifest["metadata"]["name"].as_str()?);
     Some(
-        openstack_sync_common::text::shorten(&format!("{kind}/{name}"), 300)
+        openstack_sync_common::base::shorten(&format!("{kind}/{name}"), 300)
             .escape_debug()
             .to_string(),
     )

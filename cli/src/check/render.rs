@@ -1,7 +1,7 @@
 //! A report in its three formats.
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
-use openstack_sync_common::findings::Severity;
+use openstack_sync_common::base::Severity;
 use serde_json::json;
 
 use super::excerpt::Excerpt;

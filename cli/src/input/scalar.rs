@@ -43,7 +43,7 @@ fn number(text: &str) -> Option<Value> {
     whole.or_else(|| {
         let mut fraction =
             Value::from(plain.parse::<f64>().ok().filter(|number| number.is_finite())?);
-        openstack_sync_common::json::make_numbers_whole(&mut fraction);
+        openstack_sync_common::base::json::make_numbers_whole(&mut fraction);
         Some(fraction)
     })
 }

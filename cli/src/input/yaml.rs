@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-use openstack_sync_common::findings::{Path, Segment};
-use openstack_sync_common::json::MAX_DEPTH;
-use openstack_sync_common::secrets::{
+use openstack_sync_common::base::json::MAX_DEPTH;
+use openstack_sync_common::base::secrets::{
     could_be_secret, is_secret_entry, is_secret_name, strike_text,
 };
-use openstack_sync_common::text::quote;
+use openstack_sync_common::base::{Path, Segment, quote};
 use serde_json::Value;
 use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span, StrInput};
 

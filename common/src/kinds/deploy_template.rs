@@ -3,18 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::findings::{Findings, Path};
-use crate::ironic;
-use crate::json::Map;
-use crate::spec::{Column, KindInfo, Meta, Spec, Target};
-use crate::steps::{self, Action, Usage};
+use crate::base::json::Map;
+use crate::base::{Findings, Path};
+use crate::model::{Column, CommonFields, IRONIC_GROUP, KindInfo, Meta, NoStatus, Role, Spec};
+use crate::rules::ironic;
+use crate::rules::steps::{self, Action, Usage};
 
 /// A deploy template in Ironic: steps that join a deployment which asks for its trait.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeployTemplateSpec {
     #[serde(flatten)]
-    pub target: Target,
+    pub common: CommonFields,
     /// The trait that selects the template: `CUSTOM_` followed by `A-Z0-9_`, or a standard trait.
     /// Changing it renames the template, or moves this object to the template of that name if
     /// another object had it.
@@ -36,17 +36,21 @@ pub struct Step {
 
 impl Spec for DeployTemplateSpec {
     const KIND: &'static KindInfo = &KindInfo {
-        group: super::IRONIC_GROUP,
+        group: IRONIC_GROUP,
         kind: "IronicDeployTemplate",
         plural: "ironicdeploytemplates",
         short_name: "idt",
         noun: "deploy template",
         name_field: "templateName",
         columns: &[Column::Always("Template", "templateName")],
+        role: Role::Synced,
+        verbs: KindInfo::USUAL_VERBS,
     };
 
-    fn target(&self) -> Option<&Target> {
-        Some(&self.target)
+    type Status = NoStatus;
+
+    fn common(&self) -> Option<&CommonFields> {
+        Some(&self.common)
     }
 
     fn name(&self) -> &str {

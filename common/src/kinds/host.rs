@@ -5,12 +5,12 @@ use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::findings::{Findings, Path};
-use crate::schema;
-use crate::spec::{Column, KindInfo, Meta, Spec, Target};
-use crate::text::{COLUMN, check_characters, check_required, is_uuid, quote};
+use crate::base::{Findings, Path, is_uuid, quote};
+use crate::model::{
+    Column, CommonFields, DeletionPolicy, IRONIC_GROUP, KindInfo, Meta, Role, Spec,
+};
+use crate::rules::text::{COLUMN, check_characters, check_required};
 
 /// A node that is already enrolled in Ironic, and what its BIOS should be. It is never enrolled,
 /// provisioned or deleted from here.
@@ -18,7 +18,7 @@ use crate::text::{COLUMN, check_characters, check_required, is_uuid, quote};
 #[serde(rename_all = "camelCase")]
 pub struct HostSpec {
     #[serde(flatten)]
-    pub target: Target,
+    pub common: CommonFields,
     /// The node's name or UUID. Immutable once synced.
     pub node: String,
     /// BIOS features by names that fit any vendor. They win over HostFirmwareSettings.
@@ -149,7 +149,7 @@ impl PartialOrd for AgentVersion {
 
 impl Spec for HostSpec {
     const KIND: &'static KindInfo = &KindInfo {
-        group: super::IRONIC_GROUP,
+        group: IRONIC_GROUP,
         kind: "IronicHost",
         plural: "ironichosts",
         short_name: "ihost",
@@ -160,10 +160,14 @@ impl Spec for HostSpec {
             Column::Always("Policy", "firmwarePolicy"),
             Column::Status("State", "provisionState"),
         ],
+        role: Role::Synced,
+        verbs: KindInfo::USUAL_VERBS,
     };
 
-    fn target(&self) -> Option<&Target> {
-        Some(&self.target)
+    type Status = HostStatus;
+
+    fn common(&self) -> Option<&CommonFields> {
+        Some(&self.common)
     }
 
     fn name(&self) -> &str {
@@ -196,7 +200,7 @@ impl Spec for HostSpec {
                 format!("{} is not a version; give one such as \"9.10\"", quote(text)),
             );
         }
-        if self.target.deletion_policy == Some(crate::spec::DeletionPolicy::Delete) {
+        if self.common.deletion_policy == Some(DeletionPolicy::Delete) {
             findings.warn(
                 Path::field("deletionPolicy"),
                 "is ignored, because a node is never deleted; remove it",
@@ -206,10 +210,6 @@ impl Spec for HostSpec {
 
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {
         vec![("node", Some(self.identity()))]
-    }
-
-    fn status_details() -> Value {
-        schema::of::<HostStatus>()["properties"].take()
     }
 }
 

@@ -8,10 +8,7 @@ pub mod runbook;
 pub mod segment_range;
 pub mod subnet_pool;
 
-use crate::spec::{KindInfo, Spec};
-
-pub(crate) const IRONIC_GROUP: &str = "ironic.understack.rackspace.net";
-pub(crate) const NEUTRON_GROUP: &str = "neutron.understack.rackspace.net";
+use crate::model::{KindInfo, Spec};
 
 /// Calls a generic function once for each synced kind, and gives the results as an array.
 ///

@@ -3,14 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::ObjectKey;
-use crate::findings::{Findings, Path};
-use crate::json::{self, Map};
-use crate::marker::{self, EXTRA_KEY};
-use crate::spec::{Column, KindInfo, Meta, Spec, Target};
-use crate::text::{
-    COLUMN, check_length, check_neutron_name, check_required, quote, trim_name,
-    warn_of_wide_characters,
+use crate::base::json::Map;
+use crate::base::{Findings, ObjectKey, Path, quote};
+use crate::model::{
+    Column, CommonFields, EXTRA_KEY, KindInfo, Meta, NEUTRON_GROUP, NoStatus, Role, Spec,
+};
+use crate::rules::description::check_description;
+use crate::rules::references::check_no_reference;
+use crate::rules::text::{
+    COLUMN, check_length, check_neutron_name, check_required, trim_name, warn_of_wide_characters,
 };
 
 /// The one service type that has flavors.
@@ -33,7 +34,7 @@ const MAX_META_INFO: usize = 3850;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RouterFlavorSpec {
     #[serde(flatten)]
-    pub target: Target,
+    pub common: CommonFields,
     /// At most 255 characters. Changing it renames the flavor, or moves this object to the
     /// flavor of that name if another object had it.
     pub name: String,
@@ -88,7 +89,7 @@ impl ProfileSpec {
                 format!("is the boolean {value}, as YAML reads on and off; put it in quotes");
             findings.fault(path.key("vni_alloc"), text);
         }
-        json::check_no_reference(&|| path.clone(), meta_info, findings);
+        check_no_reference(&|| path.clone(), meta_info, findings);
         let text = serde_json::to_string(meta_info).unwrap_or_default();
         // The text itself is not quoted, since it may hold a password.
         let length = text.chars().count();
@@ -103,17 +104,21 @@ impl ProfileSpec {
 
 impl Spec for RouterFlavorSpec {
     const KIND: &'static KindInfo = &KindInfo {
-        group: super::NEUTRON_GROUP,
+        group: NEUTRON_GROUP,
         kind: "NeutronRouterFlavor",
         plural: "neutronrouterflavors",
         short_name: "nrf",
         noun: "router flavor",
         name_field: "name",
         columns: &[Column::Always("Flavor", "name"), Column::Wide("Enabled", "is_enabled")],
+        role: Role::Synced,
+        verbs: KindInfo::USUAL_VERBS,
     };
 
-    fn target(&self) -> Option<&Target> {
-        Some(&self.target)
+    type Status = NoStatus;
+
+    fn common(&self) -> Option<&CommonFields> {
+        Some(&self.common)
     }
 
     fn name(&self) -> &str {
@@ -148,7 +153,7 @@ impl Spec for RouterFlavorSpec {
 
     fn validate_room_for_marker(&self, key: &ObjectKey, findings: &mut Findings) {
         let description = self.description.as_deref().unwrap_or_default();
-        marker::check_description(description, PYTHON_MARKER, LONG_COLUMN, key, findings);
+        check_description(description, PYTHON_MARKER, LONG_COLUMN, key, findings);
     }
 
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {

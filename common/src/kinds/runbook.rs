@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::annotations::{Annotations, PREFIX};
-use crate::findings::{Findings, Path};
-use crate::ironic;
-use crate::json::Map;
-use crate::spec::{Column, KindInfo, Meta, Spec, Target};
-use crate::steps::{self, Action, Usage};
-use crate::text::{COLUMN, check_characters, check_length, check_required, quote};
+use crate::base::json::Map;
+use crate::base::{Findings, Path, quote};
+use crate::model::{
+    Annotations, Column, CommonFields, IRONIC_GROUP, KindInfo, Meta, NoStatus, PREFIX, Role, Spec,
+};
+use crate::rules::ironic;
+use crate::rules::steps::{self, Action, Usage};
+use crate::rules::text::{COLUMN, check_characters, check_length, check_required};
 
 /// The entries of `extra` by which the Python operator knows its runbooks.
 pub const PYTHON_MARKERS: [(&str, &str); 3] = [
@@ -28,7 +29,7 @@ const FLOW_CONTROL: [&str; 5] = ["wait", "hold", "reboot", "power_on", "power_of
 #[serde(rename_all = "camelCase")]
 pub struct RunbookSpec {
     #[serde(flatten)]
-    pub target: Target,
+    pub common: CommonFields,
     /// The name in Ironic: 1 to 255 of `A-Za-z0-9._~-`, and not `.`, `..` or a UUID. Names that
     /// differ only in case clash. Changing it renames the runbook, or moves this object to the
     /// runbook of that name if another object had it.
@@ -126,7 +127,7 @@ impl RunbookSpec {
 
 impl Spec for RunbookSpec {
     const KIND: &'static KindInfo = &KindInfo {
-        group: super::IRONIC_GROUP,
+        group: IRONIC_GROUP,
         kind: "IronicRunbook",
         plural: "ironicrunbooks",
         short_name: "irb",
@@ -137,10 +138,14 @@ impl Spec for RunbookSpec {
             Column::Wide("Description", "description"),
             Column::Always("Public", "public"),
         ],
+        role: Role::Synced,
+        verbs: KindInfo::USUAL_VERBS,
     };
 
-    fn target(&self) -> Option<&Target> {
-        Some(&self.target)
+    type Status = NoStatus;
+
+    fn common(&self) -> Option<&CommonFields> {
+        Some(&self.common)
     }
 
     fn name(&self) -> &str {

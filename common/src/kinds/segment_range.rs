@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::AnyCase;
-use crate::annotations::{Annotations, PREFIX};
-use crate::findings::{Findings, Path};
-use crate::spec::{Column, KindInfo, Meta, Span, Spec, Target};
-use crate::text::{COLUMN, check_length, check_neutron_name, check_required, quote, trim_spaces};
+use crate::base::{Findings, Path, quote};
+use crate::model::{
+    Annotations, Column, CommonFields, IdRange, KindInfo, Meta, NEUTRON_GROUP, NoStatus, PREFIX,
+    Role, Spec,
+};
+use crate::rules::AnyCase;
+use crate::rules::text::{COLUMN, check_length, check_neutron_name, check_required, trim_spaces};
 
 /// Starts the name of a range that we create, as it does for the Python operator.
 pub const NAME_PREFIX: &str = "understack-sr:";
@@ -21,7 +23,7 @@ const TOO_MANY_IDS: i64 = 1_000_000;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SegmentRangeSpec {
     #[serde(flatten)]
-    pub target: Target,
+    pub common: CommonFields,
     /// At most 241 characters. A new range is called `understack-sr:<name>` in Neutron.
     /// Changing it renames the range, or moves this object to the range of that name if another
     /// object had it.
@@ -77,7 +79,7 @@ impl NetworkType {
 }
 
 /// The set of ids that a range draws from, as a message names it.
-pub fn lane(network_type: &str, physical_network: &str) -> String {
+pub fn id_space(network_type: &str, physical_network: &str) -> String {
     match physical_network {
         "" => network_type.to_owned(),
         name => format!("{network_type} {}", name.escape_debug()),
@@ -179,7 +181,7 @@ impl SegmentRangeSpec {
 
 impl Spec for SegmentRangeSpec {
     const KIND: &'static KindInfo = &KindInfo {
-        group: super::NEUTRON_GROUP,
+        group: NEUTRON_GROUP,
         kind: "NeutronSegmentRange",
         plural: "neutronsegmentranges",
         short_name: "nsr",
@@ -193,19 +195,23 @@ impl Spec for SegmentRangeSpec {
             Column::Always("Max", "maximum"),
             Column::Wide("Shared", "shared"),
         ],
+        role: Role::Synced,
+        verbs: KindInfo::USUAL_VERBS,
     };
 
-    fn target(&self) -> Option<&Target> {
-        Some(&self.target)
+    type Status = NoStatus;
+
+    fn common(&self) -> Option<&CommonFields> {
+        Some(&self.common)
     }
 
     fn name(&self) -> &str {
         &self.name
     }
 
-    fn span(&self) -> Option<Span> {
-        let lane = lane(self.network_type.get().as_ref(), self.physical_network());
-        let span = Span { lane, first: self.minimum, last: self.maximum };
+    fn id_range(&self) -> Option<IdRange> {
+        let id_space = id_space(self.network_type.get().as_ref(), self.physical_network());
+        let span = IdRange { id_space, first: self.minimum, last: self.maximum };
         (span.first <= span.last).then_some(span)
     }
 

@@ -38,6 +38,11 @@ impl Registry {
         self.add(HistogramVec::new(options, labels))
     }
 
+    /// Adds a metric that was made elsewhere, under the name that it has.
+    pub fn register(&self, metric: impl Collector + Clone + 'static) {
+        self.add(Ok(metric));
+    }
+
     /// Everything, in Prometheus's text format.
     pub fn text(&self) -> String {
         TextEncoder::new().encode_to_string(&self.0.gather()).unwrap_or_default()

@@ -7,7 +7,7 @@ use axum::Router;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 
-use super::http_server;
+use super::http::http_server;
 use super::metrics::Registry;
 
 /// Serves until the process ends. `is_ready` decides what `/readyz` says.

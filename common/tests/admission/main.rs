@@ -8,10 +8,9 @@ mod runbook;
 mod segment_range;
 mod subnet_pool;
 
-use openstack_sync_common::admission::review;
-use openstack_sync_common::claims::Claims;
-use openstack_sync_common::findings::{Finding, Findings};
-use openstack_sync_common::{Object, Spec};
+use openstack_sync_common::admission::{ObjectIndex, review};
+use openstack_sync_common::base::{Finding, Findings};
+use openstack_sync_common::model::{NoOtherKinds, Object, Spec};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -28,11 +27,11 @@ fn object<S: Spec>(manifest: &Value) -> Object<S> {
 }
 
 fn verdict<S: Spec>(new: &Value, old: Option<&Value>, others: &[Value]) -> Findings {
-    let mut claims = Claims::default();
+    let mut claims = ObjectIndex::default();
     for other in others.iter().map(object::<S>) {
         claims.track(other);
     }
-    review(&object::<S>(new), old.map(object).as_ref(), &claims)
+    review(&object::<S>(new), old.map(object).as_ref(), &claims, &NoOtherKinds)
 }
 
 /// Asserts that there are exactly these findings, each given by its field and part of its text.

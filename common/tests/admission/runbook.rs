@@ -1,5 +1,5 @@
-use openstack_sync_common::annotations::PREFIX;
 use openstack_sync_common::kinds::runbook::RunbookSpec;
+use openstack_sync_common::model::PREFIX;
 
 use super::*;
 

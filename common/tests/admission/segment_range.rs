@@ -1,7 +1,7 @@
-use openstack_sync_common::ObjectKey;
-use openstack_sync_common::admission::respell;
-use openstack_sync_common::annotations::PREFIX;
+use openstack_sync_common::admission::normalise;
+use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::kinds::segment_range::SegmentRangeSpec;
+use openstack_sync_common::model::PREFIX;
 use proptest::prelude::*;
 
 use super::*;
@@ -83,16 +83,16 @@ fn doubtful_range_is_admitted_with_a_warning() {
 fn sloppy_spelling_is_corrected() {
     let sloppy =
         json!({"name": " understack-sr:a ", "network_type": "VXLAN", "physical_network": ""});
-    let respelling = respell::<SegmentRangeSpec>(range("a", sloppy)["spec"].take()).unwrap();
+    let normalised = normalise::<SegmentRangeSpec>(range("a", sloppy)["spec"].take()).unwrap();
     let mut canonical = range("a", json!({"network_type": "vxlan"}))["spec"].take();
     canonical.as_object_mut().unwrap().remove("physical_network");
-    assert_eq!(respelling.after, canonical);
+    assert_eq!(normalised.after, canonical);
     let expected = [
         ("spec.name", "stored as \"a\""),
         ("spec.network_type", "stored as \"vxlan\""),
         ("spec.physical_network", "dropped"),
     ];
-    assert_found(respelling.findings.warnings(), &expected);
+    assert_found(normalised.findings.warnings(), &expected);
 }
 
 #[test]
@@ -152,9 +152,10 @@ fn edit_of_the_name_may_be_a_shift_of_a_list() {
 
 #[test]
 fn range_that_moves_or_goes_frees_only_its_own_ids() {
-    let mut claims = Claims::<SegmentRangeSpec>::default();
+    let mut claims = ObjectIndex::<SegmentRangeSpec>::default();
     let wide = object(&range("wide", json!({"minimum": 1, "maximum": 999})));
-    let clashes = |claims: &Claims<_>| review(&wide, None, claims).faults().count();
+    let clashes =
+        |claims: &ObjectIndex<_>| review(&wide, None, claims, &NoOtherKinds).faults().count();
     let mut moved = range("a", json!({}));
     claims.track(object(&moved));
     claims.track(object(&range("b", json!({"minimum": 300, "maximum": 400}))));
@@ -179,8 +180,8 @@ proptest! {
         network in proptest::option::of("[ p]{0,3}"),
     ) {
         let changes = json!({"name": name, "network_type": kind, "physical_network": network});
-        if let Some(once) = respell::<SegmentRangeSpec>(range("a", changes)["spec"].take()) {
-            prop_assert!(respell::<SegmentRangeSpec>(once.after).is_none());
+        if let Some(once) = normalise::<SegmentRangeSpec>(range("a", changes)["spec"].take()) {
+            prop_assert!(normalise::<SegmentRangeSpec>(once.after).is_none());
         }
     }
 

@@ -1,4 +1,4 @@
-use openstack_sync_common::admission::respell;
+use openstack_sync_common::admission::normalise;
 use openstack_sync_common::kinds::subnet_pool::SubnetPoolSpec;
 use proptest::prelude::*;
 
@@ -57,11 +57,11 @@ fn bad_field_is_refused_with_its_reason() {
 fn host_bits_are_cleared_and_repeats_dropped() {
     let sloppy =
         pool(json!({"prefixes": ["FD00:0::5/48", "fd00::/48", "fd01::/48"]}))["spec"].take();
-    let respelling = respell::<SubnetPoolSpec>(sloppy).unwrap();
-    assert_eq!(respelling.after["prefixes"], json!(["fd00::/48", "fd01::/48"]));
+    let normalised = normalise::<SubnetPoolSpec>(sloppy).unwrap();
+    assert_eq!(normalised.after["prefixes"], json!(["fd00::/48", "fd01::/48"]));
     let expected =
         [("spec.prefixes[0]", "stored as \"fd00::/48\""), ("spec.prefixes[1]", "repeats")];
-    assert_found(respelling.findings.warnings(), &expected);
+    assert_found(normalised.findings.warnings(), &expected);
 }
 
 #[test]
@@ -97,8 +97,8 @@ proptest! {
 
     #[test]
     fn normalise_is_idempotent(prefixes in proptest::collection::vec("(10.0.0.[0-3]|[fF]d::[0-3])/(8|31|99)", 0..5)) {
-        if let Some(once) = respell::<SubnetPoolSpec>(pool(json!({"prefixes": prefixes}))["spec"].take()) {
-            prop_assert!(respell::<SubnetPoolSpec>(once.after).is_none());
+        if let Some(once) = normalise::<SubnetPoolSpec>(pool(json!({"prefixes": prefixes}))["spec"].take()) {
+            prop_assert!(normalise::<SubnetPoolSpec>(once.after).is_none());
         }
     }
 }

@@ -62,8 +62,8 @@ spec:
                     description: A Secret in this object's namespace, with the key `clouds.yaml`.
                     type: string
                 required:
-                - secretName
                 - cloudName
+                - secretName
                 type: object
               deletionPolicy:
                 description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
@@ -120,8 +120,8 @@ spec:
                       type: string
                   required:
                   - interface
-                  - step
                   - order
+                  - step
                   type: object
                 type: array
               traits:
@@ -177,8 +177,8 @@ spec:
                       description: The name of the condition.
                       type: string
                   required:
-                  - type
                   - status
+                  - type
                   type: object
                 type: array
                 x-kubernetes-list-map-keys:
@@ -312,8 +312,8 @@ spec:
                     description: A Secret in this object's namespace, with the key `clouds.yaml`.
                     type: string
                 required:
-                - secretName
                 - cloudName
+                - secretName
                 type: object
               deletionPolicy:
                 description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
@@ -355,8 +355,8 @@ spec:
                       type: string
                   required:
                   - interface
-                  - step
                   - priority
+                  - step
                   type: object
                 type: array
               templateName:
@@ -364,8 +364,8 @@ spec:
                 type: string
             required:
             - cloudCredentialsRef
-            - templateName
             - steps
+            - templateName
             type: object
           status:
             description: What the reconciler last saw and did.
@@ -410,8 +410,8 @@ spec:
                       description: The name of the condition.
                       type: string
                   required:
-                  - type
                   - status
+                  - type
                   type: object
                 type: array
                 x-kubernetes-list-map-keys:
@@ -562,8 +562,8 @@ spec:
                     description: A Secret in this object's namespace, with the key `clouds.yaml`.
                     type: string
                 required:
-                - secretName
                 - cloudName
+                - secretName
                 type: object
               deletionPolicy:
                 description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
@@ -608,10 +608,10 @@ spec:
                 type: boolean
             required:
             - cloudCredentialsRef
+            - maximum
+            - minimum
             - name
             - network_type
-            - minimum
-            - maximum
             type: object
           status:
             description: What the reconciler last saw and did.
@@ -656,8 +656,8 @@ spec:
                       description: The name of the condition.
                       type: string
                   required:
-                  - type
                   - status
+                  - type
                   type: object
                 type: array
                 x-kubernetes-list-map-keys:
@@ -795,8 +795,8 @@ spec:
                     description: A Secret in this object's namespace, with the key `clouds.yaml`.
                     type: string
                 required:
-                - secretName
                 - cloudName
+                - secretName
                 type: object
               deletionPolicy:
                 description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
@@ -889,8 +889,8 @@ spec:
                       description: The name of the condition.
                       type: string
                   required:
-                  - type
                   - status
+                  - type
                   type: object
                 type: array
                 x-kubernetes-list-map-keys:
@@ -1049,8 +1049,8 @@ spec:
                     description: A Secret in this object's namespace, with the key `clouds.yaml`.
                     type: string
                 required:
-                - secretName
                 - cloudName
+                - secretName
                 type: object
               default_prefix_length:
                 description: "The length of a subnet that asks for none. Default: the minimum."
@@ -1129,8 +1129,8 @@ spec:
                         description: A Secret in this object's namespace.
                         type: string
                     required:
-                    - secretName
                     - key
+                    - secretName
                     type: object
                   url:
                     description: >-
@@ -1138,9 +1138,9 @@ spec:
                       `--nautobot-url`.
                     type: string
                 required:
-                - url
-                - tokenSecretRef
                 - prefix_refs
+                - tokenSecretRef
+                - url
                 type: object
               prefixes:
                 description: >-
@@ -1207,8 +1207,8 @@ spec:
                       description: The name of the condition.
                       type: string
                   required:
-                  - type
                   - status
+                  - type
                   type: object
                 type: array
                 x-kubernetes-list-map-keys:
@@ -1370,8 +1370,8 @@ spec:
                     description: A Secret in this object's namespace, with the key `clouds.yaml`.
                     type: string
                 required:
-                - secretName
                 - cloudName
+                - secretName
                 type: object
               deletionPolicy:
                 description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
@@ -1455,10 +1455,10 @@ spec:
                       phase's request has not reached Ironic.
                     type: string
                 required:
-                - phase
                 - from
-                - stamp
+                - phase
                 - settings
+                - stamp
                 type: object
               cloud:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
@@ -1492,8 +1492,8 @@ spec:
                       description: The name of the condition.
                       type: string
                   required:
-                  - type
                   - status
+                  - type
                   type: object
                 type: array
                 x-kubernetes-list-map-keys:
@@ -1654,8 +1654,8 @@ spec:
                       description: The name of the condition.
                       type: string
                   required:
-                  - type
                   - status
+                  - type
                   type: object
                 type: array
                 x-kubernetes-list-map-keys:

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Resource;
 use super::inventory::Inventory;
 use super::locks::{Guard, Locks};
-use crate::openstack::{Api, Call, Class, CloudId, Error, Id, Service, Session};
+use openstack_sync_openstack::{Api, Call, CloudId, Error, ErrorKind, Id, Service, Session};
 
 type AnyInventory = dyn Any + Send + Sync;
 
@@ -118,7 +118,7 @@ impl Cloud {
 
     /// A write with an unknown outcome is not repeated: the next pass looks first.
     fn checked<R: Resource, T>(&self, result: Result<T, Error>) -> Result<T, Error> {
-        if let Err(Error { class: Class::Unavailable | Class::Gone, .. }) = &result {
+        if let Err(Error { kind: ErrorKind::Unavailable | ErrorKind::Gone, .. }) = &result {
             self.inventories::<R>().iter().for_each(|inventory| inventory.doubt());
         }
         result

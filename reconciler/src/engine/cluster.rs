@@ -12,14 +12,13 @@ use kube::api::{
     ApiResource, DynamicObject, ListParams, ObjectMeta, Patch, PatchParams, PostParams,
 };
 use kube::{Api, Client, Resource};
-use openstack_sync_common::annotations::FINALIZER;
-use openstack_sync_common::marker::Instance;
-use openstack_sync_common::{Object, ObjectKey, Spec, watch};
+use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::model::{FINALIZER, InstanceName, Object, Spec};
+use openstack_sync_common::server::watch;
+use openstack_sync_openstack::{Error, ErrorKind, Fence};
 use serde_json::{Value, json};
 
 use super::credentials::SecretData;
-use crate::fence::Fence;
-use crate::openstack::{Class, Error};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const MANAGER: &str = "openstack-sync";
@@ -48,7 +47,7 @@ pub enum ClusterError {
 
 impl From<ClusterError> for Error {
     fn from(error: ClusterError) -> Self {
-        Class::Unavailable.error(error.to_string())
+        ErrorKind::Unavailable.error(error.to_string())
     }
 }
 
@@ -60,7 +59,7 @@ pub struct Notice {
 }
 
 impl Cluster {
-    pub fn new(client: Client, fence: Arc<Fence>, instance: &Instance) -> Self {
+    pub fn new(client: Client, fence: Arc<Fence>, instance: &InstanceName) -> Self {
         Self { client, fence, instance: instance.to_string() }
     }
 

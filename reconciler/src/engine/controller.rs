@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use openstack_sync_common::Object;
-use openstack_sync_common::marker::Holder;
-use openstack_sync_common::watch::{self, Update};
+use openstack_sync_common::model::{Holder, Object};
+use openstack_sync_common::server::watch;
+use openstack_sync_common::server::watch::Update;
+use openstack_sync_openstack::{Error, Listed};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch::Sender};
 
@@ -14,7 +15,6 @@ use super::credentials::CredentialKey;
 use super::prune::{Pending, StoredHistory};
 use super::store::{Entry, News, Store};
 use super::{Cloud, Companion, Engine, Kind, resync, worker};
-use crate::openstack::{Error, Listed};
 
 /// Passes under way per kind and credential. It bounds memory, and calls to the API server.
 const PASSES_PER_CREDENTIAL: usize = 12;

@@ -7,16 +7,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use openstack_sync_common::ObjectKey;
-use openstack_sync_common::spec::CredentialsRef;
-use openstack_sync_common::text::{is_object_name, quote};
+use openstack_sync_common::base::{ObjectKey, is_object_name, quote};
+use openstack_sync_common::model::CredentialsRef;
+use openstack_sync_openstack::{Cached, Config, Error, ErrorKind, Session, Transport, config};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use super::cloud::Access;
 use super::cluster::Cluster;
-use crate::openstack::{Class, Config, Error, Session, Transport, config};
-use crate::shared::Shared;
 
 const POLL: Duration = Duration::from_secs(5);
 
@@ -47,7 +45,7 @@ pub struct Credentials {
 }
 
 /// The last contents, and when they were asked for.
-type Source = Shared<(Arc<Contents>, Instant), Error>;
+type Source = Cached<(Arc<Contents>, Instant), Error>;
 
 struct Contents {
     data: SecretData,
@@ -85,14 +83,13 @@ impl Credentials {
         let value = contents.data.as_ref().map_err(Clone::clone).and_then(|data| {
             data.get(&key).cloned().ok_or_else(|| format!("it has no key {}; add one", quote(&key)))
         });
-        value.map_err(|why| Class::Credentials.error(format!("Secret {secret}: {why}")))
+        value.map_err(|why| ErrorKind::Credentials.error(format!("Secret {secret}: {why}")))
     }
 
     async fn contents(&self, secret: &ObjectKey, since: Instant) -> Result<Arc<Contents>, Error> {
         if !is_object_name(&secret.name) {
-            return Err(
-                Class::Credentials.error(format!("{} is no Secret's name", quote(&secret.name)))
-            );
+            return Err(ErrorKind::Credentials
+                .error(format!("{} is no Secret's name", quote(&secret.name))));
         }
         let source = {
             let mut sources = self.sources.lock();
@@ -116,8 +113,8 @@ impl Credentials {
             (config::parse(file).and_then(|file| Config::select(&file, &key.cloud, &files)))
                 .map_err(|why| format!("clouds.yaml: {why}"))
         });
-        let config =
-            config.map_err(|why| Class::Credentials.error(format!("Secret {}: {why}", key.secret)));
+        let config = config
+            .map_err(|why| ErrorKind::Credentials.error(format!("Secret {}: {why}", key.secret)));
         Ok(Access::new(Session::new(config?, self.transport.clone())?))
     }
 

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use openstack_sync_common::Object;
-use openstack_sync_common::marker::{Binding, Marker, Origin};
-use openstack_sync_common::spec::DeletionPolicy;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::admission::valid_spec;
+use openstack_sync_common::base::quote;
+use openstack_sync_common::model::{Binding, DeletionPolicy, Marker, Object, Origin, Reason};
+use openstack_sync_openstack::{Api, Id, Listed};
 
 use super::index::Index;
 use super::ownership::{Claimant, LastSync, Tenure, digest_of, is_pythons, only};
 use super::{Conflict, Kind, Plan, PlanContext, Problem, Resend, Resource};
-use crate::openstack::{Api, Id, Listed};
 
 pub struct Decision<K: Kind> {
     pub found: Option<Arc<K::Resource>>,
@@ -35,7 +33,7 @@ impl<K: Kind> Decision<K> {
 /// The spec of a live object, unless nothing may be done for it.
 pub fn workable<K: Kind>(object: &Object<K>) -> Result<&K, Problem> {
     Problem::unless_paused(&object.annotations)?;
-    object.valid_spec().map_err(|faults| Problem::new(Reason::Invalid, faults.redacted_faults()))
+    valid_spec(object).map_err(|faults| Problem::new(Reason::Invalid, faults.redacted_faults()))
 }
 
 /// The resource that an object has or may get, and its right to it.
@@ -178,7 +176,7 @@ fn context<'a, K: Kind>(
 }
 
 fn policy<K: Kind>(claimant: &Claimant<K>) -> Option<DeletionPolicy> {
-    claimant.object.target()?.deletion_policy.filter(|_| !K::IS_BORROWED)
+    claimant.object.common()?.deletion_policy.filter(|_| !K::IS_BORROWED)
 }
 
 fn marker<K: Kind>(claimant: &Claimant<K>, origin: Origin, subject: &str) -> Marker {
@@ -269,12 +267,13 @@ fn check_room<K: Kind>(
     }
 
     let Some(span) =
-        spec.span().filter(|span| found.and_then(Resource::span).as_ref() != Some(span))
+        spec.id_range().filter(|span| found.and_then(Resource::id_range).as_ref() != Some(span))
     else {
         return Ok(());
     };
-    let overlaps = (index.all().filter(is_other))
-        .filter_map(|other| Some((other, other.span().filter(|theirs| theirs.overlaps(&span))?)));
+    let overlaps = (index.all().filter(is_other)).filter_map(|other| {
+        Some((other, other.id_range().filter(|theirs| theirs.overlaps(&span))?))
+    });
     let Some((other, theirs)) = overlaps.min_by_key(|(_, theirs)| theirs.first) else {
         return Ok(());
     };
@@ -283,7 +282,7 @@ fn check_room<K: Kind>(
         "{}-{} on {} overlaps {} ({}-{}, {}); change one of them",
         span.first,
         span.last,
-        span.lane,
+        span.id_space,
         quote(other.name()),
         theirs.first,
         theirs.last,

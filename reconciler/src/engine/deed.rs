@@ -1,10 +1,10 @@
 //! A write to OpenStack in words, for an Event, the log and a dry run.
 
-use openstack_sync_common::text::quote;
+use openstack_sync_common::base::quote;
+use openstack_sync_openstack::Id;
 
 use super::Kind;
 use super::ownership::Tenure;
-use crate::openstack::Id;
 
 pub struct Deed {
     /// The reason of its Event.

@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Instant;
 
-use openstack_sync_common::marker::Holder;
+use openstack_sync_common::model::Holder;
+use openstack_sync_openstack::Id;
 
 use super::Resource;
-use crate::openstack::Id;
 
 /// Each credential has one, so it holds little more than pointers.
 pub struct Index<R> {

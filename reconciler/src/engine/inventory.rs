@@ -5,18 +5,17 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use parking_lot::{Mutex, MutexGuard};
-use ring::digest::{SHA256, digest};
 
 use super::Resource;
 use super::index::Index;
-use crate::openstack::{Error, Id, Service};
-use crate::shared::Shared;
+use openstack_sync_openstack::{Cached, Error, Id, Service};
 
 pub struct Inventory<R> {
     index: Mutex<Index<R>>,
     /// When the last complete listing started.
-    listing: Shared<Instant, Error>,
+    listing: Cached<Instant, Error>,
     /// When a write last ended without a clear answer.
     doubted_at: Mutex<Option<Instant>>,
     /// The listed resources, by the SHA-256 of their JSON. All credentials of a cloud share this,
@@ -29,7 +28,7 @@ impl<R: Resource> Inventory<R> {
     pub fn new(sibling: Option<&Self>) -> Self {
         Self {
             index: Mutex::default(),
-            listing: Shared::default(),
+            listing: Cached::default(),
             doubted_at: Mutex::default(),
             parsed: sibling.map(|it| it.parsed.clone()).unwrap_or_default(),
         }

@@ -4,15 +4,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
-use openstack_sync_common::json::Map;
-use openstack_sync_common::marker::{Binding, Instance, Mark, Marker};
-use openstack_sync_common::spec::Span;
-use openstack_sync_common::text::quote;
-use openstack_sync_common::{Object, Spec};
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::quote;
+use openstack_sync_common::model::{Binding, IdRange, InstanceName, Mark, Marker, Object, Spec};
+use openstack_sync_openstack::{Error, Listed, Microversion, Scope};
 use serde_json::{Value, json};
 
 use super::{Cloud, Controller, Halt, Pass, Plan, Problem};
-use crate::openstack::{Error, Listed, Microversion, Scope};
 
 /// Something in OpenStack, as far as the engine must understand it.
 pub trait Resource: Listed {
@@ -69,7 +67,7 @@ pub trait Resource: Listed {
         None
     }
 
-    fn span(&self) -> Option<Span> {
+    fn id_range(&self) -> Option<IdRange> {
         None
     }
 }
@@ -148,7 +146,7 @@ pub trait Kind: Spec {
     /// Deletes what resources shared and none needs any more. It runs after an update, after a
     /// deletion, and on each resync. `before` is the resource as it was before such a change.
     fn tidy(
-        _instance: &Instance,
+        _instance: &InstanceName,
         _before: Option<&Self::Resource>,
         _cloud: &Cloud,
     ) -> impl Future<Output = Result<(), Error>> + Send {

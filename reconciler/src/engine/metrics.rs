@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::kinds;
+use openstack_sync_common::model::Reason;
 use openstack_sync_common::server::metrics::Registry;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::{ObjectKey, kinds};
 use prometheus::{HistogramVec, IntCounterVec, IntGauge, IntGaugeVec};
 use strum::VariantNames;
 

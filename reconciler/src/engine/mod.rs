@@ -38,8 +38,9 @@ mod worker;
 use std::sync::Arc;
 use std::time::Duration;
 
-use openstack_sync_common::marker::Instance;
+use openstack_sync_common::model::InstanceName;
 use openstack_sync_common::server::metrics::Registry;
+use openstack_sync_openstack::{Fence, Transport};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -60,11 +61,8 @@ pub(crate) use prune::release_own_namespace;
 pub(crate) use status::{NewCondition, condition, timestamp};
 pub use survey::{Forecast, Found, Survey};
 
-use crate::fence::Fence;
-use crate::openstack::Transport;
-
 pub(crate) struct Settings {
-    pub instance: Instance,
+    pub instance: InstanceName,
     pub namespace: Option<String>,
     pub resync: Duration,
     pub prune_delay: Duration,
@@ -99,7 +97,8 @@ impl Engine {
         passes: TaskTracker,
     ) -> Arc<Self> {
         let cluster = cluster::Cluster::new(client.clone(), fence.clone(), &settings.instance);
-        let transport = Transport::new(fence.clone(), registry);
+        let transport = Transport::new(fence.clone());
+        registry.register(transport.requests_metric());
         let credentials =
             credentials::Credentials::start(cluster.clone(), transport, settings.resync);
         let (sites, metrics) = (cloud::Sites::default(), metrics::Metrics::new(registry));

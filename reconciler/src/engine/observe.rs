@@ -6,7 +6,7 @@ use super::decision::{Decision, claim, decide};
 use super::locks::Guard;
 use super::ownership::Claimant;
 use super::{Gather, Kind, Problem, Sources};
-use crate::openstack::{Class, Id};
+use openstack_sync_openstack::{ErrorKind, Id};
 
 /// Each round confirms what the last one rested on, so few are ever needed.
 const ROUNDS: usize = 8;
@@ -53,5 +53,5 @@ pub async fn observe<K: Kind>(
         }
     }
     let message = "the resource keeps changing while it is read; this is tried again";
-    Err(Class::Unavailable.error(message).into())
+    Err(ErrorKind::Unavailable.error(message).into())
 }

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use openstack_sync_common::Object;
-use openstack_sync_common::annotations::{Annotations, PREFIX};
-use openstack_sync_common::marker::{Holder, Instance, Mark, Marker, Origin, digest};
-use openstack_sync_common::status::{Reason, Record};
-use openstack_sync_common::text::quote;
+use openstack_sync_common::base::{digest, quote};
+use openstack_sync_common::model::{
+    Annotations, Holder, InstanceName, Mark, Marker, Object, Origin, PREFIX, Reason, Record,
+};
+use openstack_sync_openstack::{Id, Listed, Microversion, Scope, Service};
 use serde_json::json;
 
 use super::index::Index;
 use super::{Conflict, Kind, Problem, Resource};
-use crate::openstack::{Id, Listed, Microversion, Scope, Service};
 
 /// Whether the object that a resource's marker names still wants that resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +91,7 @@ impl From<&Service> for Viewpoint {
 
 /// An object that looks for its resource.
 pub struct Claimant<'a, K: Kind> {
-    pub instance: &'a Instance,
+    pub instance: &'a InstanceName,
     pub holder: &'a Holder,
     pub object: &'a Object<K>,
     pub record: &'a Record,

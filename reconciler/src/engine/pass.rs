@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use openstack_sync_common::annotations::PREFIX;
-use openstack_sync_common::json::Map;
-use openstack_sync_common::marker::{Holder, Origin};
-use openstack_sync_common::text::quote;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::quote;
+use openstack_sync_common::model::{Holder, Origin, PREFIX};
+use openstack_sync_openstack::{Error, Id};
 
 use super::cluster::{ClusterError, Notice};
 use super::controller::Controller;
@@ -17,7 +17,6 @@ use super::ownership::{Claimant, LastSync, Others, Standing, Viewpoint, settle_c
 use super::problem::Retry;
 use super::store::Entry;
 use super::{Cloud, Conflict, Kind, NewCondition, Problem};
-use crate::openstack::{Error, Id};
 
 /// How a pass ended, if no [`Halt`] cut it short.
 pub enum Outcome {

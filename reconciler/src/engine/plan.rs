@@ -2,10 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use openstack_sync_common::findings::Path;
-use openstack_sync_common::json::Map;
-use openstack_sync_common::secrets;
-use openstack_sync_common::text::shorten;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::{Path, secrets, shorten};
 use serde::Serialize;
 use serde_json::{Value, json};
 

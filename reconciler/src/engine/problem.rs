@@ -2,12 +2,9 @@
 
 use std::time::Duration;
 
-use openstack_sync_common::annotations::{Annotations, PREFIX};
-use openstack_sync_common::marker::Holder;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
-
-use crate::openstack::{Class, Error};
+use openstack_sync_common::base::quote;
+use openstack_sync_common::model::{Annotations, Holder, PREFIX, Reason};
+use openstack_sync_openstack::{Error, ErrorKind};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
@@ -89,17 +86,17 @@ impl Problem {
 }
 
 impl From<Error> for Problem {
-    fn from(Error { class, message, .. }: Error) -> Self {
-        match class {
-            Class::Invalid => Self::new(Reason::Invalid, message),
-            Class::Credentials => Self::new(Reason::CredentialsError, message),
-            Class::Forbidden => Self::new(Reason::Forbidden, message),
-            Class::Unsupported => Self::new(Reason::Unsupported, message),
+    fn from(Error { kind, message, .. }: Error) -> Self {
+        match kind {
+            ErrorKind::Invalid => Self::new(Reason::Invalid, message),
+            ErrorKind::Credentials => Self::new(Reason::CredentialsError, message),
+            ErrorKind::Forbidden => Self::new(Reason::Forbidden, message),
+            ErrorKind::Unsupported => Self::new(Reason::Unsupported, message),
             // A clash with a sibling is seen in the inventory, so these are with something else.
-            Class::Taken => Self::conflict(Conflict::Owned, message).retry(Retry::Never),
-            Class::Overlap => Self::conflict(Conflict::Overlap, message).retry(Retry::Never),
-            Class::InUse => Self::new(Reason::InUse, message),
-            Class::Gone | Class::Unavailable => Self::new(Reason::Unavailable, message),
+            ErrorKind::Taken => Self::conflict(Conflict::Owned, message).retry(Retry::Never),
+            ErrorKind::Overlap => Self::conflict(Conflict::Overlap, message).retry(Retry::Never),
+            ErrorKind::InUse => Self::new(Reason::InUse, message),
+            ErrorKind::Gone | ErrorKind::Unavailable => Self::new(Reason::Unavailable, message),
         }
     }
 }

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use openstack_sync_common::Object;
-use openstack_sync_common::status::{Reason, SyncStatus};
+use openstack_sync_common::model::{Object, Reason, SyncStatus};
 use tracing::{debug, info, warn};
 
 use super::cluster::{ClusterError, Notice};

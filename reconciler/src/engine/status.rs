@@ -1,11 +1,11 @@
 //! The next status of an object. Pure.
 
 use jiff::Timestamp;
-use openstack_sync_common::json::Map;
-use openstack_sync_common::status::{
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::shorten;
+use openstack_sync_common::model::{
     Condition, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status, Truth,
 };
-use openstack_sync_common::text::shorten;
 
 /// What a pass has to say.
 pub struct Verdict<'a> {

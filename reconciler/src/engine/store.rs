@@ -4,16 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use openstack_sync_common::Object;
-use openstack_sync_common::marker::{Holder, Instance};
-use openstack_sync_common::multimap::MultiMap;
-use openstack_sync_common::status::{Reason, Record};
+use openstack_sync_common::base::MultiMap;
+use openstack_sync_common::model::{Holder, InstanceName, Object, Reason, Record};
+use openstack_sync_openstack::{Id, Listed};
 use tokio::sync::Notify;
 
 use super::credentials::CredentialKey;
 use super::ownership::{LastSync, Standing, digest_of};
 use super::{Kind, Resource};
-use crate::openstack::{Id, Listed};
 
 /// How long an edited object's last sync is remembered, for whichever object gets its resource.
 const LAST_SYNC_MEMORY: Duration = Duration::from_hours(1);
@@ -56,7 +54,7 @@ impl<K: Kind> Entry<K> {
     }
 
     pub fn credential(&self) -> Option<CredentialKey> {
-        Some(CredentialKey::new(&self.object.key(), &self.object.target()?.cloud_credentials_ref))
+        Some(CredentialKey::new(&self.object.key(), &self.object.common()?.cloud_credentials_ref))
     }
 
     /// Whether this very spec was synced before, so that any difference is drift.
@@ -96,7 +94,7 @@ pub enum News {
 }
 
 pub struct Store<K> {
-    instance: Instance,
+    instance: InstanceName,
     entries: HashMap<Holder, Entry<K>>,
     /// The live objects, by [`Kind::keys`].
     claims: MultiMap<String, Holder>,
@@ -106,7 +104,7 @@ pub struct Store<K> {
 }
 
 impl<K: Kind> Store<K> {
-    pub fn new(instance: Instance) -> Self {
+    pub fn new(instance: InstanceName) -> Self {
         Self {
             instance,
             entries: HashMap::new(),

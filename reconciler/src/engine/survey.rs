@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
-use openstack_sync_common::Object;
-use openstack_sync_common::marker::{Holder, Instance, Marker};
-use openstack_sync_common::server::metrics::Registry;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::base::quote;
+use openstack_sync_common::model::{Holder, InstanceName, Marker, Object};
+use openstack_sync_openstack::{Config, Error, ErrorKind, Id, Listed, Session, Transport};
 
 use super::cloud::{Access, Sites};
 use super::decision::{Decision, claim, workable};
@@ -16,7 +15,6 @@ use super::observe::observe;
 use super::ownership::{Claimant, Others, Standing, Tenure, Viewpoint, digest_of};
 use super::{Cloud, Conflict, Export, Kind, Plan, Problem, Resource, Sources};
 use crate::kinds;
-use crate::openstack::{Class, Config, Error, Id, Listed, Session, Transport};
 
 pub struct Survey {
     /// Each credential, by its name.
@@ -24,7 +22,7 @@ pub struct Survey {
     sites: Sites,
     started: Instant,
     /// Without one, any instance's marker counts as ours.
-    pub instance: Option<Instance>,
+    pub instance: Option<InstanceName>,
     /// The one that is watched, besides those of the objects.
     pub namespace: Option<String>,
     pub options: kinds::Options,
@@ -69,7 +67,7 @@ impl Found {
 impl Survey {
     pub fn new(configs: Vec<(String, Config)>) -> Result<Self, Error> {
         // A fence that was never extended lets no write through.
-        let transport = Transport::new(Arc::default(), &Registry::default());
+        let transport = Transport::new(Arc::default());
         let open =
             |(name, config)| Ok((name, Access::new(Session::new(config, transport.clone())?)));
         Ok(Self {
@@ -79,13 +77,13 @@ impl Survey {
             instance: None,
             namespace: None,
             options: kinds::Options::default(),
-            secret: Err(Class::Credentials.error("there is no cluster to read a Secret from")),
+            secret: Err(ErrorKind::Credentials.error("there is no cluster to read a Secret from")),
         })
     }
 
     /// The credential that sees the most of a kind, by name, with the kind listed.
     pub async fn connect<K: Kind>(&self) -> Result<(&str, Cloud), Error> {
-        let mut best = Err(Class::Credentials.error("no cloud is named"));
+        let mut best = Err(ErrorKind::Credentials.error("no cloud is named"));
         for (name, access) in &self.credentials {
             match self
                 .sites
@@ -96,7 +94,7 @@ impl Survey {
                     best = Ok((name.as_str(), cloud));
                     break;
                 }
-                Err(error) if error.class != Class::Forbidden => return Err(error),
+                Err(error) if error.kind != ErrorKind::Forbidden => return Err(error),
                 other if best.is_err() => best = other.map(|cloud| (name.as_str(), cloud)),
                 _ => {}
             }
@@ -172,7 +170,7 @@ impl Survey {
                 let mut near =
                     index.marked_for(&holder).into_iter().chain(index.with_any_key(&spec.keys()));
                 near.find_map(|it| Some(it.mark().marker()?.instance.clone()))
-                    .unwrap_or_else(Instance::unnamed)
+                    .unwrap_or_else(InstanceName::unnamed)
             }
         };
         let claimant = live.claimant(object, &holder, &instance, cloud);
@@ -262,7 +260,7 @@ impl<'a, K: Kind> Manifests<'a, K> {
         &'c self,
         object: &'c Object<K>,
         holder: &'c Holder,
-        instance: &'c Instance,
+        instance: &'c InstanceName,
         cloud: &Cloud,
     ) -> Claimant<'c, K> {
         Claimant {

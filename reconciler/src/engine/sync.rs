@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
-use openstack_sync_common::ObjectKey;
-use openstack_sync_common::marker::Marker;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::base::{ObjectKey, quote};
+use openstack_sync_common::model::{Marker, Reason};
+use openstack_sync_openstack::{Error, ErrorKind, Listed};
 
 use super::decision::{Decision, after_create, claim, workable};
 use super::deed::{Deed, describe};
@@ -19,7 +18,6 @@ use super::ownership::Tenure;
 use super::pass::{Halt, Outcome, Pass};
 use super::problem::Retry;
 use super::{Cloud, Conflict, Kind, Problem, Resend, Resource, Sources, prune};
-use crate::openstack::{Class, Error, Listed};
 
 pub async fn run<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Outcome, Halt> {
     let object = pass.entry.object.clone();
@@ -266,7 +264,7 @@ async fn relist_on_first_clash<K: Kind>(
     cloud: &Cloud,
     error: Error,
 ) -> Halt {
-    if matches!(error.class, Class::Taken | Class::Overlap)
+    if matches!(error.kind, ErrorKind::Taken | ErrorKind::Overlap)
         && !std::mem::replace(&mut pass.memory.has_clashed, true)
         && let Ok(inventory) = cloud.inventory::<K::Resource>().await
     {

@@ -4,8 +4,8 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use openstack_sync_common::json::Map;
-use openstack_sync_common::marker::Holder;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::model::Holder;
 use tracing::{Instrument, info_span};
 
 use super::controller::Controller;

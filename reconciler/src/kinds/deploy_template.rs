@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::deploy_template::DeployTemplateSpec;
+use openstack_sync_openstack::{Collection, Error, Id, Listed, Microversion};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,7 +11,6 @@ use super::extra::{self, Extra, set};
 use super::packed::Packed;
 use super::steps::{self, Step};
 use crate::engine::{Cloud, Export, Kind, Plan, PlanContext, Problem, Resend, Resource};
-use crate::openstack::{Collection, Error, Id, Listed, Microversion};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Priority {

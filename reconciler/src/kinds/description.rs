@@ -1,14 +1,15 @@
 //! A description in Neutron, which ends in the markers.
 
-use openstack_sync_common::marker::{self, Mark};
-use openstack_sync_common::status::Reason;
+use openstack_sync_common::model;
+use openstack_sync_common::model::{Mark, Reason};
+use openstack_sync_common::rules::description::marked;
 use serde_json::Value;
 
 use crate::engine::{Plan, PlanContext, Problem};
 
 /// What people wrote in a description.
 pub fn text(description: &str, other_marker: &str) -> String {
-    marker::unmarked(&description.replace(other_marker, ""))
+    model::unmarked(&description.replace(other_marker, ""))
 }
 
 /// The field to send, if `old` is not `text` and then the markers, within `limit` characters.
@@ -20,7 +21,7 @@ pub fn plan<C>(
     context: &PlanContext,
     plan: &mut Plan<C>,
 ) -> Result<Option<(String, Value)>, Problem> {
-    let new = marker::marked(text, other_marker, context.marker, limit).map_err(|room| {
+    let new = marked(text, other_marker, context.marker, limit).map_err(|room| {
         let message = format!(
             "spec.description: has {} characters; the limit is {room}, because Neutron allows \
              {limit} and the markers take the rest; shorten it",

@@ -1,7 +1,7 @@
 //! Ironic's `extra`, in which only our own entries are managed.
 
-use openstack_sync_common::json::Map;
-use openstack_sync_common::marker::EXTRA_KEY;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::model::EXTRA_KEY;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -15,9 +15,8 @@ mod steps;
 #[cfg(test)]
 mod testing;
 
-use openstack_sync_common::findings::Path;
-use openstack_sync_common::text::quote;
-use openstack_sync_common::{Spec, secrets};
+use openstack_sync_common::base::{Path, quote, secrets};
+use openstack_sync_common::model::Spec;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 

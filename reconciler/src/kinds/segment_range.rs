@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use openstack_sync_common::Spec;
-use openstack_sync_common::kinds::segment_range::{NAME_PREFIX, SegmentRangeSpec, lane};
-use openstack_sync_common::marker::{self, Mark, Marker, Origin};
-use openstack_sync_common::spec::Span;
-use openstack_sync_common::text::COLUMN;
+use openstack_sync_common::kinds::segment_range::{NAME_PREFIX, SegmentRangeSpec, id_space};
+use openstack_sync_common::model;
+use openstack_sync_common::model::{IdRange, Mark, Marker, Origin, Spec};
+use openstack_sync_common::rules::description::marked;
+use openstack_sync_common::rules::text::COLUMN;
+use openstack_sync_openstack::{Collection, Error, ErrorKind, Id, Listed};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::description::marker_in;
 use super::{or_default, unless};
 use crate::engine::{Cloud, Conflict, Export, Kind, Plan, PlanContext, Problem, Resource};
-use crate::openstack::{Class, Collection, Error, Id, Listed};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct SegmentRange {
@@ -76,7 +76,7 @@ impl Resource for SegmentRange {
 
     /// Neutron's own ranges have none, so nothing adopts them.
     fn keys(&self) -> Vec<String> {
-        if self.default { Vec::new() } else { keys(self.name_in_spec(), self.span()) }
+        if self.default { Vec::new() } else { keys(self.name_in_spec(), self.id_range()) }
     }
 
     fn marker_field(&self) -> &str {
@@ -92,14 +92,15 @@ impl Resource for SegmentRange {
     }
 
     /// Neutron's own ranges may be overlapped.
-    fn span(&self) -> Option<Span> {
-        let lane = lane(&self.network_type, &self.physical_network);
-        (!self.default).then_some(Span { lane, first: self.minimum, last: self.maximum })
+    fn id_range(&self) -> Option<IdRange> {
+        let id_space = id_space(&self.network_type, &self.physical_network);
+        (!self.default).then_some(IdRange { id_space, first: self.minimum, last: self.maximum })
     }
 }
 
-fn keys(name: &str, span: Option<Span>) -> Vec<String> {
-    let ids = span.map(|Span { lane, first, last }| format!("ids {first}-{last} {lane}"));
+fn keys(name: &str, span: Option<IdRange>) -> Vec<String> {
+    let ids =
+        span.map(|IdRange { id_space, first, last }| format!("ids {first}-{last} {id_space}"));
     [format!("name {name}")].into_iter().chain(ids).collect()
 }
 
@@ -112,7 +113,7 @@ impl Kind for SegmentRangeSpec {
     const NAMES_ARE_UNIQUE: bool = false;
 
     fn keys(&self) -> Vec<String> {
-        keys(&self.name, self.span())
+        keys(&self.name, self.id_range())
     }
 
     fn accepts(&self, range: &SegmentRange) -> bool {
@@ -163,8 +164,8 @@ impl Kind for SegmentRangeSpec {
             ("minimum", json!(found.minimum), json!(self.minimum)),
             ("maximum", json!(found.maximum), json!(self.maximum)),
         ]);
-        let text = marker::unmarked(&found.description);
-        let description = marker::marked(&text, "", context.marker, COLUMN).map_err(|room| {
+        let text = model::unmarked(&found.description);
+        let description = marked(&text, "", context.marker, COLUMN).map_err(|room| {
             let message = format!(
                 "the description of {} has {} characters, and the limit beside the marker is \
                  {room}; shorten it in Neutron",
@@ -194,8 +195,8 @@ impl Kind for SegmentRangeSpec {
                 .is_some_and(|new| Some(new) == unbound(&range.description));
         match cloud.update(&*range, fields).await {
             // The range works without it, and it is tried again at the next resync.
-            Err(Error { class: Class::InUse, .. }) if is_binding_alone => Ok(range),
-            Err(Error { class: Class::InUse, .. }) if !shrinks => Err(Class::Unsupported.error(
+            Err(Error { kind: ErrorKind::InUse, .. }) if is_binding_alone => Ok(range),
+            Err(Error { kind: ErrorKind::InUse, .. }) if !shrinks => Err(ErrorKind::Unsupported.error(
                 "this Neutron refuses any change of a range whose first or last id is in use; upgrade \
                  it to 26.0.6, 27.0.4, 28.0.2 or later, or widen the range at that end",
             )),
@@ -205,7 +206,7 @@ impl Kind for SegmentRangeSpec {
 
     /// The name stays, prefix and all, since people and programs know the range by it.
     fn unmark(range: &SegmentRange) -> Vec<Value> {
-        vec![json!({"description": marker::unmarked(&range.description)})]
+        vec![json!({"description": model::unmarked(&range.description)})]
     }
 
     async fn export(range: &SegmentRange, _: &Cloud) -> Result<Export, Error> {
@@ -213,7 +214,7 @@ impl Kind for SegmentRangeSpec {
         // A range without a name is found by its ids, and then given this one.
         let by_ids = format!(
             "{}-{minimum}-{maximum}",
-            lane(network_type, &range.physical_network).replace(' ', "-")
+            id_space(network_type, &range.physical_network).replace(' ', "-")
         );
         Ok(Export::new(json!({
             "name": unless("", range.name_in_spec()).unwrap_or(&by_ids),

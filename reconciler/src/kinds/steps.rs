@@ -1,8 +1,8 @@
 //! Comparing steps with what Ironic shows of them, which hides their secrets.
 
-use openstack_sync_common::json::Map;
-use openstack_sync_common::secrets::MASK;
-use openstack_sync_common::steps::Action;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::secrets::MASK;
+use openstack_sync_common::rules::steps::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -1,12 +1,12 @@
 //! What the tests of the kinds' plans share.
 
-use openstack_sync_common::marker::{Holder, Marker, Origin};
-use openstack_sync_common::{ObjectKey, Spec};
+use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::model::{Holder, Marker, Origin, Spec};
+use openstack_sync_openstack::{Microversion, Scope};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use crate::engine::{Kind, Plan, PlanContext, Problem, Resend};
-use crate::openstack::{Microversion, Scope};
 
 pub const ID: &str = "0b5e55ed-0000-4000-8000-00000000000a";
 

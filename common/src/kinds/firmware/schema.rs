@@ -6,9 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::findings::Findings;
-use crate::spec::{KindInfo, Meta, Role, Spec};
-use crate::text::{quote, suggestion};
+use crate::base::{Findings, quote, suggestion};
+use crate::model::{Column, IRONIC_GROUP, KindInfo, Meta, NoStatus, Role, Spec};
 
 /// The BIOS settings that one model of machine has, and their limits. The reconciler creates it,
 /// and hosts of the model share it.
@@ -120,15 +119,19 @@ impl SchemaSpec {
 
 impl Spec for SchemaSpec {
     const KIND: &'static KindInfo = &KindInfo {
-        group: crate::kinds::IRONIC_GROUP,
+        group: IRONIC_GROUP,
         kind: "FirmwareSchema",
         plural: "firmwareschemas",
         short_name: "",
         noun: "schema",
         name_field: "",
-        columns: &[crate::spec::Column::Always("Vendor", "hardwareVendor")],
+        columns: &[Column::Always("Vendor", "hardwareVendor")],
+        role: Role::Data { of: "IronicHost" },
+        verbs: &["get", "create", "patch", "delete"],
     };
-    const ROLE: Role = Role::Data { of: "IronicHost" };
+
+    type Status = NoStatus;
+
     /// Thousands of settings, each with its choices.
     const MAX_VALUES: usize = 100_000;
 

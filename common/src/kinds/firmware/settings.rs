@@ -6,15 +6,10 @@ use std::fmt::{self, Display};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{SchemaSpec, is_password};
-use crate::admission::Peers;
-use crate::annotations::PREFIX;
-use crate::findings::{Findings, Path};
-use crate::spec::{Column, KindInfo, Meta, Role, Spec};
-use crate::status::Status;
-use crate::{ObjectKey, schema};
+use super::schema::{SchemaSpec, is_password};
+use crate::base::{Findings, ObjectKey, Path};
+use crate::model::{Column, IRONIC_GROUP, KindInfo, Meta, OtherKinds, PREFIX, Role, Spec, Status};
 
 /// Whether every wanted setting fits the host's schema.
 pub const VALID: &str = "Valid";
@@ -77,12 +72,6 @@ pub struct SchemaRef {
     pub namespace: String,
 }
 
-impl SettingsStatus {
-    pub fn of(status: &Status) -> Self {
-        Self::deserialize(&status.details).unwrap_or_default()
-    }
-}
-
 impl SettingsSpec {
     /// Finds every setting that the host would refuse.
     pub fn validate_against(&self, schema: &SchemaSpec, findings: &mut Findings) {
@@ -99,7 +88,7 @@ impl SettingsSpec {
 
 impl Spec for SettingsSpec {
     const KIND: &'static KindInfo = &KindInfo {
-        group: crate::kinds::IRONIC_GROUP,
+        group: IRONIC_GROUP,
         kind: "HostFirmwareSettings",
         plural: "hostfirmwaresettings",
         short_name: "hfs",
@@ -110,8 +99,12 @@ impl Spec for SettingsSpec {
             Column::Condition(CHANGE_DETECTED),
             Column::Status("Schema", "schema.name"),
         ],
+        role: Role::Part { of: "IronicHost" },
+        // Setting an owner reference can take the right to delete.
+        verbs: &["list", "watch", "create", "delete"],
     };
-    const ROLE: Role = Role::Part { of: "IronicHost" };
+
+    type Status = SettingsStatus;
 
     fn validate(&self, meta: &Meta, findings: &mut Findings) {
         if meta.annotations.is_paused() && meta.annotations.faults.is_empty() {
@@ -127,26 +120,24 @@ impl Spec for SettingsSpec {
         }
     }
 
-    fn validate_among(
+    fn validate_against_other_kinds(
         &self,
         key: &ObjectKey,
         status: &Status,
-        peers: &dyn Peers,
+        other_kinds: &dyn OtherKinds,
         findings: &mut Findings,
     ) {
-        let known =
-            SettingsStatus::of(status).schema.map(|it| ObjectKey::new(&key.namespace, &it.name));
-        match known.and_then(|key| peers.spec::<SchemaSpec>(&key)) {
+        let known = SettingsStatus::deserialize(&status.details)
+            .unwrap_or_default()
+            .schema
+            .map(|it| ObjectKey::new(&key.namespace, &it.name));
+        match known.and_then(|key| other_kinds.spec::<SchemaSpec>(&key)) {
             Some(schema) => self.validate_against(&schema, findings),
-            None if self.settings.is_empty() => {}
+            None if self.settings.is_empty() || !other_kinds.is_cluster() => {}
             None => {
                 let text = "cannot be checked until the host's schema is known; see the condition Valid then";
                 findings.warn(Path::field("settings"), text);
             }
         }
-    }
-
-    fn status_details() -> Value {
-        schema::of::<SettingsStatus>()["properties"].take()
     }
 }

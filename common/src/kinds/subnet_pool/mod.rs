@@ -7,19 +7,16 @@ use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+
+use crate::base::{Findings, ObjectKey, Path, is_uuid, quote};
+use crate::model::{Column, CommonFields, KindInfo, Meta, NEUTRON_GROUP, Role, Spec, Status};
+use crate::rules::description::check_description;
+use crate::rules::text::{
+    COLUMN, check_length, check_neutron_name, check_required, trim_name, warn_of_wide_characters,
+};
 
 pub use addresses::{Addresses, parse_prefix};
 pub use nautobot::{Nautobot, Requirements};
-
-use crate::findings::{Findings, Path};
-use crate::spec::{Column, KindInfo, Meta, Spec, Target};
-use crate::status::Status;
-use crate::text::{
-    COLUMN, check_length, check_neutron_name, check_required, is_uuid, quote, trim_name,
-    warn_of_wide_characters,
-};
-use crate::{ObjectKey, marker, schema};
 
 /// The tag by which the Python operator knows its pools.
 pub const PYTHON_TAG: &str = "understack-operator-neutron-subnet-pool";
@@ -30,7 +27,7 @@ pub const MAX_TAGS: usize = 50;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SubnetPoolSpec {
     #[serde(flatten)]
-    pub target: Target,
+    pub common: CommonFields,
     /// At most 255 characters. Changing it renames the pool, or moves this object to the pool
     /// of that name if another object had it.
     pub name: String,
@@ -90,6 +87,13 @@ pub struct ScopeSpec {
     /// scope is shared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project_id: Option<String>,
+}
+
+// The fields of the status that only a pool has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SubnetPoolStatus {
+    /// The prefixes that were last synced.
+    pub prefixes: Option<Vec<SyncedPrefix>>,
 }
 
 // An entry of `status.prefixes`.
@@ -213,7 +217,7 @@ impl SubnetPoolSpec {
 
 impl Spec for SubnetPoolSpec {
     const KIND: &'static KindInfo = &KindInfo {
-        group: super::NEUTRON_GROUP,
+        group: NEUTRON_GROUP,
         kind: "NeutronSubnetPool",
         plural: "neutronsubnetpools",
         short_name: "nsp",
@@ -224,10 +228,14 @@ impl Spec for SubnetPoolSpec {
             Column::Always("Scope", "address_scope.name"),
             Column::Always("Shared", "shared"),
         ],
+        role: Role::Synced,
+        verbs: KindInfo::USUAL_VERBS,
     };
 
-    fn target(&self) -> Option<&Target> {
-        Some(&self.target)
+    type Status = SubnetPoolStatus;
+
+    fn common(&self) -> Option<&CommonFields> {
+        Some(&self.common)
     }
 
     fn name(&self) -> &str {
@@ -294,7 +302,7 @@ impl Spec for SubnetPoolSpec {
 
     fn validate_room_for_marker(&self, key: &ObjectKey, findings: &mut Findings) {
         let description = self.description.as_deref().unwrap_or_default();
-        marker::check_description(description, "", COLUMN, key, findings);
+        check_description(description, "", COLUMN, key, findings);
     }
 
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {
@@ -321,10 +329,5 @@ impl Spec for SubnetPoolSpec {
             );
             findings.fault(Path::field("prefixes"), text);
         }
-    }
-
-    fn status_details() -> Value {
-        let about = "The prefixes that were last synced.";
-        json!({"prefixes": {"description": about, "type": "array", "items": schema::of::<SyncedPrefix>()}})
     }
 }

@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::findings::{Findings, Path};
-use crate::json::describe;
-use crate::spec::check_secret_name;
-use crate::text::{check_required, http_url, is_uuid, quote};
+use crate::base::json::describe;
+use crate::base::{Findings, Path, http_url, is_uuid, quote};
+use crate::rules::references::check_secret_name;
+use crate::rules::text::check_required;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Nautobot {

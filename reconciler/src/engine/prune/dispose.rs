@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use openstack_sync_common::status::Reason;
+use openstack_sync_common::model::Reason;
+use openstack_sync_openstack::{ErrorKind, Listed};
 
 use super::{guards, wave};
 use crate::engine::metrics::Pruned;
 use crate::engine::{Cloud, Halt, Kind, Pass, Resource};
-use crate::openstack::{Class, Listed};
 
 /// What became of a resource.
 pub enum Fate {
@@ -117,7 +117,7 @@ async fn delete<K: Kind>(
     pass.unless_dry_run(|| format!("delete {} {}", K::KIND.noun, resource.title()))?;
     let result = cloud.delete(resource).await;
     // Without a clear refusal, it may well be gone.
-    if result.as_ref().err().is_none_or(|error| error.class == Class::Unavailable) {
+    if result.as_ref().err().is_none_or(|error| error.kind == ErrorKind::Unavailable) {
         pass.memory.sent_delete = Some(resource.id().clone());
     }
     result?;

@@ -4,9 +4,8 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use k8s_openapi::api::events::v1::Event;
-use openstack_sync_common::refusal;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::base::quote;
+use openstack_sync_common::model::{Reason, refusal};
 
 use super::dispose::Fate;
 use super::history::is_within;

@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rules::Place;
 use crate::engine::Engine;
-use crate::openstack::{Class, Error};
-use crate::shared::Shared;
+use openstack_sync_openstack::{Cached, Error, ErrorKind};
 
 /// The time over which deletions add up to a wave.
 const WINDOW: Duration = Duration::from_mins(10);
@@ -79,7 +78,7 @@ pub struct StoredHistory {
     engine: Arc<Engine>,
     kind: &'static str,
     history: Mutex<History>,
-    loaded: Shared<(), Error>,
+    loaded: Cached<(), Error>,
     /// The text last saved. Saves queue here, and one carries the changes of all that wait.
     saved: tokio::sync::Mutex<String>,
 }
@@ -100,7 +99,7 @@ impl StoredHistory {
         let load = async |_| {
             let Some(text) = self.engine.cluster.load(self.kind).await? else { return Ok(()) };
             *self.get() = serde_json::from_str(&text).map_err(|error| {
-                Class::Unavailable.error(format!(
+                ErrorKind::Unavailable.error(format!(
                     "the key {} of the ConfigMap openstack-sync-{} is damaged ({error}); restore it, \
                      or remove it",
                     self.kind, self.engine.settings.instance

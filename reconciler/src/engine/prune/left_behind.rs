@@ -4,14 +4,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use openstack_sync_common::marker::Origin;
-use openstack_sync_common::status::Reason;
+use openstack_sync_common::model::{Origin, Reason};
+use openstack_sync_openstack::{Id, Listed};
 
 use super::dispose::{Fate, Unwanted, dispose};
 use super::rules::reason_to_keep_by;
 use super::wave;
 use crate::engine::{Cloud, Halt, Kind, Pass, Resource};
-use crate::openstack::{Id, Listed};
 
 /// For a live object. `Ok` means that none is left.
 pub async fn left_behind<K: Kind>(pass: &mut Pass<'_, K>, cloud: &Cloud) -> Result<(), Halt> {

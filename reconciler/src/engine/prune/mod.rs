@@ -14,9 +14,8 @@ mod wave;
 use std::sync::Arc;
 use std::time::Instant;
 
-use openstack_sync_common::marker::{Mark, Marker, Origin};
-use openstack_sync_common::spec::DeletionPolicy;
-use openstack_sync_common::status::{Reason, SyncStatus};
+use openstack_sync_common::model::{DeletionPolicy, Mark, Marker, Origin, Reason, SyncStatus};
+use openstack_sync_openstack::Listed;
 
 pub(super) use guards::check_refusals;
 pub(super) use history::StoredHistory;
@@ -30,7 +29,6 @@ use super::inventory::Inventory;
 use super::pass::{Halt, Outcome, Pass};
 use super::problem::Retry;
 use super::{Cloud, Kind, Problem, Resource};
-use crate::openstack::Listed;
 use dispose::{Fate, Unwanted, dispose};
 use rules::{reason_to_keep, reason_to_keep_by};
 
@@ -66,7 +64,7 @@ pub(super) async fn run<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Outcome, Halt
 
 async fn settle<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Fate, Halt> {
     let object = pass.entry.object.clone();
-    let policy = object.target().and_then(|target| target.deletion_policy);
+    let policy = object.common().and_then(|target| target.deletion_policy);
     if let Some(fate) = guards::teardown(pass).await? {
         if policy == Some(DeletionPolicy::Orphan) {
             // The history may be going with the namespace, and that must not stop it.
@@ -79,7 +77,7 @@ async fn settle<K: Kind>(pass: &mut Pass<'_, K>) -> Result<Fate, Halt> {
         return Ok(Fate::Kept("its deletion was cancelled".into()));
     }
     Problem::unless_paused(&object.annotations)?;
-    let Some(target) = object.target() else {
+    let Some(target) = object.common() else {
         spare(pass).await?;
         return Ok(Fate::Kept("the spec names no credentials that can be read".into()));
     };

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::join_all;
-use openstack_sync_common::marker::{Holder, Marker, Origin};
-use openstack_sync_common::text::quote;
+use openstack_sync_common::base::quote;
+use openstack_sync_common::model::{Holder, Marker, Origin};
+use openstack_sync_openstack::{CloudId, Error, ErrorKind, Id, Listed};
 use tracing::{debug, info, warn};
 
 use super::rules::Place;
@@ -17,7 +18,6 @@ use crate::engine::credentials::CredentialKey;
 use crate::engine::metrics::Pruned;
 use crate::engine::store::Entry;
 use crate::engine::{Cloud, Kind, Resource};
-use crate::openstack::{Class, CloudId, Error, Id, Listed};
 
 type Orphans = HashSet<(CloudId, Id)>;
 
@@ -51,7 +51,7 @@ impl Census {
         for (result, key) in join_all(scans).await {
             let (cloud, resources) = match result {
                 Ok(scanned) => scanned,
-                Err(Error { class: Class::Unavailable, .. }) => continue,
+                Err(Error { kind: ErrorKind::Unavailable, .. }) => continue,
                 Err(error) => {
                     debug!(%error, "cannot look for orphans");
                     self.known.remove(&key);
@@ -104,7 +104,7 @@ impl Census {
             }
             Err(error) => {
                 let result =
-                    if error.class == Class::InUse { Pruned::Blocked } else { Pruned::Failed };
+                    if error.kind == ErrorKind::InUse { Pruned::Blocked } else { Pruned::Failed };
                 if self.counted.insert((id.clone(), result.into())) {
                     warn!(kind, %id, %error, "cannot delete an orphan");
                     engine.metrics.pruned(kind, result);

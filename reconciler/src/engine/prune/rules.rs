@@ -2,8 +2,7 @@
 
 use std::str::FromStr;
 
-use openstack_sync_common::marker::{Marker, Origin};
-use openstack_sync_common::spec::DeletionPolicy;
+use openstack_sync_common::model::{DeletionPolicy, Marker, Origin};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Kind;

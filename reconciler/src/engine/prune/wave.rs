@@ -4,14 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use openstack_sync_common::annotations::PREFIX;
-use openstack_sync_common::marker::Holder;
-use openstack_sync_common::status::Reason;
+use openstack_sync_common::model::{Holder, PREFIX, Reason};
+use openstack_sync_openstack::{Error, Id, Listed};
 
 use super::rules::{Place, reason_to_keep};
 use crate::engine::store::{Entry, Store};
 use crate::engine::{Controller, Kind, Pass, Problem};
-use crate::openstack::{Error, Id, Listed};
 
 /// The resources that each object's last pass found it is to delete. Its spec alone does not tell
 /// them once it has been renamed.
@@ -108,7 +106,7 @@ fn presumed<'a, K: Kind>(entry: &'a Entry<K>, store: &Store<K>) -> Option<&'a st
     let cloud = record.cloud.as_deref().unwrap_or_default();
     let would_delete = object.has_finalizer()
         && !object.annotations.cancel_prune.is_true()
-        && reason_to_keep::<K>(object.target()?.deletion_policy, record.origin).is_none()
+        && reason_to_keep::<K>(object.common()?.deletion_policy, record.origin).is_none()
         && store.claimants(&keys, cloud, id).next().is_none();
     would_delete.then_some(id)
 }

@@ -2,19 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use openstack_sync_common::findings::{Findings, Path};
+use openstack_sync_common::base::{Findings, Path, digest, quote};
 use openstack_sync_common::kinds::firmware::{
     Attribute, AttributeType, SchemaSpec, SettingsSpec, is_password,
 };
 use openstack_sync_common::kinds::host::Features;
-use openstack_sync_common::marker::digest;
-use openstack_sync_common::text::quote;
+use openstack_sync_openstack::{Call, Error, Id, Listed, Service};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Node;
-use crate::openstack::{Call, Error, Id, Listed, Service};
 
 /// Each feature's setting at Dell, HPE, Lenovo and Supermicro, for Intel and AMD, as [`plain`]
 /// gives it.

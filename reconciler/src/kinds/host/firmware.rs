@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use openstack_sync_common::Object;
+use openstack_sync_common::base::shorten;
 use openstack_sync_common::kinds::firmware::{SettingsSpec, VALID};
 use openstack_sync_common::kinds::host::{Apply, HostSpec};
-use openstack_sync_common::status::{Reason, Truth};
-use openstack_sync_common::text::shorten;
+use openstack_sync_common::model::{Object, Reason, Truth};
+use openstack_sync_openstack::{Error, ErrorKind, without_quotations};
 use serde_json::json;
 
 use super::bios::Reading;
@@ -22,7 +22,6 @@ use super::turns::Turns;
 use super::wish::Wish;
 use super::{Node, fleet};
 use crate::engine::{Cloud, Companion, Controller, Halt, Notice, Pass, Problem, Retry};
-use crate::openstack::{Class, Error, without_quotations};
 
 /// How often a node is looked at during an apply.
 const POLL: Duration = Duration::from_secs(5);
@@ -170,9 +169,11 @@ impl Firmware {
                         Err(applying(poll))
                     }
                     // Neither is a refusal. The stamp will tell whether the request arrived.
-                    Err(error @ Error { class: Class::Unavailable | Class::Credentials, .. }) => {
-                        Err(error.into())
-                    }
+                    Err(
+                        error @ Error {
+                            kind: ErrorKind::Unavailable | ErrorKind::Credentials, ..
+                        },
+                    ) => Err(error.into()),
                     Err(refusal) => {
                         let next = old.clone().map(|old| refused(old, refusal.message));
                         self.store(pass, old.as_ref(), next);

@@ -1,8 +1,8 @@
 //! The conditions that warn and block nothing: an old agent, a retired driver. Pure.
 
+use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::host::{AgentVersion, HostSpec};
-use openstack_sync_common::status::Truth;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::model::Truth;
 
 use super::Node;
 use crate::engine::NewCondition;

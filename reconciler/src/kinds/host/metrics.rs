@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use openstack_sync_common::Object;
 use openstack_sync_common::kinds::host::{Apply, HostSpec};
-use openstack_sync_common::status::Truth;
+use openstack_sync_common::model::{Object, Truth};
 use prometheus::IntCounterVec;
 
 use super::fleet;

@@ -19,10 +19,10 @@ mod wish;
 
 use std::sync::Arc;
 
-use openstack_sync_common::Spec;
+use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::model::{Reason, Spec};
+use openstack_sync_openstack::{Collection, Error, Id, Listed, Microversion};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -31,7 +31,6 @@ use super::or_default;
 use crate::engine::{
     Cloud, Companion, Conflict, Controller, Export, Kind, Plan, PlanContext, Problem, Resource,
 };
-use crate::openstack::{Collection, Error, Id, Listed, Microversion};
 
 const BIOS_SCHEMAS: Microversion = Microversion(1, 74);
 const SHARDS: Microversion = Microversion(1, 82);

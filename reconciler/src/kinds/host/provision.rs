@@ -7,7 +7,7 @@ use super::Node;
 use super::bios::Typed;
 use super::phases::Target;
 use crate::engine::Cloud;
-use crate::openstack::{Call, Error, Listed, Microversion};
+use openstack_sync_openstack::{Call, Error, Listed, Microversion};
 
 pub const SERVICING: Microversion = Microversion(1, 87);
 /// Ironic 35. An older one takes `disable_ramdisk`, and then fails the node over it.

@@ -2,8 +2,8 @@
 //! garbage collector removes a schema only when the last of them has gone.
 
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
-use openstack_sync_common::Object;
 use openstack_sync_common::kinds::firmware::{SchemaSpec, SettingsSpec};
+use openstack_sync_common::model::Object;
 use serde_json::json;
 
 use crate::engine::{Cluster, ClusterError, json_patch_of, owner_reference};

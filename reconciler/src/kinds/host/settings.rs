@@ -6,15 +6,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use openstack_sync_common::json::Map;
+use openstack_sync_common::admission::valid_spec;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::{ObjectKey, is_object_name};
 use openstack_sync_common::kinds::firmware::{
-    CHANGE_DETECTED, SchemaRef, SchemaSpec, SettingsSpec, SettingsStatus, VALID,
+    CHANGE_DETECTED, SchemaRef, SchemaSpec, SettingsSpec, VALID,
 };
 use openstack_sync_common::kinds::host::{Features, HostSpec};
-use openstack_sync_common::marker::Holder;
-use openstack_sync_common::status::{Status, Truth};
-use openstack_sync_common::watch::{self, Update};
-use openstack_sync_common::{Object, ObjectKey};
+use openstack_sync_common::model::{Holder, Object, Status, Truth};
+use openstack_sync_common::server::watch;
+use openstack_sync_common::server::watch::Update;
+use openstack_sync_openstack::Id;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -22,7 +24,6 @@ use tokio::sync::Notify;
 use super::bios::Reading;
 use super::schemas;
 use crate::engine::{ClusterError, Controller, NewCondition, Notice, condition, timestamp};
-use crate::openstack::Id;
 
 /// While a change is pending, Ironic is asked this many times as often.
 const HURRY: u32 = 5;
@@ -139,7 +140,7 @@ impl SettingsController {
         }
         let slots = self.hosts.slots(host.and_then(|host| host.credential()), false);
         let _slot = slots.acquire().await;
-        let mut fields = SettingsStatus::of(&object.status);
+        let mut fields = object.own_status();
         let judged = match self.read(&key).await {
             Err(why) => [VALID, CHANGE_DETECTED].map(|kind| NewCondition {
                 kind,
@@ -159,9 +160,9 @@ impl SettingsController {
                 let last = fields
                     .schema
                     .replace(SchemaRef { name: name.clone(), namespace: key.namespace.clone() });
-                if let Some(last) = last.filter(|last| {
-                    last.name != name && openstack_sync_common::text::is_object_name(&last.name)
-                }) {
+                if let Some(last) =
+                    last.filter(|last| last.name != name && is_object_name(&last.name))
+                {
                     schemas::leave(cluster, object, &last.name).await?;
                 }
                 fields.settings = reading.current.clone();
@@ -174,7 +175,7 @@ impl SettingsController {
             .iter()
             .map(|new| condition(old, new, object.metadata.generation, &now))
             .collect();
-        if conditions != old.conditions || fields != SettingsStatus::of(old) {
+        if conditions != old.conditions || fields != object.own_status() {
             fields.last_updated = Some(now);
             let details: Map = serde_json::from_value(json!(fields)).unwrap_or_default();
             let is_news = old.condition(VALID) != conditions.first();
@@ -234,7 +235,7 @@ impl SettingsController {
 
 /// `Valid` and `ChangeDetected`.
 fn judge(object: &Object<SettingsSpec>, reading: &Reading) -> [NewCondition; 2] {
-    let mut findings = object.valid_spec().err().unwrap_or_default();
+    let mut findings = valid_spec(object).err().unwrap_or_default();
     let wanted =
         object.spec.as_ref().map(|spec| reading.wanted(&Features::default(), spec, &mut findings));
     let differs =

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use openstack_sync_common::kinds::host::{Apply, HostSpec};
-use openstack_sync_common::status::Reason;
+use openstack_sync_common::model::Reason;
 use parking_lot::Mutex;
 use serde::Deserialize;
 

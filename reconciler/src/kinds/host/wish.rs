@@ -1,12 +1,10 @@
 //! What is wanted of a BIOS, beside what it has. Pure.
 
-use openstack_sync_common::Object;
-use openstack_sync_common::findings::Findings;
+use openstack_sync_common::admission::valid_spec;
+use openstack_sync_common::base::{Findings, digest, quote};
 use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::marker::digest;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::model::{Object, Reason};
 use serde_json::json;
 
 use super::bios::{Reading, Typed};
@@ -23,7 +21,7 @@ pub struct Wish {
 
 impl Wish {
     pub fn new(spec: &HostSpec, settings: &Object<SettingsSpec>, reading: &Reading) -> Self {
-        let settings = match settings.valid_spec() {
+        let settings = match valid_spec(settings) {
             Ok(settings) => settings,
             Err(findings) => return Self { findings, ..Self::default() },
         };

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use openstack_sync_common::kinds::router_flavor::{
     LONG_COLUMN, PYTHON_MARKER, ROUTER, RouterFlavorSpec,
 };
-use openstack_sync_common::marker::Instance;
+use openstack_sync_common::model::InstanceName;
+use openstack_sync_openstack::{Collection, Error, Id, Listed};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{description, line_to_keep, or_default, unless};
 use crate::engine::{Cloud, Export, Gather, Kind, Plan, PlanContext, Problem, Resource, Sources};
-use crate::openstack::{Collection, Error, Id, Listed};
 use profile::{Contents, Profile};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -89,7 +89,7 @@ impl Gather<RouterFlavorSpec> for Bound {
 pub enum Change {
     /// The fields of a PUT.
     Put(Value),
-    Bind(Contents, Instance),
+    Bind(Contents, InstanceName),
     Unbind(Id),
 }
 
@@ -204,7 +204,7 @@ impl Kind for RouterFlavorSpec {
     }
 
     async fn tidy(
-        instance: &Instance,
+        instance: &InstanceName,
         before: Option<&Flavor>,
         cloud: &Cloud,
     ) -> Result<(), Error> {

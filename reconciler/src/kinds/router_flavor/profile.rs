@@ -4,10 +4,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use openstack_sync_common::json::Map;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::router_flavor::{PYTHON_PROFILE_MARKERS, ProfileSpec};
-use openstack_sync_common::marker::{Binding, EXTRA_KEY, Instance};
-use openstack_sync_common::text::quote;
+use openstack_sync_common::model::{Binding, EXTRA_KEY, InstanceName, shared_marker};
+use openstack_sync_openstack::{Call, Collection, Error, ErrorKind, Id, Listed};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -15,7 +16,6 @@ use serde_json::{Value, json};
 use super::Flavor;
 use crate::engine::{Cloud, Export, Inventory, Resource};
 use crate::kinds::{extra, line_to_keep, or_default, unless};
-use crate::openstack::{Call, Class, Collection, Error, Id, Listed};
 
 /// All that tells one profile from another.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,9 +57,10 @@ impl Contents {
     }
 
     /// With the markers. Ours is bound to `subject`, as a flavor's is.
-    fn metainfo(&self, instance: &Instance, subject: &str) -> String {
+    fn metainfo(&self, instance: &InstanceName, subject: &str) -> String {
         let mut meta = self.meta_info.clone();
-        meta[EXTRA_KEY] = format!("{}{}", instance.marker(), Binding::new(subject, None)).into();
+        meta[EXTRA_KEY] =
+            format!("{}{}", shared_marker(instance), Binding::new(subject, None)).into();
         for (key, value) in PYTHON_PROFILE_MARKERS {
             meta[key] = value.into();
         }
@@ -104,13 +105,16 @@ impl Profile {
         }
     }
 
-    fn maker(&self, instance: &Instance) -> Maker {
+    fn maker(&self, instance: &InstanceName) -> Maker {
         let meta = self.meta().unwrap_or_default();
         let Some(marker) = meta.get(EXTRA_KEY) else {
             let is_pythons = meta.contains_key(PYTHON_PROFILE_MARKERS[0].0);
             return if is_pythons { Maker::Python } else { Maker::Other };
         };
-        match marker.as_str().and_then(|it| it.strip_prefix(&instance.marker())).map(Binding::read)
+        match marker
+            .as_str()
+            .and_then(|it| it.strip_prefix(&shared_marker(instance)))
+            .map(Binding::read)
         {
             Some(Some(binding)) if binding.is_to(self.id.as_str()) => Maker::Us,
             Some(Some(binding)) if binding.is_to(&self.contents().key()) => Maker::UsJustNow,
@@ -155,7 +159,7 @@ impl Resource for Profile {
 pub async fn bind(
     flavor: &Flavor,
     contents: &Contents,
-    instance: &Instance,
+    instance: &InstanceName,
     cloud: &Cloud,
 ) -> Result<Arc<Flavor>, Error> {
     // Held until it is bound, so that it is neither created twice nor collected.
@@ -191,7 +195,7 @@ pub async fn bind(
 
 async fn create(
     contents: &Contents,
-    instance: &Instance,
+    instance: &InstanceName,
     cloud: &Cloud,
 ) -> Result<Arc<Profile>, Error> {
     let Contents { driver, description, is_enabled, .. } = contents;
@@ -199,7 +203,7 @@ async fn create(
     let body = json!({"driver": driver, "description": description, "enabled": is_enabled, "metainfo": metainfo});
     cloud.create(body).await.map_err(|error| match error.message.contains("ServiceProfileDriverNotFound") {
         false => error,
-        true => Class::Invalid.error(format!(
+        true => ErrorKind::Invalid.error(format!(
             "Neutron does not know the driver {}; correct it, or add it under [service_providers] in neutron.conf",
             quote(driver)
         )),
@@ -219,7 +223,7 @@ fn bound_profiles(flavors: &Inventory<Flavor>) -> HashSet<Id> {
 
 /// Deletes this instance's profiles that no flavor binds. One of our flavors has just had those in
 /// `released`, which shows that they are no copies.
-pub async fn collect(instance: &Instance, released: &[Id], cloud: &Cloud) -> Result<(), Error> {
+pub async fn collect(instance: &InstanceName, released: &[Id], cloud: &Cloud) -> Result<(), Error> {
     let (profiles, flavors) =
         (cloud.inventory::<Profile>().await?, cloud.inventory::<Flavor>().await?);
     let is_ours = |profile: &Profile| match profile.maker(instance) {
@@ -246,7 +250,7 @@ pub async fn collect(instance: &Instance, released: &[Id], cloud: &Cloud) -> Res
                 tracing::info!(id = %profile.id, "deleted a service profile that no flavor binds")
             }
             // Someone has bound it since the listing.
-            Err(Error { class: Class::InUse, .. }) => {}
+            Err(Error { kind: ErrorKind::InUse, .. }) => {}
             Err(error) => return Err(error),
         }
     }

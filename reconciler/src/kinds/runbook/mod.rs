@@ -5,10 +5,13 @@ mod sequence;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use openstack_sync_common::json::Map;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::runbook::{PYTHON_MARKERS, RunbookSpec};
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::model::Reason;
+use openstack_sync_openstack::{
+    Call, Collection, Error, ErrorKind, Id, Listed, Microversion, Scope,
+};
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -17,7 +20,6 @@ use super::extra::{self, Extra, set};
 use super::packed::Packed;
 use super::{line_to_keep, or_default, steps, unless};
 use crate::engine::{Cloud, Export, Kind, Plan, PlanContext, Problem, Resend, Resource};
-use crate::openstack::{Call, Class, Collection, Error, Id, Listed, Microversion, Scope};
 
 /// Brought traits and descriptions. Before it, a runbook's name is its one trait.
 const TRAITS: Microversion = Microversion(1, 112);
@@ -207,7 +209,7 @@ async fn rebuild(
         runbook = match cloud.update(&*runbook, patch).await {
             // The old steps are whole, so the runbook can go on working.
             Err(refusal)
-                if round == 0 && refusal.class != Class::Unavailable && !traits.is_empty() =>
+                if round == 0 && refusal.kind != ErrorKind::Unavailable && !traits.is_empty() =>
             {
                 return put_traits(&runbook, traits, cloud).await.and(Err(refusal));
             }
@@ -217,7 +219,7 @@ async fn rebuild(
             return Ok(runbook);
         }
     }
-    Err(Class::Unavailable
+    Err(ErrorKind::Unavailable
         .error("Ironic does not keep the steps in sequence; is something else writing?"))
 }
 

@@ -1,5 +1,5 @@
-use openstack_sync_common::marker::Origin;
-use openstack_sync_common::secrets::MASK;
+use openstack_sync_common::base::secrets::MASK;
+use openstack_sync_common::model::Origin;
 use proptest::prelude::*;
 
 use super::*;

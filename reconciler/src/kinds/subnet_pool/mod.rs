@@ -7,14 +7,15 @@ mod tags;
 
 use std::sync::Arc;
 
-use openstack_sync_common::findings::Findings;
-use openstack_sync_common::json::Map;
+use openstack_sync_common::base::Findings;
+use openstack_sync_common::base::json::Map;
 use openstack_sync_common::kinds::subnet_pool::{
     Addresses, PYTHON_TAG, SubnetPoolSpec, SyncedPrefix, default_lengths,
 };
-use openstack_sync_common::marker;
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::COLUMN;
+use openstack_sync_common::model;
+use openstack_sync_common::model::Reason;
+use openstack_sync_common::rules::text::COLUMN;
+use openstack_sync_openstack::{Call, Collection, Error, Id, Listed};
 use reqwest::Method;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
@@ -23,7 +24,6 @@ use super::{description, line_to_keep, or_default, unless};
 use crate::engine::{
     Cloud, Conflict, Export, Gather, Kind, Plan, PlanContext, Problem, Resource, Sources,
 };
-use crate::openstack::{Call, Collection, Error, Id, Listed};
 use scope::{Named, Placement};
 use tags::Tags;
 
@@ -182,7 +182,7 @@ impl Kind for SubnetPoolSpec {
     }
 
     fn unset_fields(&self, found: &SubnetPool, _: &Resolved) -> Vec<String> {
-        let text = marker::unmarked(&found.description);
+        let text = model::unmarked(&found.description);
         let scope = found.address_scope_id.as_ref().map(|id| json!({"id": id}));
         let [minimum, default, maximum] = self.lengths(found.ip_version).map(Value::from);
         // An unset default follows the minimum, so it is kept by the line for that.
@@ -301,7 +301,7 @@ impl Kind for SubnetPoolSpec {
     fn unmark(pool: &SubnetPool) -> Vec<Change> {
         let others = pool.tags.iter().filter(|tag| *tag != PYTHON_TAG).cloned().collect();
         let mut changes = tags::changes(&pool.tags, &others, &[]);
-        changes.push(Change::Put(json!({"description": marker::unmarked(&pool.description)})));
+        changes.push(Change::Put(json!({"description": model::unmarked(&pool.description)})));
         changes
     }
 
@@ -317,7 +317,7 @@ impl Kind for SubnetPoolSpec {
         let (shortest, longest) = default_lengths(pool.ip_version);
         Ok(Export::new(json!({
             "name": pool.name,
-            "description": marker::unmarked(&pool.description),
+            "description": model::unmarked(&pool.description),
             "prefixes": Addresses::of(&pool.prefixes).prefixes(),
             "minimum_prefix_length": unless(shortest, pool.min_prefixlen),
             "default_prefix_length": unless(pool.min_prefixlen, pool.default_prefixlen),

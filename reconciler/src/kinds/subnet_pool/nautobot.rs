@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
+use openstack_sync_common::base::{http_url, quote};
 use openstack_sync_common::kinds::subnet_pool::{
     Nautobot, Requirements, SyncedPrefix, parse_prefix,
 };
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::{http_url, quote};
+use openstack_sync_common::model::Reason;
+use openstack_sync_openstack::{Peer, Transport, join_path};
 use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderValue};
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
 use crate::engine::Problem;
-use crate::openstack::{Peer, Transport, extend};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -37,7 +37,7 @@ pub struct NautobotOptions {
 
 /// The URL with one slash at its end, so that two spellings compare equal.
 fn base(text: &str) -> Option<Url> {
-    Some(extend(&http_url(text.trim_end_matches('/'))?, &[""]))
+    Some(join_path(&http_url(text.trim_end_matches('/'))?, &[""]))
 }
 
 #[derive(Deserialize)]
@@ -108,7 +108,7 @@ impl NautobotOptions {
         let mut prefixes = Vec::new();
         for id in source.prefix_refs.iter().map(|reference| reference.id.to_lowercase()) {
             let request =
-                (transport.plain_client()?.get(extend(&base, &["api", "ipam", "prefixes", ""])))
+                (transport.plain_client()?.get(join_path(&base, &["api", "ipam", "prefixes", ""])))
                     // Without the depth, related objects have no names.
                     .query(&[
                         ("id", Some(&*id)),
@@ -153,7 +153,7 @@ impl NautobotOptions {
                 return Err(Problem::new(Reason::NautobotPrefixMissing, message));
             };
             check(&prefix, &require)?;
-            let url = extend(&base, &["ipam", "prefixes", &id, ""]).into();
+            let url = join_path(&base, &["ipam", "prefixes", &id, ""]).into();
             prefixes.push(SyncedPrefix { cidr: prefix.prefix, id: Some(id), url: Some(url) });
         }
         Ok(prefixes)

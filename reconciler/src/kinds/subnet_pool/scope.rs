@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::subnet_pool::{ScopeSpec, SubnetPoolSpec};
-use openstack_sync_common::status::Reason;
-use openstack_sync_common::text::quote;
+use openstack_sync_common::model::Reason;
+use openstack_sync_openstack::{Collection, Error, Id, Listed};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::SubnetPool;
 use crate::engine::{Cloud, Conflict, Inventory, Problem, Resource};
 use crate::kinds::or_default;
-use crate::openstack::{Collection, Error, Id, Listed};
 
 #[derive(Debug, Deserialize)]
 pub struct AddressScope {

@@ -1,4 +1,4 @@
-use openstack_sync_common::marker::Origin;
+use openstack_sync_common::model::Origin;
 use proptest::prelude::*;
 
 use super::*;

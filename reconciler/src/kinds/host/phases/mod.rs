@@ -3,12 +3,12 @@
 //! Each phase is stored before its one request is sent. The node's `provision_updated_at` then
 //! tells whether that request has arrived, so a restart neither skips nor repeats it.
 
-use openstack_sync_common::Object;
 use openstack_sync_common::kinds::host::{Apply, FirmwarePolicy, HostSpec, HostStatus, Phase};
+use openstack_sync_common::model::Object;
+use openstack_sync_openstack::without_quotations;
 use serde::Deserialize;
 
 use super::Node;
-use crate::openstack::without_quotations;
 
 pub struct Situation<'a> {
     pub node: &'a Node,

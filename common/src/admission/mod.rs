@@ -1,0 +1,9 @@
+//! Admission: normalising a spec, and reviewing an object beside the others.
+
+mod index;
+mod normalise;
+mod review;
+
+pub use index::ObjectIndex;
+pub use normalise::{Normalised, normalise};
+pub use review::{check_annotations, review, valid_spec};

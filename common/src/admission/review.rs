@@ -1,0 +1,103 @@
+//! Finding the faults of one object. The webhook, `check` and the reconciler all call these.
+
+use super::index::ObjectIndex;
+use crate::base::{Findings, Path, quote};
+use crate::model::{Annotations, Meta, Object, OtherKinds, Spec, Status};
+use crate::rules::references::check_credentials;
+
+/// The spec, if it parses and breaks no rule of its own. Objects can predate the webhook.
+pub fn valid_spec<S: Spec>(object: &Object<S>) -> Result<&S, Findings> {
+    let spec = object.spec.as_ref().map_err(|unparsed| unparsed.findings.clone())?;
+    let findings = check(spec, &Meta { key: &object.key(), annotations: &object.annotations });
+    if findings.has_faults() { Err(findings) } else { Ok(spec) }
+}
+
+/// The rules that need nothing but the normalised spec.
+fn check<S: Spec>(spec: &S, meta: &Meta) -> Findings {
+    let mut findings = Findings::default();
+    spec.common().inspect(|it| check_credentials(&it.cloud_credentials_ref, &mut findings));
+    spec.validate(meta, &mut findings);
+    findings.extend(check_annotations(meta.annotations, &Annotations::default()));
+    findings
+}
+
+/// The faults of `new` that `old` did not have. The others do not block an edit, such as one that
+/// removes a finalizer.
+pub fn check_annotations(new: &Annotations, old: &Annotations) -> Findings {
+    let mut findings = Findings::default();
+    for (key, why) in new.faults.iter().filter(|fault| !old.faults.contains(fault)) {
+        findings.fault(Path::default().key("metadata").key("annotations").key(key), why);
+    }
+    findings
+}
+
+/// Applies every rule: the spec's own, those of an update of `old`, those against the objects of
+/// its kind in `index`, and those against objects of other kinds.
+pub fn review<S: Spec>(
+    new: &Object<S>,
+    old: Option<&Object<S>>,
+    index: &ObjectIndex<S>,
+    other_kinds: &dyn OtherKinds,
+) -> Findings {
+    let spec = match &new.spec {
+        Ok(spec) => spec,
+        Err(unparsed) => return unparsed.findings.clone(),
+    };
+    let key = new.key();
+    let mut findings = check(spec, &Meta { key: &key, annotations: &new.annotations });
+    spec.validate_room_for_marker(&key, &mut findings);
+    let is_renamed = old.is_some_and(|old| is_renamed(spec, old, index));
+    // Until there is a resource, a typo can still be corrected.
+    if let Some(old) = old.filter(|old| old.status.record.id.is_some()) {
+        let mut of_update = Findings::default();
+        check_update(spec, old, &mut of_update);
+        if !is_renamed {
+            findings.extend(of_update);
+        } else if let Some(fault) = of_update.faults().next() {
+            let text = format!(
+                "differs in a way that a rename cannot carry out. That is right if a list has \
+                 shifted and the {} goes to another object; otherwise this one will say Conflict",
+                S::KIND.noun
+            );
+            findings.warn(fault.path.clone(), text);
+        }
+    }
+    if !new.annotations.allows("conflict") {
+        index.check(&key, spec, is_renamed, &mut findings);
+    }
+    let no_status = Status::default();
+    let status = old.map_or(&no_status, |old| &old.status);
+    spec.validate_against_other_kinds(&key, status, other_kinds, &mut findings);
+    findings
+}
+
+/// Whether an edit may mean another resource than before. When a chart's list shifts, each object
+/// gets its neighbour's spec, one edit at a time, so only the reconciler sees the whole change.
+fn is_renamed<S: Spec>(spec: &S, old: &Object<S>, index: &ObjectIndex<S>) -> bool {
+    let Ok(before) = &old.spec else { return false };
+    spec.immutable().iter().all(|(field, _)| *field != S::KIND.name_field)
+        && spec.identity() != before.identity()
+        && (spec.name() != before.name() || index.has_namesake(&old.key(), spec))
+}
+
+fn check_update<S: Spec>(spec: &S, old: &Object<S>, findings: &mut Findings) {
+    let Ok(old_spec) = &old.spec else { return };
+    spec.validate_update(old_spec, &old.status, findings);
+    for ((field, now), (_, before)) in spec.immutable().into_iter().zip(old_spec.immutable()) {
+        // A change that once got past admission must be possible to undo.
+        let synced = old.status.record.immutable.get(field).or(before.as_ref());
+        if now != before
+            && let (Some(now), Some(synced)) = (now, synced)
+            && now != *synced
+        {
+            let text = format!(
+                "cannot change from {} to {}, because OpenStack fixes it when the {} is created; \
+                 undo the change, or delete this object and create it again",
+                quote(synced),
+                quote(&now),
+                S::KIND.noun
+            );
+            findings.fault(Path::field(field), text);
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Free-form JSON: its size, its depth, and its numbers.
+
+use serde_json::Value;
+
+use super::quoting::{quote, shorten};
+use super::secrets::strike_text;
+
+/// A free-form object, such as a step's `args` or a runbook's `extra`.
+pub type Map = serde_json::Map<String, Value>;
+
+/// How deep a request or a manifest may nest.
+pub const MAX_DEPTH: usize = 64;
+
+/// How deep JSON text nests, found without parsing it.
+pub fn text_depth(text: &[u8]) -> usize {
+    let depths = punctuation(text).scan(0_usize, |depth, byte| {
+        match byte {
+            b'{' | b'[' => *depth += 1,
+            b'}' | b']' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    depths.max().unwrap_or(0)
+}
+
+/// How many items and entries the lists and objects in JSON text have, found without parsing it.
+/// An empty one counts as having one.
+pub fn text_values(text: &[u8]) -> usize {
+    punctuation(text).filter(|byte| b"{[,".contains(byte)).count()
+}
+
+/// The brackets and commas that are outside strings.
+fn punctuation(text: &[u8]) -> impl Iterator<Item = u8> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.iter().copied().filter(move |byte| {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' if in_string => escaped = true,
+            b'"' => in_string = !in_string,
+            b'{' | b'[' | b'}' | b']' | b',' => return !in_string,
+            _ => {}
+        }
+        false
+    })
+}
+
+/// Every value in `value` that is neither a list nor an object.
+pub fn leaves(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
+    match value {
+        Value::Array(items) => Box::new(items.iter().flat_map(leaves)),
+        Value::Object(map) => Box::new(map.values().flat_map(leaves)),
+        leaf => Box::new(std::iter::once(leaf)),
+    }
+}
+
+/// A value as the subject of a message.
+pub(crate) fn describe(value: &Value) -> String {
+    match value {
+        Value::String(text) => quote(&strike_text(&shorten(text, 1000))),
+        Value::Array(items) if items.is_empty() => "an empty list".into(),
+        Value::Array(_) => "a list".into(),
+        Value::Object(_) => "an object".into(),
+        scalar => scalar.to_string(),
+    }
+}
+
+/// Turns `1.0` into `1`, as the API server does on its way through Go's JSON.
+pub fn make_numbers_whole(value: &mut Value) {
+    const EXACT: f64 = (1_u64 << 53) as f64;
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_numbers_whole),
+        Value::Object(map) => map.values_mut().for_each(make_numbers_whole),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < EXACT) {
+                *value = Value::from(whole as i64);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The bytes that Python's `json.dumps` writes, which is how OpenStack stores a value.
+pub(crate) fn stored_size(map: &Map) -> usize {
+    let entries = map.iter().map(|(key, value)| string_size(key) + 2 + value_size(value));
+    list_size(entries)
+}
+
+fn value_size(value: &Value) -> usize {
+    match value {
+        Value::Object(map) => stored_size(map),
+        Value::Array(items) => list_size(items.iter().map(value_size)),
+        Value::String(text) => string_size(text),
+        other => other.to_string().len(),
+    }
+}
+
+fn list_size(items: impl Iterator<Item = usize>) -> usize {
+    items.map(|size| size + 2).sum::<usize>().max(2)
+}
+
+fn string_size(text: &str) -> usize {
+    let width = |c: char| match c {
+        '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
+        ' '..='~' => 1,
+        _ => 6 * c.len_utf16(),
+    };
+    2 + text.chars().map(width).sum::<usize>()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn brackets_in_strings_add_no_depth() {
+        assert_eq!(text_depth(br#"{"a": ["\"[[[", "\\", {}]}"#), 3);
+        assert_eq!(text_depth(b"]]]["), 1);
+        assert_eq!(text_values(br#"{"a,": [1, "[,", 3], "b": 4}"#), 5);
+    }
+
+    #[test]
+    fn stored_size_is_pythons() {
+        let value = json!({"a": [1, null], "b": {}, "c": "é\n😀"});
+        let python = r#"{"a": [1, null], "b": {}, "c": "\u00e9\n\ud83d\ude00"}"#;
+        assert_eq!(stored_size(value.as_object().unwrap()), python.len());
+    }
+}

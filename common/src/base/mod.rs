@@ -1,0 +1,22 @@
+//! Small tools that know nothing of our kinds: keys, quoting, digests, JSON and findings.
+
+pub mod json;
+pub mod secrets;
+
+mod digest;
+mod findings;
+mod key;
+mod multimap;
+mod path;
+mod quoting;
+mod spelling;
+mod syntax;
+
+pub use digest::digest;
+pub use findings::{Finding, Findings, Severity};
+pub use key::ObjectKey;
+pub use multimap::MultiMap;
+pub use path::{Path, Segment};
+pub use quoting::{quote, shorten};
+pub use spelling::{likely, suggestion};
+pub use syntax::{http_url, is_dns_label, is_object_name, is_uuid};

@@ -1,0 +1,152 @@
+//! Recognising passwords and tokens, so that they can be kept out of what is printed.
+//!
+//! Ironic masks only some of them: not a BIOS setting given as a name and a value, not the
+//! password in a URL, and nothing in `extra`.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde_json::Value;
+
+use super::path::Path;
+
+/// What stands in a secret's place, as in Ironic's answers.
+pub const MASK: &str = "******";
+
+/// A name that contains one of these is that of a secret.
+const WORDS: &str = "pass(?:word|wd|phrase)|(?:(?:\\b|_|admin)(?:pass|pw)|(?-i:Pass|Pw))\\b|pswd|pwd|\
+                     secret|token|credentials?\\b|authorization|community|configdrive|\
+                     (?:private|api|auth|access|encrypted|ssl)[-_]?key";
+/// The values of settings such as `PasswordStatus`, which are about a password and are none.
+const SWITCHES: [&str; 7] = ["", "enabled", "disabled", "locked", "unlocked", "true", "false"];
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the patterns are constants")
+}
+
+/// Whether a key or a setting of this name holds a secret, and not just the name of one.
+pub fn is_secret_name(name: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i){WORDS}")));
+    NAME.is_match(&name[..name.floor_char_boundary(255)])
+        && !name.ends_with("secretName")
+        && !name.ends_with("Ref")
+}
+
+/// Whether the entry `key` of a map holds a secret. `name` is the map's entry `name`, if it has
+/// one: a BIOS setting is written as `{name: AdminPassword, value: …}`.
+pub fn is_secret_entry(key: &str, name: Option<&str>) -> bool {
+    is_secret_name(key) || key.eq_ignore_ascii_case("value") && name.is_some_and(is_secret_name)
+}
+
+/// Whether a value could be a password, as opposed to a switch.
+pub fn could_be_secret(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !SWITCHES.iter().any(|word| word.eq_ignore_ascii_case(text)),
+        other => other.is_number(),
+    }
+}
+
+/// Text without the secrets inside it: `user:password@` in a URL, `token=…`, `"password": "…"`.
+pub fn strike_text(text: &str) -> Cow<'_, str> {
+    static USER: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"://(?:[^\s/:]+:\d*[^\d\s/]\S*|[^\s/]+)@"));
+    static PAIR: LazyLock<Regex> = LazyLock::new(|| {
+        let name = format!(r"(?:{WORDS}|signature|[?&_]sig\b)[\w-]*");
+        let setting = r#"\\?["']\s*,\s*\\?["']value"#;
+        let pair = format!(r#"{name}(?:=|: +|(?:{setting})?\\?["']\s*:\s*)(?:basic +|bearer +)?"#);
+        let value = r#"\\?"[^"]*"|'[^']*'|[^\s&"']+"#;
+        regex(&format!(r"(?i)({pair}|--[\w-]*{name} +|bearer +)(?:{value})"))
+    });
+    if !text.contains([':', '=', ' ']) {
+        return text.into();
+    }
+    let without_users = USER.replace_all(text, format!("://{MASK}@"));
+    PAIR.replace_all(&without_users, format!("${{1}}{MASK}")).into_owned().into()
+}
+
+/// Puts the mask in place of every secret in `value`, which is at `path`. Gives their paths.
+pub fn strike(path: &Path, value: &mut Value) -> Vec<Path> {
+    let mut struck = Vec::new();
+    strike_below(&|| path.clone(), value, false, &mut struck);
+    struck
+}
+
+fn strike_below(path: &dyn Fn() -> Path, value: &mut Value, is_secret: bool, out: &mut Vec<Path>) {
+    let safe = match value {
+        Value::Array(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                strike_below(&|| path().index(index), item, is_secret, out);
+            }
+            return;
+        }
+        Value::Object(map) => {
+            let name =
+                map.get("name").or(map.get("Name")).and_then(Value::as_str).map(str::to_owned);
+            for (key, entry) in map {
+                let is_secret = is_secret || is_secret_entry(key, name.as_deref());
+                strike_below(&|| path().key(key), entry, is_secret, out);
+            }
+            return;
+        }
+        _ if is_secret && could_be_secret(value) => MASK.to_owned(),
+        Value::String(text) => strike_text(text).into_owned(),
+        _ => return,
+    };
+    if *value != safe {
+        *value = safe.into();
+        out.push(path());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn secret_inside_text_is_struck_and_the_rest_stays() {
+        for (text, safe) in [
+            ("https://me:hunter2@host/a.bin", "https://******@host/a.bin"),
+            ("https://me:hun/t@r2@host/a.bin", "https://******@host/a.bin"),
+            ("https://me:1hun/t@host/a.bin", "https://******@host/a.bin"),
+            ("tool --password hunter2 -v", "tool --password ****** -v"),
+            ("Authorization: Bearer hunter2", "Authorization: Bearer ******"),
+            ("see https://hunter2@host", "see https://******@host"),
+            ("http://h/a?temp_url_sig=hunter2&b=1", "http://h/a?temp_url_sig=******&b=1"),
+            ("AdminPassword=hunter2 is weak", "AdminPassword=****** is weak"),
+            (r#"{"api_key": "hunter 2", "a": 1}"#, r#"{"api_key": ******, "a": 1}"#),
+            ("{'name': 'SysPassword', 'value': 'x'}", "{'name': 'SysPassword', 'value': ******}"),
+        ] {
+            assert_eq!(strike_text(text), safe);
+        }
+        for text in ["http://host:8080/a@b", "Reset the password of a BMC", "me@example.com"] {
+            assert_eq!(strike_text(text), text);
+        }
+    }
+
+    #[test]
+    fn short_forms_name_a_secret_and_words_that_contain_them_do_not() {
+        for name in ["BiosPass", "AdminPw", "bmc_pass", "credentials", "SnmpCommunity", "auth_key"]
+        {
+            assert!(is_secret_name(name), "{name}");
+        }
+        for name in ["bypass", "PciPassthrough", "passes", "PwrLimit", "cloudCredentialsRef"] {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn secret_is_known_by_its_key_or_by_the_name_beside_it() {
+        let setting = |name, value| json!({"name": name, "value": value});
+        let mut args = json!({
+            "settings": [setting("AdminPassword", "a"), setting("PasswordStatus", "Locked")],
+            "tokens": {"site": [1234, true]},
+            "secretName": "openstack",
+        });
+        let struck: Vec<_> = strike(&Path::spec(), &mut args).iter().map(Path::to_string).collect();
+        assert_eq!(struck, ["spec.settings[0].value", "spec.tokens.site[0]"]);
+        assert_eq!(args["tokens"]["site"], json!([MASK, true]));
+    }
+}

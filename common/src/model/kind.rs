@@ -1,0 +1,73 @@
+//! What Kubernetes and the chart must know of a kind.
+
+/// The version of every kind.
+pub(crate) const VERSION: &str = "v1alpha1";
+
+pub(crate) const IRONIC_GROUP: &str = "ironic.understack.rackspace.net";
+pub(crate) const NEUTRON_GROUP: &str = "neutron.understack.rackspace.net";
+
+/// A kind's names in Kubernetes, and how `kubectl get` shows it.
+#[derive(Debug)]
+pub struct KindInfo {
+    pub group: &'static str,
+    pub kind: &'static str,
+    pub plural: &'static str,
+    /// Empty for none.
+    pub short_name: &'static str,
+    /// What the resource is called in a message.
+    pub noun: &'static str,
+    /// The field of the spec that holds the resource's name.
+    pub name_field: &'static str,
+    pub columns: &'static [Column],
+    pub role: Role,
+    /// The RBAC verbs that the reconciler needs on objects of the kind.
+    pub verbs: &'static [&'static str],
+}
+
+impl KindInfo {
+    /// The verbs for a kind whose objects the reconciler watches, and gives a finalizer.
+    pub const USUAL_VERBS: &[&str] = &["get", "list", "watch", "patch"];
+
+    /// The key under `kinds` in the chart's values, and the `--kind`, that switches this kind on.
+    pub fn switch(&self) -> &'static str {
+        match self.role {
+            Role::Synced => self.kind,
+            Role::Part { of } | Role::Data { of } => of,
+        }
+    }
+
+    pub fn api_version(&self) -> String {
+        format!("{}/{VERSION}", self.group)
+    }
+
+    pub fn crd_name(&self) -> String {
+        format!("{}.{}", self.plural, self.group)
+    }
+
+    /// Whether `name` is one that `kubectl` knows the kind by.
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        [self.kind, self.plural, self.short_name].iter().any(|n| n.eq_ignore_ascii_case(name))
+    }
+}
+
+/// A column of `kubectl get`, showing a field of the spec.
+#[derive(Debug)]
+pub enum Column {
+    Always(&'static str, &'static str),
+    /// Shown only with `-o wide`.
+    Wide(&'static str, &'static str),
+    /// A text field of the status instead.
+    Status(&'static str, &'static str),
+    Condition(&'static str),
+}
+
+/// Whether the kind has an OpenStack resource and a status of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It has credentials, a resource, and the common status with `Ready`.
+    Synced,
+    /// It belongs to an object of the kind `of`, and its status has only its own fields.
+    Part { of: &'static str },
+    /// It belongs to objects of the kind `of`, and has no status.
+    Data { of: &'static str },
+}

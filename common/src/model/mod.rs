@@ -1,0 +1,27 @@
+//! What an object is made of: metadata, annotations, spec and status, and its marker in OpenStack.
+
+pub mod refusal;
+
+mod annotations;
+mod common_fields;
+mod id_range;
+mod instance;
+mod kind;
+mod marker;
+mod object;
+mod spec;
+mod status;
+
+pub use annotations::{Annotations, Choice, FINALIZER, PREFIX};
+pub use common_fields::{CommonFields, CredentialsRef, DeletionPolicy};
+pub use id_range::IdRange;
+pub use instance::InstanceName;
+pub use kind::{Column, KindInfo, Role};
+pub(crate) use kind::{IRONIC_GROUP, NEUTRON_GROUP, VERSION};
+pub(crate) use marker::LONGEST_BINDING;
+pub use marker::{Binding, EXTRA_KEY, Holder, Mark, Marker, Origin, shared_marker, unmarked};
+pub use object::{Object, Unparsed};
+pub use spec::{Meta, NoOtherKinds, NoStatus, OtherKinds, Spec};
+pub use status::{
+    Condition, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status, SyncStatus, Truth,
+};

@@ -1,0 +1,114 @@
+//! A stored object as the servers cache it: small, and readable whatever its spec holds, so
+//! that one bad object cannot fail the list that it is in.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use k8s_openapi::NamespaceResourceScope;
+use kube::api::ObjectMeta;
+use serde::Deserialize;
+
+use super::annotations::{Annotations, FINALIZER};
+use super::common_fields::CommonFields;
+use super::kind::VERSION;
+use super::spec::Spec;
+use super::status::Status;
+use crate::base::{Findings, ObjectKey};
+
+#[derive(Clone, Debug)]
+pub struct Object<S> {
+    /// Without labels, annotations and managed fields, which are most of an object's size.
+    pub metadata: ObjectMeta,
+    pub annotations: Annotations,
+    /// Normalised, but not validated.
+    pub spec: Result<S, Box<Unparsed>>,
+    pub status: Status,
+}
+
+/// What is left of a spec that does not parse.
+#[derive(Clone, Debug)]
+pub struct Unparsed {
+    pub findings: Findings,
+    /// Enough to delete the object properly, if this part is sound.
+    pub common: Option<CommonFields>,
+}
+
+impl<S: Spec> Object<S> {
+    /// An object that no cluster has seen.
+    pub fn unstored(key: ObjectKey, annotations: &BTreeMap<String, String>, mut spec: S) -> Self {
+        spec.normalise(&mut Findings::default());
+        let (name, namespace) = (Some(key.name), Some(key.namespace));
+        Self {
+            metadata: ObjectMeta { name, namespace, ..ObjectMeta::default() },
+            annotations: Annotations::read(annotations),
+            spec: Ok(spec),
+            status: Status::default(),
+        }
+    }
+
+    pub fn key(&self) -> ObjectKey {
+        let ObjectMeta { namespace, name, .. } = &self.metadata;
+        ObjectKey::new(
+            namespace.as_deref().unwrap_or_default(),
+            name.as_deref().unwrap_or_default(),
+        )
+    }
+
+    pub fn uid(&self) -> &str {
+        self.metadata.uid.as_deref().unwrap_or_default()
+    }
+
+    /// Names this spec of this object. A generation alone starts again after a restore.
+    pub fn revision(&self) -> String {
+        format!("{}/{}", self.uid(), self.metadata.generation.unwrap_or_default())
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.metadata.deletion_timestamp.is_some()
+    }
+
+    pub fn has_finalizer(&self) -> bool {
+        self.metadata.finalizers.iter().flatten().any(|name| name == FINALIZER)
+    }
+
+    /// The fields of the status that only this kind has. They are empty if they do not parse.
+    pub fn own_status(&self) -> S::Status {
+        S::Status::deserialize(&self.status.details).unwrap_or_default()
+    }
+
+    pub fn common(&self) -> Option<&CommonFields> {
+        match &self.spec {
+            Ok(spec) => spec.common(),
+            Err(unparsed) => unparsed.common.as_ref(),
+        }
+    }
+}
+
+impl<S: Spec> kube::Resource for Object<S> {
+    type DynamicType = ();
+    type Scope = NamespaceResourceScope;
+
+    fn kind((): &()) -> Cow<'_, str> {
+        S::KIND.kind.into()
+    }
+
+    fn group((): &()) -> Cow<'_, str> {
+        S::KIND.group.into()
+    }
+
+    fn version((): &()) -> Cow<'_, str> {
+        VERSION.into()
+    }
+
+    fn plural((): &()) -> Cow<'_, str> {
+        S::KIND.plural.into()
+    }
+
+    fn meta(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn meta_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
+}

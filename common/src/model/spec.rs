@@ -1,0 +1,120 @@
+//! The trait that every kind's spec implements.
+
+use std::any::Any;
+use std::fmt::Debug;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::annotations::Annotations;
+use super::common_fields::CommonFields;
+use super::id_range::IdRange;
+use super::kind::KindInfo;
+use super::status::Status;
+use crate::base::{Findings, ObjectKey};
+
+/// The spec of one kind, with its rules. All of them are pure functions.
+pub trait Spec:
+    Clone + Debug + PartialEq + Serialize + DeserializeOwned + JsonSchema + Send + Sync + 'static
+{
+    const KIND: &'static KindInfo;
+
+    /// The fields of the status that only this kind has.
+    type Status: Default + Serialize + DeserializeOwned + JsonSchema + Send + Sync;
+
+    /// How many values a spec may hold. Parsed, each can take over 600 bytes.
+    const MAX_VALUES: usize = 20_000;
+
+    /// `None` for a kind that is not synced by itself.
+    fn common(&self) -> Option<&CommonFields> {
+        None
+    }
+
+    /// The resource's name in the cloud.
+    fn name(&self) -> &str {
+        ""
+    }
+
+    /// The name as the cloud compares it: two specs with one identity mean one resource.
+    fn identity(&self) -> String {
+        self.name().to_owned()
+    }
+
+    /// The ids that the resource reserves, if no other may share them.
+    fn id_range(&self) -> Option<IdRange> {
+        None
+    }
+
+    /// Changes spelling, never meaning, and warns of each change.
+    fn normalise(&mut self, _findings: &mut Findings) {}
+
+    /// Finds every fault of a normalised spec.
+    fn validate(&self, meta: &Meta, findings: &mut Findings);
+
+    /// Refuses a description that might not fit beside the marker. Only admission asks this, since
+    /// it must assume the longest name of an instance; the reconciler knows the real one.
+    fn validate_room_for_marker(&self, _key: &ObjectKey, _findings: &mut Findings) {}
+
+    /// Finds the faults of changing `old`, which has a resource, into this.
+    fn validate_update(&self, _old: &Self, _status: &Status, _findings: &mut Findings) {}
+
+    /// Finds the faults that only objects of other kinds show. `status` is the stored one.
+    fn validate_against_other_kinds(
+        &self,
+        _key: &ObjectKey,
+        _status: &Status,
+        _other_kinds: &dyn OtherKinds,
+        _findings: &mut Findings,
+    ) {
+    }
+
+    /// The fields that the cloud cannot change, each with its effective value, or `None` if the
+    /// spec takes any.
+    fn immutable(&self) -> Vec<(&'static str, Option<String>)> {
+        Vec::new()
+    }
+
+    /// Values that must not show in a message, though a service's error may quote them.
+    fn secrets(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// The `Spec::Status` of a kind that has only the common status.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct NoStatus {}
+
+/// The objects of other kinds that a rule can look up.
+pub trait OtherKinds {
+    fn any_spec(&self, kind: &str, key: &ObjectKey) -> Option<Box<dyn Any>>;
+
+    /// Whether they are a cluster's. Manifests in files have no status, and lack the objects that
+    /// the reconciler creates.
+    fn is_cluster(&self) -> bool;
+}
+
+impl dyn OtherKinds + '_ {
+    pub fn spec<S: Spec>(&self, key: &ObjectKey) -> Option<Box<S>> {
+        self.any_spec(S::KIND.kind, key)?.downcast().ok()
+    }
+}
+
+/// For reviewing a manifest by itself.
+pub struct NoOtherKinds;
+
+impl OtherKinds for NoOtherKinds {
+    fn any_spec(&self, _: &str, _: &ObjectKey) -> Option<Box<dyn Any>> {
+        None
+    }
+
+    fn is_cluster(&self) -> bool {
+        false
+    }
+}
+
+/// What a rule may know of the object around a spec.
+pub struct Meta<'a> {
+    pub key: &'a ObjectKey,
+    pub annotations: &'a Annotations,
+}

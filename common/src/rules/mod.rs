@@ -1,0 +1,12 @@
+//! What Ironic and Neutron accept, where several kinds share a rule.
+
+pub mod description;
+pub mod ironic;
+pub mod steps;
+pub mod text;
+
+pub(crate) mod references;
+
+mod any_case;
+
+pub use any_case::AnyCase;

@@ -1,0 +1,76 @@
+//! Ironic's steps, and the checks that show a bad one at `kubectl apply` instead of half-way
+//! through cleaning a server.
+
+mod action;
+mod known;
+mod shape;
+
+pub(crate) use action::Usage;
+pub use action::{Action, Interface};
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::ironic;
+use super::text::{COLUMN, check_required};
+use crate::base::json::{self, Map};
+use crate::base::secrets::MASK;
+use crate::base::{Findings, Path, quote};
+
+/// What is left for steps of Ironic's 1 MiB request, beside the largest `extra`.
+const MAX_TOTAL_SIZE: usize = 950_000;
+
+/// Checks `spec.steps`.
+pub(crate) fn check<'a>(steps: impl Iterator<Item = (&'a Action, Usage)>, out: &mut Findings) {
+    let list = Path::field("steps");
+    let mut seen = HashMap::new();
+    let mut total_size = 0;
+    for (index, (action, usage)) in steps.enumerate() {
+        let path = list.index(index);
+        check_required(path.key("step"), &action.step, COLUMN, "", out);
+        let first = *seen.entry((action.interface, &action.step)).or_insert(index);
+        if first != index {
+            let text = format!(
+                "{} repeats {}; Ironic takes each step once, so merge them or remove one",
+                action.title(),
+                list.index(first)
+            );
+            out.fault(path.clone(), text);
+        }
+        if let Some(args) = &action.args {
+            ironic::check_args(path.key("args"), args, out);
+            check_unmasked(&path.key("args"), args, out);
+            total_size += json::stored_size(args);
+        }
+        total_size += action.step.len() + 70;
+        known::check(&path, action, usage, out);
+    }
+    if seen.is_empty() {
+        out.fault(list, "is empty; give at least one step");
+    } else if total_size > MAX_TOTAL_SIZE {
+        let text = format!(
+            "takes about {total_size} bytes as JSON; one request to Ironic has room for \
+             {MAX_TOTAL_SIZE}, so split it"
+        );
+        out.fault(list, text);
+    }
+}
+
+/// Refuses a rank, such as `order`, that is negative or too large for its column.
+pub(crate) fn check_rank(path: Path, rank: i64, findings: &mut Findings) {
+    if !(0..=i32::MAX.into()).contains(&rank) {
+        findings.fault(path, format!("{rank} is out of range; use 0 to {}", i32::MAX));
+    }
+}
+
+fn check_unmasked(path: &Path, args: &Map, findings: &mut Findings) {
+    let is_masked = |leaf: &Value| leaf.as_str().is_some_and(|text| text.contains(MASK));
+    for (name, _) in args.iter().filter(|(_, value)| json::leaves(value).any(is_masked)) {
+        let text = format!(
+            "contains {}, which is how Ironic shows a secret; put the real value back",
+            quote(MASK)
+        );
+        findings.fault(path.key(name), text);
+    }
+}

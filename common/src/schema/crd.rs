@@ -1,0 +1,115 @@
+//! CustomResourceDefinitions, generated from the types.
+
+use serde_json::{Value, json};
+
+use super::generate::of;
+use crate::model::{Column, Role, Spec, Status, VERSION};
+
+/// The CRD of one kind.
+pub fn definition<S: Spec>() -> Value {
+    let kind = S::KIND;
+    let schema = object_schema::<S>();
+    let (string, date) = (json!("string"), json!("date"));
+    let condition = |name, field| format!(r#".status.conditions[?(@.type=="{name}")].{field}"#);
+    let of_spec = |name, field: &str, priority| {
+        let shape = field
+            .split('.')
+            .fold(&schema["properties"]["spec"], |schema, key| &schema["properties"][key]);
+        printer_column(name, &shape["type"], &format!(".spec.{field}"), priority)
+    };
+    let own = kind.columns.iter().map(|column| match *column {
+        Column::Always(name, field) => of_spec(name, field, 0),
+        Column::Wide(name, field) => of_spec(name, field, 1),
+        Column::Status(name, field) => {
+            printer_column(name, &string, &format!(".status.{field}"), 0)
+        }
+        Column::Condition(name) => printer_column(name, &string, &condition(name, "status"), 0),
+    });
+    let common = [
+        printer_column("Ready", &string, &condition("Ready", "status"), 0),
+        printer_column("Reason", &string, &condition("Ready", "reason"), 0),
+        printer_column("ID", &string, ".status.id", 1),
+        printer_column("Message", &string, ".status.message", 1),
+    ];
+    let age = printer_column("Age", &date, ".metadata.creationTimestamp", 0);
+    let columns: Vec<_> = own
+        .chain(common.into_iter().filter(|_| S::KIND.role == Role::Synced))
+        .chain([age])
+        .collect();
+    let subresources =
+        if matches!(S::KIND.role, Role::Data { .. }) { json!({}) } else { json!({"status": {}}) };
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": kind.crd_name()},
+        "spec": {
+            "group": kind.group,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind.kind,
+                "listKind": format!("{}List", kind.kind),
+                "plural": kind.plural,
+                "singular": kind.kind.to_lowercase(),
+                "shortNames": kind.short_name.split_whitespace().collect::<Vec<_>>(),
+                "categories": ["openstack-sync"],
+            },
+            "versions": [{
+                "name": VERSION,
+                "served": true,
+                "storage": true,
+                "subresources": subresources,
+                "additionalPrinterColumns": columns,
+                "schema": {"openAPIV3Schema": schema},
+            }],
+        },
+    })
+}
+
+fn printer_column(name: &str, kind: &Value, path: &str, priority: u8) -> Value {
+    let mut column = json!({"name": name, "type": kind, "jsonPath": path});
+    if priority > 0 {
+        column["priority"] = priority.into();
+    }
+    column
+}
+
+/// The schema of a manifest as a person writes it, for checking one without an API server.
+pub fn manifest_schema<S: Spec>() -> Value {
+    let (string, any) = (json!({"type": "string"}), json!({}));
+    let strings = json!({"type": "object", "additionalProperties": string});
+    let mut metadata =
+        json!({"name": string, "namespace": string, "labels": strings, "annotations": strings});
+    // What `kubectl get -o yaml` adds.
+    let rest = "creationTimestamp deletionGracePeriodSeconds deletionTimestamp finalizers generateName \
+                generation managedFields ownerReferences resourceVersion selfLink uid";
+    rest.split(' ').for_each(|name| metadata[name] = any.clone());
+
+    let mut schema = object_schema::<S>();
+    schema["required"] = json!(["apiVersion", "kind", "metadata", "spec"]);
+    let fields = &mut schema["properties"];
+    fields["apiVersion"] = json!({"type": "string", "enum": [S::KIND.api_version()]});
+    fields["kind"] = json!({"type": "string", "enum": [S::KIND.kind]});
+    fields["metadata"] = json!({"type": "object", "required": ["name"], "properties": metadata});
+    fields["status"] = any;
+    schema
+}
+
+fn object_schema<S: Spec>() -> Value {
+    let mut spec = of::<S>();
+    let about = spec["description"].take();
+    spec["description"] = format!("The {} as it should be in OpenStack.", S::KIND.noun).into();
+    let mut status = of::<Status>();
+    if S::KIND.role != Role::Synced {
+        status["properties"] = json!({"conditions": status["properties"]["conditions"]});
+        status["properties"]["conditions"]["description"] =
+            "What the reconciler makes of the spec.".into();
+    }
+    for (name, field) in of::<S::Status>()["properties"].as_object().into_iter().flatten() {
+        status["properties"][name] = field.clone();
+    }
+    let mut properties = json!({"spec": spec});
+    if !matches!(S::KIND.role, Role::Data { .. }) {
+        properties["status"] = status;
+    }
+    json!({"description": about, "type": "object", "required": ["spec"], "properties": properties})
+}

@@ -1,0 +1,52 @@
+//! Errors, grouped by what it takes to fix them.
+
+use std::time::Duration;
+
+use crate::cached::CachedError;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The service refuses the values; the spec must change.
+    Invalid,
+    /// The login failed, or `clouds.yaml` is wrong.
+    Credentials,
+    /// The token lacks the role or the scope.
+    Forbidden,
+    /// The service is too old, or lacks an extension.
+    Unsupported,
+    /// Another resource has the name.
+    Taken,
+    /// Another resource has some of the ids or addresses.
+    Overlap,
+    /// Something still uses the resource.
+    InUse,
+    /// The service says that this very resource does not exist.
+    Gone,
+    /// Trying again later may help. If the call was a write, it may or may not have happened.
+    Unavailable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    /// Free of secrets, and the same for the same fault, so that a status that shows it is stable.
+    pub message: String,
+    pub retry_after: Option<Duration>,
+}
+
+impl ErrorKind {
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { kind: self, message: message.into(), retry_after: None }
+    }
+}
+
+impl CachedError for Error {
+    fn cache_for(&self, repeats: u32) -> Duration {
+        match self.kind {
+            // Keystone may lock an account that keeps sending a wrong password.
+            ErrorKind::Credentials => Duration::from_secs((2_u64 << repeats.min(8)).min(300)),
+            _ => self.retry_after.unwrap_or_default().max(Duration::from_secs(1)),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Turning a service's error response into an [`Error`] that is safe to show.
+
+use openstack_sync_common::base::shorten;
+use serde_json::Value;
+
+use crate::api::Api;
+use crate::error::{Error, ErrorKind};
+use crate::redact::{before_quotation, without_secrets};
+
+/// The request that was refused.
+pub(crate) struct Refused<'a> {
+    pub api: Api,
+    /// The id of the resource that it addressed, if not a whole collection.
+    pub id: Option<&'a str>,
+    pub secrets: &'a [&'a str],
+}
+
+pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let (kind, said) = match call.api {
+        Api::Ironic => {
+            let said = ironic_text(&body);
+            (ironic_kind(status, call.id, &said), before_quotation(&said))
+        }
+        Api::Neutron => {
+            let text = |key| body["NeutronError"][key].as_str().unwrap_or_default();
+            let kind = neutron_kind(status, text("type"), call.id, text("message"));
+            (kind, format!("{} {}", text("type"), text("message")))
+        }
+    };
+    let remedy = match kind {
+        ErrorKind::Invalid => "correct the spec",
+        ErrorKind::Credentials => "check that it trusts the Keystone of auth_url",
+        ErrorKind::Forbidden if call.api == Api::Ironic => "use a system-scoped admin's credential",
+        ErrorKind::Forbidden => "use the credential of a project's admin",
+        ErrorKind::Unsupported if call.api == Api::Ironic => "check its version",
+        ErrorKind::Unsupported => "check that its service plugin for this kind is loaded",
+        ErrorKind::Taken => "it may belong to a project that this credential cannot see",
+        ErrorKind::Overlap => "change one of the two",
+        ErrorKind::InUse => "this is tried again until it is free",
+        ErrorKind::Gone | ErrorKind::Unavailable if (300..400).contains(&status) => {
+            "redirects are not followed, so give the final URL"
+        }
+        ErrorKind::Gone | ErrorKind::Unavailable => "this is tried again",
+    };
+    kind.error(sentence(call.api.into(), status, &said, call.secrets, remedy))
+}
+
+pub(crate) fn of_login(status: u16, body: &[u8], secrets: &[&str]) -> Error {
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let said = body["error"]["message"].as_str().map(before_quotation);
+    let (kind, remedy) = match (status, &said) {
+        (408 | 429 | 500.., _) => (ErrorKind::Unavailable, "this is tried again"),
+        (300..400, _) | (_, None) => {
+            (ErrorKind::Credentials, "check auth_url; redirects are not followed")
+        }
+        _ => (ErrorKind::Credentials, "check the user, the secret and the scope in clouds.yaml"),
+    };
+    kind.error(sentence("Keystone", status, &said.unwrap_or_default(), secrets, remedy))
+}
+
+/// Ironic wraps its error in a string.
+fn ironic_text(body: &Value) -> String {
+    let wrapped = &body["error_message"];
+    let inner = wrapped.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+    let inner = inner.as_ref().unwrap_or(wrapped);
+    let places = [&inner["faultstring"], &inner["description"], &body["error"]["message"]];
+    places.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned()
+}
+
+fn ironic_kind(status: u16, id: Option<&str>, said: &str) -> ErrorKind {
+    match status {
+        400 | 413 => ErrorKind::Invalid,
+        401 => ErrorKind::Credentials,
+        403 => ErrorKind::Forbidden,
+        // A proxy's 404, or that of too low a version, does not name the resource.
+        404 if id.is_some_and(|id| said.contains(id)) => ErrorKind::Gone,
+        405 | 406 => ErrorKind::Unsupported,
+        409 if said.contains("already exists") => ErrorKind::Taken,
+        _ => ErrorKind::Unavailable,
+    }
+}
+
+/// Neutron's status codes mislead, so its error type comes first.
+fn neutron_kind(status: u16, error_type: &str, id: Option<&str>, said: &str) -> ErrorKind {
+    match (error_type, status) {
+        (
+            "NetworkVlanRangeError" | "NetworkTunnelRangeError" | "ServiceProfileDriverNotFound",
+            _,
+        ) => ErrorKind::Invalid,
+        ("NetworkSegmentRangeOverlaps" | "AddressScopePrefixConflict", _) => ErrorKind::Overlap,
+        ("NetworkSegmentRangeReferencedByProject" | "SubnetPoolDeleteError", _) => ErrorKind::InUse,
+        (_, 409) if error_type.ends_with("InUse") => ErrorKind::InUse,
+        // This is what a resource that the token may not see looks like.
+        ("HTTPNotFound" | "", 404) if id.is_some() => ErrorKind::Forbidden,
+        ("HTTPNotFound", 404) => ErrorKind::Unsupported,
+        (_, 404) if id.is_some_and(|id| said.contains(id)) => ErrorKind::Gone,
+        ("OverQuota", _) | (_, 403) => ErrorKind::Forbidden,
+        (_, 400 | 413) => ErrorKind::Invalid,
+        (_, 401) => ErrorKind::Credentials,
+        _ => ErrorKind::Unavailable,
+    }
+}
+
+fn sentence(from: &str, status: u16, said: &str, secrets: &[&str], remedy: &str) -> String {
+    match shorten(&without_secrets(said, secrets), 500).trim_end_matches('.') {
+        "" => format!("{from} answered {status}; {remedy}"),
+        said => format!("{from} answered {status} ({said}); {remedy}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn ironic(status: u16, said: &str) -> Error {
+        let body = json!({"error_message": json!({"faultstring": said}).to_string()}).to_string();
+        let call = Refused { api: Api::Ironic, id: Some("1234"), secrets: &["hunter2"] };
+        of_call(&call, status, body.as_bytes())
+    }
+
+    #[test]
+    fn neutron_is_classed_by_type_and_not_by_status() {
+        for (status, error_type, id, kind) in [
+            (500, "NetworkVlanRangeError", None, ErrorKind::Invalid),
+            (404, "ServiceProfileDriverNotFound", None, ErrorKind::Invalid),
+            (400, "SubnetPoolDeleteError", Some("1234"), ErrorKind::InUse),
+            (409, "NetworkSegmentRangeOverlaps", None, ErrorKind::Overlap),
+            (404, "NetworkSegmentRangeNotFound", Some("1234"), ErrorKind::Gone),
+            (404, "AddressScopeNotFound", Some("5678"), ErrorKind::Unavailable),
+            (404, "HTTPNotFound", Some("1234"), ErrorKind::Forbidden),
+            (404, "HTTPNotFound", None, ErrorKind::Unsupported),
+            (412, "RevisionNumberConstraintFailed", Some("1234"), ErrorKind::Unavailable),
+        ] {
+            let body =
+                json!({"NeutronError": {"type": error_type, "message": "about 1234"}}).to_string();
+            let call = Refused { api: Api::Neutron, id, secrets: &[] };
+            assert_eq!(of_call(&call, status, body.as_bytes()).kind, kind, "{error_type}");
+        }
+    }
+
+    #[test]
+    fn only_a_404_that_names_the_resource_means_gone() {
+        assert_eq!(ironic(404, "Runbook 1234 could not be found.").kind, ErrorKind::Gone);
+        assert_eq!(
+            ironic(404, "The API version does not allow runbooks").kind,
+            ErrorKind::Unavailable
+        );
+    }
+
+    #[test]
+    fn echoed_arguments_are_withheld() {
+        for said in ["Couldn't apply patch [{'pin': 'abc'}]", "bad {'pin': 'abc'}", "bad hunter2"] {
+            let message = ironic(400, said).message;
+            assert!(!message.contains("abc") && !message.contains("hunter2"), "{message}");
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Calls to one service of one cloud, with one credential.
+
+use std::sync::Arc;
+
+use reqwest::header::{ACCEPT, HeaderValue, IF_MATCH};
+use reqwest::{Method, StatusCode};
+use secrecy::ExposeSecret;
+use tokio::sync::OwnedSemaphorePermit;
+use url::Url;
+
+use crate::api::{Api, Peer};
+use crate::collection::{Call, Collection};
+use crate::error::{Error, ErrorKind};
+use crate::id::Id;
+use crate::limits::Limits;
+use crate::refusal::{self, Refused};
+use crate::session::{Login, Session};
+use crate::token::{CloudId, Scope};
+use crate::transport::{Reply, Transport, unreadable_reply};
+use crate::urls::join_path;
+use crate::version::Microversion;
+
+/// How many times the usual time-out a slow write gets.
+const SLOW_FACTOR: u32 = 4;
+
+#[derive(Clone)]
+pub struct Service {
+    pub api: Api,
+    pub cloud: CloudId,
+    pub scope: Scope,
+    pub version: Microversion,
+    /// Values to redact from the service's error messages.
+    pub secrets: Vec<String>,
+    session: Arc<Session>,
+    url: Url,
+    limits: Arc<Limits>,
+    /// Set by [`Self::reserve`].
+    permits: Option<Arc<Vec<OwnedSemaphorePermit>>>,
+}
+
+impl Service {
+    /// Logs in if necessary, and finds the endpoint and its version.
+    pub async fn connect(session: &Arc<Session>, api: Api) -> Result<Self, Error> {
+        let login = session.login().await?;
+        if api == Api::Neutron && !matches!(login.scope, Scope::Project { .. }) {
+            return Err(ErrorKind::Forbidden.error(format!(
+                "Neutron shows nothing to a token of scope {}; use a project's admin",
+                login.scope
+            )));
+        }
+        let (cloud, url) = login.token.endpoint(api, session.config.endpoint_query(api))?;
+        let version = match api {
+            Api::Ironic => session.ironic_version(&login, &url).await?,
+            Api::Neutron => Microversion::NONE,
+        };
+        Ok(Self {
+            api,
+            limits: session.transport.limits(&cloud),
+            cloud,
+            scope: login.scope.clone(),
+            version,
+            secrets: Vec::new(),
+            session: session.clone(),
+            url,
+            permits: None,
+        })
+    }
+
+    /// Whether no resource is hidden from this token, under the default policy.
+    pub fn sees_everything(&self) -> bool {
+        match self.api {
+            Api::Ironic => self.scope == Scope::System,
+            Api::Neutron => matches!(self.scope, Scope::Project { is_admin: true, .. }),
+        }
+    }
+
+    pub fn transport(&self) -> &Transport {
+        &self.session.transport
+    }
+
+    /// Waits until the rate limits allow a write to `collection`. Calls through the result are sent
+    /// at once, so no time passes between a last check and the write.
+    pub async fn reserve(&self, collection: &Collection) -> Self {
+        Self { permits: Some(self.permits(collection.has_slow_writes).await), ..self.clone() }
+    }
+
+    async fn permits(&self, is_slow: bool) -> Arc<Vec<OwnedSemaphorePermit>> {
+        match &self.permits {
+            Some(permits) => permits.clone(),
+            None => {
+                self.limits.permits(&self.session.calls[self.api as usize], is_slow).await.into()
+            }
+        }
+    }
+
+    /// Sends a call once, or twice if its token turns out to be revoked. Nothing else is
+    /// repeated here: after any other failure, the caller must look before it writes again.
+    pub async fn send(&self, call: &Call<'_>) -> Result<Reply, Error> {
+        let Collection { since, plural, has_slow_writes, .. } = call.collection;
+        if self.version < *since {
+            return Err(ErrorKind::Unsupported.error(format!(
+                "{plural} need {0} API {since}, and this one offers {1}; upgrade {0}",
+                self.api, self.version
+            )));
+        }
+        let is_slow = *has_slow_writes && call.method != Method::GET;
+        let _permits = self.permits(is_slow).await;
+        let mut may_retry = true;
+        loop {
+            let login = self.login().await?;
+            let reply = self.exchange(call, &login, is_slow).await?;
+            if reply.status.is_success() {
+                return Ok(reply);
+            }
+            if let Some(retry_after) = reply.header("Retry-After") {
+                self.limits.pause(retry_after);
+            }
+            // A 406 means that the service now offers other microversions.
+            if [StatusCode::UNAUTHORIZED, StatusCode::NOT_ACCEPTABLE].contains(&reply.status) {
+                login.discard();
+            }
+            if reply.status != StatusCode::UNAUTHORIZED || !std::mem::take(&mut may_retry) {
+                let own =
+                    [login.secret.expose_secret(), self.session.config.secret.expose_secret()];
+                let secrets: Vec<_> = self.secrets.iter().map(String::as_str).chain(own).collect();
+                let refused =
+                    Refused { api: self.api, id: call.id.map(Id::as_str), secrets: &secrets };
+                return Err(refusal::of_call(&refused, reply.status.as_u16(), &reply.body));
+            }
+        }
+    }
+
+    /// The current token. It is an error if its scope or endpoint differs from those that the
+    /// caller saw, since its decisions rest on them.
+    async fn login(&self) -> Result<Arc<Login>, Error> {
+        let login = self.session.login().await?;
+        let (cloud, url) =
+            login.token.endpoint(self.api, self.session.config.endpoint_query(self.api))?;
+        if cloud != self.cloud || url != self.url || login.scope != self.scope {
+            return Err(
+                ErrorKind::Unavailable.error("the token's scope or catalog has just changed")
+            );
+        }
+        Ok(login)
+    }
+
+    async fn exchange(
+        &self,
+        call: &Call<'_>,
+        login: &Login,
+        is_slow: bool,
+    ) -> Result<Reply, Error> {
+        let path = [call.collection.path].into_iter().chain(call.id.map(Id::as_str));
+        let path: Vec<_> = path.chain(call.below.iter().copied()).collect();
+        let mut token = HeaderValue::from_str(login.secret.expose_secret())
+            .map_err(|_| unreadable_reply(Peer::Keystone))?;
+        token.set_sensitive(true);
+        let mut request =
+            (self.session.http.request(call.method.clone(), join_path(&self.url, &path)))
+                .query(&call.query)
+                .header("X-Auth-Token", token)
+                .header(ACCEPT, "application/json")
+                .timeout(self.session.config.timeout * if is_slow { SLOW_FACTOR } else { 1 });
+        if self.api == Api::Ironic {
+            request = request.header("X-OpenStack-Ironic-API-Version", self.version.to_string());
+        }
+        if let Some(revision) = call.revision {
+            request = request.header(IF_MATCH, format!("revision_number={revision}"));
+        }
+        if let Some(body) = &call.body {
+            request = request.json(body);
+        }
+        self.session.transport.exchange(self.api.into(), request).await
+    }
+}
