@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
 use openstack_sync_openstack::{Config, config};
-use openstack_sync_reconciler::Survey;
+use openstack_sync_reconciler::Preview;
 use serde_json::Value;
 
 use crate::options::Clouds;
 
-pub fn survey(clouds: &Clouds) -> anyhow::Result<Survey> {
+pub fn preview(clouds: &Clouds) -> anyhow::Result<Preview> {
     let (path, mut file) = read("clouds", "OS_CLIENT_CONFIG_FILE")?
         .context("there is no clouds.yaml here, in ~/.config/openstack or in /etc/openstack; set OS_CLIENT_CONFIG_FILE")?;
     if let Some((_, secure @ Value::Object(_))) = read("secure", "OS_CLIENT_SECURE_FILE")? {
@@ -27,7 +27,7 @@ pub fn survey(clouds: &Clouds) -> anyhow::Result<Survey> {
             .map_err(|why| anyhow!("{}: {why}", path.display()))?;
         Ok((name.clone(), config))
     };
-    Ok(Survey::new(clouds.names.iter().map(select).collect::<anyhow::Result<_>>()?)?)
+    Ok(Preview::new(clouds.names.iter().map(select).collect::<anyhow::Result<_>>()?)?)
 }
 
 fn read(stem: &str, variable: &str) -> anyhow::Result<Option<(PathBuf, Value)>> {

@@ -13,7 +13,7 @@ use openstack_sync_common::kinds::segment_range::NAME_PREFIX;
 use openstack_sync_common::model::{DeletionPolicy, NoOtherKinds, Object};
 use openstack_sync_common::{admission, for_each_kind};
 use openstack_sync_openstack::{Error, ErrorKind};
-use openstack_sync_reconciler::{Forecast, Found, Kind, Problem, Survey};
+use openstack_sync_reconciler::{Forecast, Found, Preview, Previewable, Problem};
 use serde_json::{Value, json};
 
 use crate::options::Import;
@@ -23,9 +23,9 @@ use crate::{Exit, clouds, output};
 const LONGEST_NAME: usize = 50;
 
 pub async fn run(options: &Import, out: &mut String) -> anyhow::Result<Exit> {
-    let survey = clouds::survey(&options.clouds)?;
+    let preview = clouds::preview(&options.clouds)?;
     let mut exit = Exit::NothingFound;
-    for kind in for_each_kind!(of_kind(&survey, options)) {
+    for kind in for_each_kind!(of_kind(&preview, options)) {
         let (text, found) = kind.await?;
         out.push_str(&text);
         exit = exit.max(found);
@@ -36,8 +36,8 @@ pub async fn run(options: &Import, out: &mut String) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-fn of_kind<'a, K: Kind>(
-    survey: &'a Survey,
+fn of_kind<'a, K: Previewable>(
+    preview: &'a Preview,
     options: &'a Import,
 ) -> LocalBoxFuture<'a, anyhow::Result<(String, Exit)>> {
     let (kind, noun) = (K::KIND.kind, K::KIND.noun);
@@ -49,7 +49,7 @@ fn of_kind<'a, K: Kind>(
         }
         let progress = output::progress(format!("Reading {noun}s"));
         let tell = |line: String| progress.suspend(|| output::tell(line));
-        let (cloud_name, cloud) = match survey.connect::<K>().await {
+        let (cloud_name, cloud) = match preview.connect::<K>().await {
             Ok(connected) => connected,
             Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) if !is_named => {
                 tell(format!("note: {kind} is not imported: {error}"));
@@ -61,7 +61,7 @@ fn of_kind<'a, K: Kind>(
             tell(format!("note: {kind} may be incomplete: scope {} does not see every {noun}", cloud.service.scope));
         }
 
-        let mut exports = survey.export::<K>(&cloud).await?;
+        let mut exports = preview.export::<K>(&cloud).await?;
         let (all, own) = (exports.len(), cloud.service.scope.project());
         exports.retain(|(found, _)| options.all_projects || found.private_to.as_deref().is_none_or(|it| Some(it) == own));
         if exports.len() < all {
@@ -74,7 +74,7 @@ fn of_kind<'a, K: Kind>(
             let struck = secrets::strike(&Path::spec(), &mut spec);
             spec["cloudCredentialsRef"] = json!({"secretName": options.secret, "cloudName": cloud_name});
             // Its marker may say that we created it, and removing the manifest would then delete it.
-            if !K::IS_BORROWED {
+            if K::CAN_BE_DELETED {
                 spec["deletionPolicy"] = json!(DeletionPolicy::Orphan);
             }
             let metadata = json!({"name": object_name(&found, noun, &mut names)});
@@ -84,7 +84,7 @@ fn of_kind<'a, K: Kind>(
             let what = format!("{noun} {} ({})", quote(&found.name), found.id);
             let verdict = match refusal(&object, &struck) {
                 Some(why) => Err(why),
-                None => changes(survey.forecast_alone(&object, &cloud).await, &found),
+                None => changes(preview.forecast_alone(&object, &cloud).await, &found),
             };
             match verdict {
                 Ok(changes) => {
@@ -106,7 +106,7 @@ fn of_kind<'a, K: Kind>(
 }
 
 /// Why a manifest cannot be applied as it is printed, whatever the cloud holds.
-fn refusal<K: Kind>(object: &Object<K>, struck: &[Path]) -> Option<String> {
+fn refusal<K: Previewable>(object: &Object<K>, struck: &[Path]) -> Option<String> {
     if !struck.is_empty() {
         let paths: Vec<_> = struck.iter().map(Path::to_string).collect();
         return Some(format!(

@@ -9,7 +9,9 @@ use openstack_sync_common::base::{Severity, quote};
 use openstack_sync_common::for_each_kind;
 use openstack_sync_common::model::Reason;
 use openstack_sync_openstack::{Error, ErrorKind, Id};
-use openstack_sync_reconciler::{Diff, Forecast, Found, Kind, Problem, Survey, Tenure};
+use openstack_sync_reconciler::{
+    Diff, Forecast, Found, Ownership, Planned, Preview, Previewable, Problem,
+};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -70,16 +72,16 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
     if report.objects == 0 {
         output::tell(check::human(&report).trim_end());
     }
-    let mut survey = clouds::survey(&options.clouds)?;
-    survey.instance = options.instance.clone();
-    survey.namespace = options.manifests.namespace.clone();
-    survey.options.nautobot = options.nautobot.clone();
-    survey.secret = std::env::var("NAUTOBOT_TOKEN").map(String::into_bytes).map_err(|_| {
+    let mut preview = clouds::preview(&options.clouds)?;
+    preview.instance = options.instance.clone();
+    preview.namespace = options.manifests.namespace.clone();
+    preview.options.nautobot = options.nautobot.clone();
+    preview.secret = std::env::var("NAUTOBOT_TOKEN").map(String::into_bytes).map_err(|_| {
         ErrorKind::Credentials.error("there is no token for Nautobot; set NAUTOBOT_TOKEN")
     });
 
     let mut items = Vec::new();
-    for kind in for_each_kind!(of_kind(&survey, &report)) {
+    for kind in for_each_kind!(of_kind(&preview, &report)) {
         items.extend(kind.await?);
     }
     let all = [
@@ -106,17 +108,17 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
     Ok(items.iter().map(|item| item.exit).max().unwrap_or(Exit::NothingFound))
 }
 
-fn of_kind<'a, K: Kind>(
-    survey: &'a Survey,
+fn of_kind<'a, K: Previewable>(
+    preview: &'a Preview,
     report: &'a Report,
 ) -> LocalBoxFuture<'a, Result<Vec<Item>, Error>> {
     let (objects, kind) = (report.objects::<K>(), K::KIND.kind);
     async move {
-        if objects.is_empty() && survey.instance.is_none() {
+        if objects.is_empty() && preview.instance.is_none() {
             return Ok(Vec::new());
         }
         let progress = output::progress(format!("Reading {}s", K::KIND.noun));
-        let cloud = match survey.connect::<K>().await {
+        let cloud = match preview.connect::<K>().await {
             Ok((_, cloud)) => cloud,
             // The other kinds can still be planned.
             Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => {
@@ -133,8 +135,8 @@ fn of_kind<'a, K: Kind>(
             }
             Err(error) => return Err(error),
         };
-        let orphans = survey.orphans(objects, &cloud).await?;
-        let forecasts = objects.iter().zip(survey.forecast(objects, &cloud).await?);
+        let Planned { forecasts, orphans } = preview.plan(objects, &cloud).await?;
+        let forecasts = objects.iter().zip(forecasts);
         let items =
             forecasts.map(|(object, forecast)| item(kind, object.key().to_string(), forecast));
         Ok(items.chain(orphans.into_iter().filter_map(|found| orphan(kind, found))).collect())
@@ -143,7 +145,7 @@ fn of_kind<'a, K: Kind>(
 }
 
 fn item(kind: &'static str, object: String, forecast: Result<Forecast, Problem>) -> Item {
-    let Forecast { id, tenure, mut plan } = match forecast {
+    let Forecast { id, ownership, mut plan } = match forecast {
         Ok(forecast) => forecast,
         Err(Problem { reason, message, conflict, .. }) => {
             let (action, exit) = match reason {
@@ -165,16 +167,16 @@ fn item(kind: &'static str, object: String, forecast: Result<Forecast, Problem>)
             };
         }
     };
-    let action = match &tenure {
+    let action = match &ownership {
         _ if plan.is_empty() => Action::None,
-        Tenure::Create => Action::Create,
-        Tenure::Adopt | Tenure::TakeOver(_) => Action::Adopt,
-        Tenure::Own(_) | Tenure::Share(_) => Action::Update,
+        Ownership::Create => Action::Create,
+        Ownership::Adopt | Ownership::TakeOver(_) => Action::Adopt,
+        Ownership::Own(_) | Ownership::Share(_) => Action::Update,
     };
     if action != Action::Update {
         plan.diffs.retain(|diff| diff.field != "marker");
     }
-    if let Tenure::TakeOver(last) = tenure {
+    if let Ownership::TakeOver(last) = ownership {
         plan.notes.push(format!("it is taken over from {} of {}", last.holder, last.instance));
     }
     let masked = plan.masked.iter().map(|field| {

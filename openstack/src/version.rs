@@ -15,7 +15,7 @@ impl Microversion {
     pub const KNOWN: Self = Self(1, 115);
 
     /// The highest version that we know and the server offers.
-    pub(crate) fn choose(oldest: Self, newest: Self) -> Result<Self, Error> {
+    pub fn choose(oldest: Self, newest: Self) -> Result<Self, Error> {
         if oldest > Self::KNOWN {
             return Err(ErrorKind::Unsupported.error(format!(
                 "Ironic offers API {oldest} to {newest}, and this release knows up to {}; \

@@ -1,26 +1,30 @@
 //! Keeps OpenStack equal to the custom resources, and destroys nothing by accident.
 //!
-//! ```text
-//! watch ─► engine::controller ─► engine::worker (one per object)
-//!                                  ├─► engine::sync   observe ─► plan ─► apply
-//!                                  ├─► engine::prune  when the object is being deleted
-//!                                  └─► engine::report status, Events, metrics
-//!                                          │
-//!          kinds (what to compare and send) ─► openstack (how to send it)
-//! ```
+//! The layers, top first. Each imports only those below it:
 //!
-//! `engine` knows no kind. Of the kinds, only the host knows Kubernetes, for its settings.
+//! | Module | Its job |
+//! | --- | --- |
+//! | `run`, `preview`, `options` | Start-up, and what `plan` and `import` call |
+//! | `machines` | Whatever changes a physical machine |
+//! | `kinds` | One module for each plain resource |
+//! | `sync` | The one reconciler for plain resources |
+//! | `resources` | The cache, ownership and the guards on prune |
+//! | `runtime` | Watches, workers, finalizers, status, Events, Secrets and the Lease |
 //!
-//! [`run`] is the whole server. The rest is for the command line: a [`Survey`] is the same engine
-//! without a cluster.
+//! [`run`] is the whole server. [`Preview`] makes the same decisions without a cluster.
 
-mod engine;
 mod kinds;
-mod leader;
+mod machines;
 mod options;
+mod preview;
+mod resources;
 mod run;
+mod runtime;
+mod sync;
 
-pub use engine::{Diff, Forecast, Found, Kind, Problem, Survey, Tenure};
 pub use kinds::NautobotOptions;
 pub use options::Options;
+pub use preview::{Forecast, Found, Planned, Preview, Previewable};
+pub use resources::{Diff, Ownership};
 pub use run::run;
+pub use runtime::Problem;

@@ -6,7 +6,9 @@ use std::time::Duration;
 use openstack_sync_common::model::InstanceName;
 use openstack_sync_common::server;
 
-use crate::engine::PruneLimit;
+use crate::kinds::KindOptions;
+use crate::machines::MachineOptions;
+use crate::resources::prune::PruneOptions;
 
 /// Keeps OpenStack equal to openstack-sync's custom resources.
 #[derive(Debug, clap::Parser)]
@@ -27,21 +29,8 @@ pub struct Options {
     #[arg(value_parser = |text: &str| server::at_least(text, Duration::from_millis(100)))]
     pub(crate) resync: Duration,
 
-    /// How long a deletion or a rename waits, so that a successor can arrive and a wave shows its
-    /// size
-    #[arg(long, env = "OPENSTACK_SYNC_PRUNE_DELAY", value_name = "TIME", default_value = "10s")]
-    #[arg(value_parser = server::duration)]
-    pub(crate) prune_delay: Duration,
-
-    /// Hold deletions when more resources of a kind than this would go in ten minutes; `off`
-    /// never holds
-    #[arg(long, env = "OPENSTACK_SYNC_PRUNE_LIMIT", value_name = "N", default_value = "10")]
-    pub(crate) prune_limit: PruneLimit,
-
-    /// Delete resources that this instance created and that no object names
-    #[arg(long, env = "OPENSTACK_SYNC_PRUNE_ORPHANS")]
-    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
-    pub(crate) prune_orphans: bool,
+    #[command(flatten)]
+    pub(crate) prune: PruneOptions,
 
     /// How often to send again the step arguments that Ironic masks, which cannot be compared
     #[arg(long, env = "OPENSTACK_SYNC_RESEND_SECRETS", value_name = "TIME", default_value = "1h")]
@@ -65,7 +54,10 @@ pub struct Options {
     pub(crate) lease_holder: Option<String>,
 
     #[command(flatten)]
-    pub(crate) kinds: crate::kinds::Options,
+    pub(crate) machines: MachineOptions,
+
+    #[command(flatten)]
+    pub(crate) kinds: KindOptions,
 
     #[command(flatten)]
     pub(crate) server: server::Options,

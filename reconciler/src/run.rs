@@ -1,57 +1,82 @@
-//! The life of the process: wait for the Lease, run a controller per kind, drain.
+//! The life of the process: wait for the Lease, run a reconciler for each kind, and shut down.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use futures::future::{LocalBoxFuture, join_all};
+use openstack_sync_common::for_each_kind;
+use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::model::Spec;
 use openstack_sync_common::server::metrics::Registry;
-use openstack_sync_common::server::serve_probes;
-use openstack_sync_common::{for_each_kind, server};
-use openstack_sync_openstack::Fence;
-use tokio_util::task::TaskTracker;
+use openstack_sync_common::server::{self, serve_probes};
+use openstack_sync_openstack::{Fence, Transport};
 use tracing::{info, warn};
 
-use crate::Options;
-use crate::engine::{Cluster, Engine, Kind, Settings, release_own_namespace};
-use crate::leader::Election;
+use crate::kinds::KindOptions;
+use crate::machines;
+use crate::options::Options;
+use crate::resources::{Credentials, Manager, ResourceSpec};
+use crate::runtime::{
+    self, Cluster, Election, LeaseConfig, Runtime, RuntimeConfig, remove_all_finalizers,
+};
+use crate::sync::{Flags, Kind, SyncReconciler};
 
 /// Less than the 30 seconds that Kubernetes allows between SIGTERM and SIGKILL.
 const DRAIN: Duration = Duration::from_secs(20);
+
+/// How a kind is reconciled. Every kind of `for_each_kind!` needs this, or nothing compiles.
+trait Reconciled: ResourceSpec {
+    fn start(manager: Manager<Self>, options: &Options, registry: &Registry);
+}
+
+impl<K: Kind> Reconciled for K
+where
+    KindOptions: AsRef<Flags<K>>,
+{
+    fn start(manager: Manager<K>, options: &Options, _: &Registry) {
+        let (runtime, flags) = (manager.runtime.clone(), options.kinds.as_ref().clone());
+        runtime::start(&runtime, SyncReconciler::new(manager, flags, options.resend_secrets));
+    }
+}
+
+impl Reconciled for HostSpec {
+    fn start(manager: Manager<Self>, options: &Options, registry: &Registry) {
+        machines::start(manager, options.machines, registry);
+    }
+}
 
 /// Runs until SIGTERM, or until the Lease is lost.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let (client, stop) = server::start(&options.server).await?;
     let (registry, fence) = (Registry::default(), Arc::new(Fence::default()));
-    let passes = TaskTracker::new();
-    let settings = Settings {
+    let config = RuntimeConfig {
         instance: options.instance.clone(),
         namespace: options.server.namespace.clone(),
         resync: options.resync,
-        prune_delay: options.prune_delay,
-        prune_limit: options.prune_limit,
-        prune_orphans: options.prune_orphans,
-        resend_secrets: options.resend_secrets,
         dry_run: options.dry_run,
-        kinds: options.kinds.clone(),
     };
-    let engine = Engine::new(settings, &client, &fence, &registry, stop.clone(), passes.clone());
+    let cluster = Cluster::new(client.clone(), fence.clone(), &options.instance);
+    let runtime = Runtime::new(config, cluster, &registry, stop.clone());
+    let transport = Transport::new(fence.clone());
+    registry.register(transport.requests_metric());
+    let credentials = Credentials::new(runtime.secrets.clone(), transport);
     registry.pulled("leader", "1 while this process holds the Lease.", {
         let fence = fence.clone();
         move || fence.allows(true).into()
     });
     let probes = server::listen(options.metrics_listen, "--metrics-listen")?;
-    tokio::spawn(serve_probes(probes, registry, {
+    tokio::spawn(serve_probes(probes, registry.clone(), {
         let stop = stop.clone();
         move || !stop.is_cancelled()
     }));
 
     let work = async {
-        for_each_kind!(start(&engine, &options));
+        for_each_kind!(start(&runtime, &credentials, &options, &registry));
         stop.cancelled().await;
-        passes.close();
-        if tokio::time::timeout(DRAIN, passes.wait()).await.is_err() {
-            warn!(passes = passes.len(), "stopping before all calls have ended");
+        runtime.passes.close();
+        if tokio::time::timeout(DRAIN, runtime.passes.wait()).await.is_err() {
+            warn!(passes = runtime.passes.len(), "stopping before all calls have ended");
         }
     };
     if options.dry_run {
@@ -61,7 +86,12 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     }
 
     let lead = async {
-        let mut election = Election::new(client.clone(), &options, fence);
+        let lease = LeaseConfig {
+            name: format!("openstack-sync-{}", options.instance),
+            holder: options.lease_holder.clone(),
+            duration: options.lease_duration,
+        };
+        let mut election = Election::new(client.clone(), lease, fence);
         if stop.run_until_cancelled(election.win()).await.is_none() {
             return Ok(());
         }
@@ -72,45 +102,51 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         election.resign().await;
         Ok(())
     };
-    // Beside the drain, which may take most of the time that there is.
-    let release = async {
+    // This runs beside the drain, which may take most of the time before SIGKILL.
+    let teardown = async {
         stop.cancelled().await;
-        Ok(release_if_torn_down(&client, &options).await)
+        Ok(release_namespace_if_deleted(&client, &options).await)
     };
-    if let ((), true) = tokio::try_join!(lead, release)? {
+    if let ((), true) = tokio::try_join!(lead, teardown)? {
         // A pass that was under way may have added a finalizer since.
-        release_if_torn_down(&client, &options).await;
+        release_namespace_if_deleted(&client, &options).await;
     }
     Ok(())
 }
 
-/// If the process is stopped because its namespace is being deleted, lets that finish, and says so.
-async fn release_if_torn_down(client: &kube::Client, options: &Options) -> bool {
+fn start<K: Reconciled>(
+    runtime: &Arc<Runtime>,
+    credentials: &Arc<Credentials>,
+    options: &Options,
+    registry: &Registry,
+) {
+    if options.server.handles::<K>() {
+        K::start(Manager::new(runtime, credentials, options.prune), options, registry);
+    }
+}
+
+/// If the process is stopping because its namespace is being deleted, removes our finalizers so
+/// that the deletion can finish. Returns whether that is so.
+async fn release_namespace_if_deleted(client: &kube::Client, options: &Options) -> bool {
     let fence = Arc::new(Fence::default());
     fence.extend_to(Instant::now() + DRAIN);
     let cluster = Cluster::new(client.clone(), fence, &options.instance);
     let namespace = options.server.namespace.as_deref().unwrap_or(client.default_namespace());
-    let is_torn_down = cluster.is_being_deleted(namespace).await.unwrap_or(false);
-    if is_torn_down {
-        join_all(for_each_kind!(release(&cluster, namespace, options))).await;
+    let is_deleted = cluster.is_being_deleted(namespace).await.unwrap_or(false);
+    if is_deleted {
+        join_all(for_each_kind!(release_kind(&cluster, namespace, options))).await;
     }
-    is_torn_down
+    is_deleted
 }
 
-fn release<'a, K: Kind>(
+fn release_kind<'a, S: Spec>(
     cluster: &'a Cluster,
     namespace: &'a str,
     options: &'a Options,
 ) -> LocalBoxFuture<'a, ()> {
     Box::pin(async move {
-        if options.server.handles::<K>() {
-            release_own_namespace::<K>(cluster, namespace, options.instance.as_str()).await;
+        if options.server.handles::<S>() {
+            remove_all_finalizers::<S>(cluster, namespace, options.instance.as_str()).await;
         }
     })
-}
-
-fn start<K: Kind>(engine: &Arc<Engine>, options: &Options) {
-    if options.server.handles::<K>() {
-        engine.start::<K>();
-    }
 }

@@ -7,10 +7,13 @@ use openstack_sync_openstack::{Collection, Error, Id, Listed, Microversion};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::extra::{self, Extra, set};
-use super::packed::Packed;
 use super::steps::{self, Step};
-use crate::engine::{Cloud, Export, Kind, Plan, PlanContext, Problem, Resend, Resource};
+use crate::resources::extra::{Extra, set};
+use crate::resources::{
+    Cloud, Export, Plan, PlanContext, RawJson, Resend, Resource, ResourceSpec, extra,
+};
+use crate::runtime::Problem;
+use crate::sync::Kind;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Priority {
@@ -21,7 +24,7 @@ pub struct Priority {
 pub struct DeployTemplate {
     uuid: Id,
     name: String,
-    steps: Packed<Vec<Step<Priority>>>,
+    steps: RawJson<Vec<Step<Priority>>>,
     extra: Extra,
     updated_at: Option<Box<str>>,
 }
@@ -49,13 +52,16 @@ impl Resource for DeployTemplate {
     }
 }
 
-impl Kind for DeployTemplateSpec {
+impl ResourceSpec for DeployTemplateSpec {
     type Resource = DeployTemplate;
+
+    const NAMES_ARE_UNIQUE: bool = true;
+}
+
+impl Kind for DeployTemplateSpec {
     type Facts = ();
     /// A JSON patch.
     type Change = Vec<Value>;
-
-    const NAMES_ARE_UNIQUE: bool = true;
 
     fn unset_fields(&self, found: &DeployTemplate, (): &()) -> Vec<String> {
         steps::unset_args(self.steps.iter().map(|step| &step.action), &found.steps.get())
@@ -69,7 +75,7 @@ impl Kind for DeployTemplateSpec {
     ) -> Result<Plan<Vec<Value>>, Problem> {
         let mut plan = Plan::default();
         let renames = plan.differs("name", found.map(|found| &*found.name), &*self.template_name);
-        // Priority decides when a step runs, so the sequence in which they are stored is of no account.
+        // Priority decides when a step runs, so the sequence in which they are stored does not matter.
         let steps: Vec<_> = self
             .steps
             .iter()

@@ -1,11 +1,11 @@
 //! A description in Neutron, which ends in the markers.
 
-use openstack_sync_common::model;
-use openstack_sync_common::model::{Mark, Reason};
+use openstack_sync_common::model::{self, Mark, Reason};
 use openstack_sync_common::rules::description::marked;
 use serde_json::Value;
 
-use crate::engine::{Plan, PlanContext, Problem};
+use crate::resources::{Plan, PlanContext};
+use crate::runtime::Problem;
 
 /// What people wrote in a description.
 pub fn text(description: &str, other_marker: &str) -> String {

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::segment_range::{NAME_PREFIX, SegmentRangeSpec, id_space};
-use openstack_sync_common::model;
-use openstack_sync_common::model::{IdRange, Mark, Marker, Origin, Spec};
+use openstack_sync_common::model::{self, IdRange, Mark, Marker, Origin, Spec};
 use openstack_sync_common::rules::description::marked;
 use openstack_sync_common::rules::text::COLUMN;
 use openstack_sync_openstack::{Collection, Error, ErrorKind, Id, Listed};
@@ -12,8 +11,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::description::marker_in;
-use super::{or_default, unless};
-use crate::engine::{Cloud, Conflict, Export, Kind, Plan, PlanContext, Problem, Resource};
+use super::fields::{check_immutable, unless};
+use crate::resources::{Cloud, Export, Plan, PlanContext, Resource, ResourceSpec, or_default};
+use crate::runtime::{Conflict, Problem};
+use crate::sync::Kind;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct SegmentRange {
@@ -98,17 +99,14 @@ impl Resource for SegmentRange {
     }
 }
 
-fn keys(name: &str, span: Option<IdRange>) -> Vec<String> {
+fn keys(name: &str, range: Option<IdRange>) -> Vec<String> {
     let ids =
-        span.map(|IdRange { id_space, first, last }| format!("ids {first}-{last} {id_space}"));
+        range.map(|IdRange { id_space, first, last }| format!("ids {first}-{last} {id_space}"));
     [format!("name {name}")].into_iter().chain(ids).collect()
 }
 
-impl Kind for SegmentRangeSpec {
+impl ResourceSpec for SegmentRangeSpec {
     type Resource = SegmentRange;
-    type Facts = ();
-    /// The fields of a PUT.
-    type Change = Value;
 
     const NAMES_ARE_UNIQUE: bool = false;
 
@@ -123,6 +121,12 @@ impl Kind for SegmentRangeSpec {
     fn project_id(&self) -> Option<&str> {
         Some(self.project())
     }
+}
+
+impl Kind for SegmentRangeSpec {
+    type Facts = ();
+    /// The fields of a PUT.
+    type Change = Value;
 
     fn plan(
         &self,
@@ -153,9 +157,9 @@ impl Kind for SegmentRangeSpec {
         let project = if found.shared { "" } else { &found.project_id };
         let stored =
             [&found.network_type, &found.physical_network, &found.shared.to_string(), project];
-        super::check_immutable(self, found, &stored)?;
+        check_immutable(self, found, &stored)?;
 
-        // A plain name stays plain: the Python operator prunes by the prefix, or removes it.
+        // A name without the prefix stays so, since the Python operator prunes by that prefix.
         let has_prefix =
             found.name.starts_with(NAME_PREFIX) || context.marker.origin == Origin::Created;
         let name = if has_prefix && found.name != self.name { &prefixed } else { &self.name };

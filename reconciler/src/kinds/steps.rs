@@ -6,7 +6,7 @@ use openstack_sync_common::rules::steps::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::engine::{Export, Plan};
+use crate::resources::{Export, Plan};
 
 /// A step as Ironic takes and shows it. `R` is its rank: `order` or `priority`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Step<R> {
 
 /// How a stored step compares with a wanted one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Likeness {
+pub enum Comparison {
     Same,
     /// The same, as far as Ironic shows.
     Masked,
@@ -40,7 +40,7 @@ impl<R: PartialEq + Serialize> Step<R> {
         (&self.interface, &self.step)
     }
 
-    /// As a spec has it.
+    /// In the form that a spec has.
     pub fn export(&self) -> Map {
         Export::new(serde_json::json!(self)).0
     }
@@ -50,7 +50,7 @@ impl<R: PartialEq + Serialize> Step<R> {
     }
 
     /// The place in `stored` of the step with this name, and how it compares.
-    pub fn find_in(&self, stored: &[Self]) -> Option<(usize, Likeness)> {
+    pub fn find_in(&self, stored: &[Self]) -> Option<(usize, Comparison)> {
         let place = stored.iter().position(|other| other.name() == self.name())?;
         let shown = &stored[place];
         Some((
@@ -58,43 +58,43 @@ impl<R: PartialEq + Serialize> Step<R> {
             if shown.rank == self.rank {
                 compare_maps(&self.args, &shown.args)
             } else {
-                Likeness::Different
+                Comparison::Different
             },
         ))
     }
 }
 
-fn compare_maps(wanted: &Map, shown: &Map) -> Likeness {
+fn compare_maps(wanted: &Map, shown: &Map) -> Comparison {
     let entries = wanted
         .iter()
-        .map(|(key, value)| shown.get(key).map_or(Likeness::Different, |s| compare(value, s)));
+        .map(|(key, value)| shown.get(key).map_or(Comparison::Different, |s| compare(value, s)));
     worst(wanted.len() == shown.len(), entries)
 }
 
-fn compare(wanted: &Value, shown: &Value) -> Likeness {
+fn compare(wanted: &Value, shown: &Value) -> Comparison {
     match (wanted, shown) {
         (Value::Object(wanted), Value::Object(shown)) => compare_maps(wanted, shown),
         (Value::Array(wanted), Value::Array(shown)) => {
             worst(wanted.len() == shown.len(), wanted.iter().zip(shown).map(|(w, s)| compare(w, s)))
         }
-        // Ironic masks any value but an object. In a string it may also swallow what follows a
+        // Ironic masks any value but an object. In a string it may also drop what follows a
         // secret, so only the text before the first mask can be compared.
-        (Value::Object(_), _) => Likeness::Different,
+        (Value::Object(_), _) => Comparison::Different,
         (_, Value::String(shown)) if let Some((start, _)) = shown.split_once(MASK) => {
             let agrees = wanted.as_str().map_or(shown == MASK, |text| text.starts_with(start));
-            if agrees { Likeness::Masked } else { Likeness::Different }
+            if agrees { Comparison::Masked } else { Comparison::Different }
         }
-        _ if wanted == shown => Likeness::Same,
-        _ => Likeness::Different,
+        _ if wanted == shown => Comparison::Same,
+        _ => Comparison::Different,
     }
 }
 
-fn worst(same_length: bool, parts: impl Iterator<Item = Likeness>) -> Likeness {
-    if same_length { parts.max().unwrap_or(Likeness::Same) } else { Likeness::Different }
+fn worst(same_length: bool, parts: impl Iterator<Item = Comparison>) -> Comparison {
+    if same_length { parts.max().unwrap_or(Comparison::Same) } else { Comparison::Different }
 }
 
 /// Records how the steps differ, whatever their sequence and without any argument's value.
-/// Says whether they do.
+/// Returns whether they do.
 pub fn compare_all<R: PartialEq + Serialize, C>(
     stored: &[Step<R>],
     wanted: &[Step<R>],
@@ -110,9 +110,9 @@ pub fn compare_all<R: PartialEq + Serialize, C>(
                 plan.differs(&field(step), rank(&stored[place]), rank(step));
                 let args = format!("{}.args", field(step));
                 match compare_maps(&step.args, &stored[place].args) {
-                    Likeness::Same => {}
-                    Likeness::Masked => plan.masked.push(args),
-                    Likeness::Different => drop(plan.differs(&args, "(hidden)", "(changed)")),
+                    Comparison::Same => {}
+                    Comparison::Masked => plan.masked.push(args),
+                    Comparison::Different => drop(plan.differs(&args, "(hidden)", "(changed)")),
                 }
             }
         }
@@ -148,7 +148,7 @@ pub fn updated_at<'a>(steps: &str, updated_at: &'a Option<Box<str>>) -> Option<&
 mod tests {
     use serde_json::json;
 
-    use super::Likeness::*;
+    use super::Comparison::*;
     use super::*;
 
     #[test]

@@ -3,21 +3,13 @@
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::model::{Holder, Marker, Origin, Spec};
 use openstack_sync_openstack::{Microversion, Scope};
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use crate::engine::{Kind, Plan, PlanContext, Problem, Resend};
+use crate::resources::{Plan, PlanContext, Resend};
+use crate::runtime::Problem;
+use crate::sync::Kind;
 
-pub const ID: &str = "0b5e55ed-0000-4000-8000-00000000000a";
-
-pub fn seeded() -> Config {
-    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
-
-pub fn merged(mut base: Value, changes: Value) -> Value {
-    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    base
-}
+pub use crate::resources::testing::{ID, merged, seeded};
 
 pub fn spec<S: Spec>(fields: Value) -> S {
     let target = json!({"cloudCredentialsRef": {"secretName": "s", "cloudName": "c"}});

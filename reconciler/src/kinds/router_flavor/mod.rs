@@ -1,6 +1,7 @@
 //! `NeutronRouterFlavor` in Neutron.
 
 mod profile;
+mod resource;
 
 use std::sync::Arc;
 
@@ -8,59 +9,26 @@ use openstack_sync_common::kinds::router_flavor::{
     LONG_COLUMN, PYTHON_MARKER, ROUTER, RouterFlavorSpec,
 };
 use openstack_sync_common::model::InstanceName;
-use openstack_sync_openstack::{Collection, Error, Id, Listed};
-use serde::Deserialize;
+use openstack_sync_openstack::{Error, Id};
 use serde_json::{Value, json};
 
-use super::{description, line_to_keep, or_default, unless};
-use crate::engine::{Cloud, Export, Gather, Kind, Plan, PlanContext, Problem, Resource, Sources};
+use super::description;
+use super::fields::{check_immutable, line_to_keep, unless};
+use crate::resources::{Cloud, Export, Plan, PlanContext, ResourceSpec};
+use crate::runtime::Problem;
+use crate::sync::{Facts, Kind, Sources};
 use profile::{Contents, Profile};
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Flavor {
-    id: Id,
-    #[serde(deserialize_with = "or_default")]
-    name: String,
-    #[serde(deserialize_with = "or_default")]
-    description: String,
-    #[serde(deserialize_with = "or_default")]
-    service_type: String,
-    #[serde(deserialize_with = "or_default")]
-    enabled: bool,
-    service_profiles: Vec<Id>,
-}
-
-impl Listed for Flavor {
-    const COLLECTION: &'static Collection = &Collection::neutron("flavors", "flavor");
-
-    fn id(&self) -> &Id {
-        &self.id
-    }
-}
-
-impl Resource for Flavor {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn marker_field(&self) -> &str {
-        &self.description
-    }
-
-    fn has_python_marker(&self) -> bool {
-        self.description.contains(PYTHON_MARKER)
-    }
-}
+use resource::Flavor;
 
 /// The profiles that a flavor binds.
 #[derive(Default)]
-pub struct Bound(Vec<(Id, Contents)>);
+pub struct BoundProfiles(Vec<(Id, Contents)>);
 
-impl Bound {
-    async fn read(flavor: &Flavor, cloud: &Cloud) -> Result<Self, Error> {
-        let profiles = cloud.inventory::<Profile>().await?;
-        // Only one that was bound since the listing is asked for.
-        profiles.confirm(&cloud.service, &flavor.service_profiles, cloud.resync_started).await?;
+impl BoundProfiles {
+    async fn of(flavor: &Flavor, cloud: &Cloud) -> Result<Self, Error> {
+        let profiles = cloud.cache::<Profile>().await?;
+        // This costs a call only for a profile that is newer than the listing.
+        profiles.refresh(&cloud.service, &flavor.service_profiles, cloud.resync_started).await?;
         let index = profiles.index();
         Ok(Self(
             flavor
@@ -72,14 +40,16 @@ impl Bound {
     }
 }
 
-impl Gather<RouterFlavorSpec> for Bound {
-    async fn gather(
+impl Facts<RouterFlavorSpec> for BoundProfiles {
+    type Flags = ();
+
+    async fn read(
         _: &RouterFlavorSpec,
         found: Option<&Flavor>,
-        sources: &Sources<'_>,
+        sources: &Sources<'_, ()>,
     ) -> Result<Self, Problem> {
         match found {
-            Some(flavor) => Ok(Self::read(flavor, sources.cloud).await?),
+            Some(flavor) => Ok(Self::of(flavor, sources.cloud).await?),
             None => Ok(Self::default()),
         }
     }
@@ -93,14 +63,17 @@ pub enum Change {
     Unbind(Id),
 }
 
-impl Kind for RouterFlavorSpec {
+impl ResourceSpec for RouterFlavorSpec {
     type Resource = Flavor;
-    type Facts = Bound;
-    type Change = Change;
 
     const NAMES_ARE_UNIQUE: bool = false;
+}
 
-    fn unset_fields(&self, found: &Flavor, bound: &Bound) -> Vec<String> {
+impl Kind for RouterFlavorSpec {
+    type Facts = BoundProfiles;
+    type Change = Change;
+
+    fn unset_fields(&self, found: &Flavor, bound: &BoundProfiles) -> Vec<String> {
         let text = description::text(&found.description, PYTHON_MARKER);
         let lines = [
             line_to_keep("description", &self.description, json!(text), json!("")),
@@ -117,7 +90,7 @@ impl Kind for RouterFlavorSpec {
     fn plan(
         &self,
         found: Option<&Flavor>,
-        bound: &Bound,
+        bound: &BoundProfiles,
         context: &PlanContext,
     ) -> Result<Plan<Change>, Problem> {
         let mut plan = Plan::default();
@@ -145,7 +118,7 @@ impl Kind for RouterFlavorSpec {
                 plan.create = Some(fields.into());
             }
             Some(found) => {
-                super::check_immutable(self, found, &[&found.service_type])?;
+                check_immutable(self, found, &[&found.service_type])?;
                 plan.changes.extend((!fields.is_empty()).then(|| Change::Put(fields.into())));
             }
         }
@@ -156,17 +129,17 @@ impl Kind for RouterFlavorSpec {
                 wanted.push(contents);
             }
         }
-        let mut spare = bound.0.clone();
+        let mut surplus = bound.0.clone();
         // Bind first and unbind last, so that the flavor is never without a profile.
         for contents in wanted {
-            if let Some(place) = spare.iter().position(|(_, has)| *has == contents) {
-                spare.remove(place);
+            if let Some(place) = surplus.iter().position(|(_, has)| *has == contents) {
+                surplus.remove(place);
             } else {
                 plan.differs("service_profiles", Value::Null, json!(contents));
                 plan.changes.push(Change::Bind(contents, context.marker.instance.clone()));
             }
         }
-        for (id, contents) in spare {
+        for (id, contents) in surplus {
             plan.differs("service_profiles", json!(contents), Value::Null);
             plan.changes.push(Change::Unbind(id));
         }
@@ -193,7 +166,7 @@ impl Kind for RouterFlavorSpec {
     }
 
     async fn export(flavor: &Flavor, cloud: &Cloud) -> Result<Export, Error> {
-        let Bound(profiles) = Bound::read(flavor, cloud).await?;
+        let BoundProfiles(profiles) = BoundProfiles::of(flavor, cloud).await?;
         Ok(Export::new(json!({
             "name": flavor.name,
             "description": description::text(&flavor.description, PYTHON_MARKER),
@@ -203,11 +176,11 @@ impl Kind for RouterFlavorSpec {
         })))
     }
 
-    async fn tidy(
+    async fn delete_unused(
         instance: &InstanceName,
         before: Option<&Flavor>,
         cloud: &Cloud,
     ) -> Result<(), Error> {
-        profile::collect(instance, before.map_or(&[], |it| &it.service_profiles), cloud).await
+        profile::delete_unused(instance, before.map_or(&[], |it| &it.service_profiles), cloud).await
     }
 }

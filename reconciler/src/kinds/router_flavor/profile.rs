@@ -13,11 +13,11 @@ use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Flavor;
-use crate::engine::{Cloud, Export, Inventory, Resource};
-use crate::kinds::{extra, line_to_keep, or_default, unless};
+use super::resource::Flavor;
+use crate::kinds::fields::{line_to_keep, unless};
+use crate::resources::{Cloud, Export, Resource, ResourceCache, extra, or_default};
 
-/// All that tells one profile from another.
+/// Everything that makes two profiles differ.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Contents {
     driver: String,
@@ -39,7 +39,7 @@ impl From<&ProfileSpec> for Contents {
 }
 
 impl Contents {
-    /// As a spec has it.
+    /// In the form that a spec has.
     pub fn export(&self) -> Map {
         let mut fields = json!(self);
         fields["is_enabled"] = json!(unless(true, self.is_enabled));
@@ -105,33 +105,33 @@ impl Profile {
         }
     }
 
-    fn maker(&self, instance: &InstanceName) -> Maker {
+    fn creator(&self, instance: &InstanceName) -> Creator {
         let meta = self.meta().unwrap_or_default();
         let Some(marker) = meta.get(EXTRA_KEY) else {
             let is_pythons = meta.contains_key(PYTHON_PROFILE_MARKERS[0].0);
-            return if is_pythons { Maker::Python } else { Maker::Other };
+            return if is_pythons { Creator::Python } else { Creator::Other };
         };
         match marker
             .as_str()
             .and_then(|it| it.strip_prefix(&shared_marker(instance)))
             .map(Binding::read)
         {
-            Some(Some(binding)) if binding.is_to(self.id.as_str()) => Maker::Us,
-            Some(Some(binding)) if binding.is_to(&self.contents().key()) => Maker::UsJustNow,
-            Some(None) => Maker::UsOrACopy,
-            _ => Maker::Other,
+            Some(Some(binding)) if binding.is_to(self.id.as_str()) => Creator::Ours,
+            Some(Some(binding)) if binding.is_to(&self.contents().key()) => Creator::OursUnfinished,
+            Some(None) => Creator::OursOrCopy,
+            _ => Creator::Other,
         }
     }
 }
 
-/// Who made a profile, as far as its markers tell.
+/// Who created a profile, as far as its markers show.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Maker {
-    Us,
-    /// Its marker is not yet bound to its id.
-    UsJustNow,
+enum Creator {
+    Ours,
+    /// We created it, and have not yet bound its marker to its id.
+    OursUnfinished,
     /// Its marker has no binding, as release 0.1 wrote it.
-    UsOrACopy,
+    OursOrCopy,
     Python,
     Other,
 }
@@ -162,23 +162,23 @@ pub async fn bind(
     instance: &InstanceName,
     cloud: &Cloud,
 ) -> Result<Arc<Flavor>, Error> {
-    // Held until it is bound, so that it is neither created twice nor collected.
-    let _lock = cloud.lock_identity::<Profile>(&contents.key()).await;
-    let inventory = cloud.inventory::<Profile>().await?;
-    let flavors = cloud.inventory::<Flavor>().await?;
+    // Held until it is bound, so that it is neither created twice nor deleted as unused.
+    let _lock = cloud.lock_name::<Profile>(&contents.key()).await;
+    let cache = cloud.cache::<Profile>().await?;
+    let flavors = cloud.cache::<Flavor>().await?;
     // Binding someone else's would stop its owner changing it.
-    let may_be_shared = |profile: &&Arc<Profile>| match profile.maker(instance) {
-        Maker::Us | Maker::UsJustNow | Maker::Python => true,
-        Maker::UsOrACopy => bound_profiles(&flavors).contains(&profile.id),
-        Maker::Other => false,
+    let may_be_shared = |profile: &&Arc<Profile>| match profile.creator(instance) {
+        Creator::Ours | Creator::OursUnfinished | Creator::Python => true,
+        Creator::OursOrCopy => bound_profiles(&flavors).contains(&profile.id),
+        Creator::Other => false,
     };
     let shared =
-        inventory.index().with_any_key(&[contents.key()]).into_iter().find(may_be_shared).cloned();
+        cache.index().with_any_key(&[contents.key()]).into_iter().find(may_be_shared).cloned();
     let mut profile = match shared {
         Some(profile) => profile,
         None => create(contents, instance, cloud).await?,
     };
-    if profile.maker(instance) == Maker::UsJustNow {
+    if profile.creator(instance) == Creator::OursUnfinished {
         let metainfo = contents.metainfo(instance, profile.id.as_str());
         profile = cloud.update(&*profile, json!({"metainfo": metainfo})).await?;
     }
@@ -190,7 +190,7 @@ pub async fn bind(
         ..Call::new(Method::POST, Flavor::COLLECTION, Some(&flavor.id))
     };
     // Binding a profile that someone has just deleted is a 500.
-    cloud.send(call, after).await.inspect_err(|_| inventory.doubt())
+    cloud.send(call, after).await.inspect_err(|_| cache.invalidate())
 }
 
 async fn create(
@@ -217,19 +217,22 @@ pub async fn unbind(flavor: &Flavor, profile: &Id, cloud: &Cloud) -> Result<Arc<
     cloud.send(Call { below: &["service_profiles", profile.as_str()], ..call }, after).await
 }
 
-fn bound_profiles(flavors: &Inventory<Flavor>) -> HashSet<Id> {
+fn bound_profiles(flavors: &ResourceCache<Flavor>) -> HashSet<Id> {
     flavors.index().all().flat_map(|flavor| flavor.service_profiles.clone()).collect()
 }
 
 /// Deletes this instance's profiles that no flavor binds. One of our flavors has just had those in
 /// `released`, which shows that they are no copies.
-pub async fn collect(instance: &InstanceName, released: &[Id], cloud: &Cloud) -> Result<(), Error> {
-    let (profiles, flavors) =
-        (cloud.inventory::<Profile>().await?, cloud.inventory::<Flavor>().await?);
-    let is_ours = |profile: &Profile| match profile.maker(instance) {
-        Maker::Us | Maker::UsJustNow => true,
-        Maker::UsOrACopy => released.contains(&profile.id),
-        Maker::Python | Maker::Other => false,
+pub async fn delete_unused(
+    instance: &InstanceName,
+    released: &[Id],
+    cloud: &Cloud,
+) -> Result<(), Error> {
+    let (profiles, flavors) = (cloud.cache::<Profile>().await?, cloud.cache::<Flavor>().await?);
+    let is_ours = |profile: &Profile| match profile.creator(instance) {
+        Creator::Ours | Creator::OursUnfinished => true,
+        Creator::OursOrCopy => released.contains(&profile.id),
+        Creator::Python | Creator::Other => false,
     };
     let were_bound = bound_profiles(&flavors);
     let unbound: Vec<_> = profiles
@@ -239,7 +242,7 @@ pub async fn collect(instance: &InstanceName, released: &[Id], cloud: &Cloud) ->
         .cloned()
         .collect();
     for profile in unbound {
-        let _lock = cloud.lock_identity::<Profile>(&profile.contents().key()).await;
+        let _lock = cloud.lock_name::<Profile>(&profile.contents().key()).await;
         if profiles.index().get(&profile.id).is_none()
             || bound_profiles(&flavors).contains(&profile.id)
         {

@@ -1,11 +1,14 @@
 use openstack_sync_common::base::secrets::MASK;
 use openstack_sync_common::model::Origin;
 use proptest::prelude::*;
+use serde_json::Value;
 
+use super::plan::wanted_steps;
 use super::*;
 use crate::kinds::testing::{ID, merged, plan_with, seeded, spec};
+use crate::resources::RawJson;
 
-/// A runbook under Ironic's rules for a write, which the end-to-end tests hold the real one to.
+/// A runbook under Ironic's rules for a write, which the end-to-end tests check on the real one.
 struct Model(Runbook);
 
 impl Model {
@@ -22,7 +25,7 @@ impl Model {
         for secret in steps.iter_mut().filter_map(|step| step.args.get_mut("password")) {
             *secret = MASK.into();
         }
-        Runbook { steps: Packed::new(&steps), ..self.0.clone() }
+        Runbook { steps: RawJson::new(&steps), ..self.0.clone() }
     }
 
     fn plan(&self, spec: &RunbookSpec, resend: bool, managed: &[String]) -> Plan<Change> {
@@ -62,7 +65,7 @@ impl Model {
         kept.retain(|step| added.contains(step));
         added.retain(|step| !kept.contains(step));
         added.sort_by(|a, b| a.name().cmp(&b.name()));
-        self.0 = Runbook { steps: Packed::new(&[kept, added].concat()), ..new };
+        self.0 = Runbook { steps: RawJson::new(&[kept, added].concat()), ..new };
     }
 }
 

@@ -1,171 +1,40 @@
 //! `NeutronSubnetPool` in Neutron.
 
-pub mod nautobot;
-
+mod change;
+mod facts;
+mod nautobot;
+mod resource;
 mod scope;
 mod tags;
 
+pub use nautobot::NautobotOptions;
+
 use std::sync::Arc;
 
-use openstack_sync_common::base::Findings;
 use openstack_sync_common::base::json::Map;
 use openstack_sync_common::kinds::subnet_pool::{
-    Addresses, PYTHON_TAG, SubnetPoolSpec, SyncedPrefix, default_lengths,
+    Addresses, PYTHON_TAG, SubnetPoolSpec, SubnetPoolStatus, default_lengths,
 };
-use openstack_sync_common::model;
-use openstack_sync_common::model::Reason;
+use openstack_sync_common::model::{self};
 use openstack_sync_common::rules::text::COLUMN;
-use openstack_sync_openstack::{Call, Collection, Error, Id, Listed};
+use openstack_sync_openstack::{Call, Error, Listed};
 use reqwest::Method;
-use serde::{Deserialize, Deserializer, de};
 use serde_json::{Value, json};
 
-use super::{description, line_to_keep, or_default, unless};
-use crate::engine::{
-    Cloud, Conflict, Export, Gather, Kind, Plan, PlanContext, Problem, Resource, Sources,
-};
-use scope::{Named, Placement};
-use tags::Tags;
+use super::description;
+use super::fields::{check_immutable, line_to_keep, unless};
+use crate::resources::{Cloud, Export, Plan, PlanContext, Resource, ResourceSpec};
+use crate::runtime::{Conflict, Problem};
+use crate::sync::Kind;
+use change::Change;
+use facts::Resolved;
+use resource::{SubnetPool, Tags};
+use scope::Placement;
 
 const LENGTHS: [&str; 3] = ["min_prefixlen", "default_prefixlen", "max_prefixlen"];
 
-#[derive(Clone, Debug, Deserialize)]
-pub struct SubnetPool {
-    id: Id,
-    #[serde(deserialize_with = "or_default")]
-    name: String,
-    #[serde(default, deserialize_with = "or_default")]
-    description: String,
-    prefixes: Vec<String>,
-    ip_version: u8,
-    #[serde(deserialize_with = "number")]
-    min_prefixlen: i64,
-    #[serde(deserialize_with = "number")]
-    default_prefixlen: i64,
-    #[serde(deserialize_with = "number")]
-    max_prefixlen: i64,
-    is_default: bool,
-    shared: bool,
-    #[serde(default, deserialize_with = "or_default")]
-    project_id: String,
-    address_scope_id: Option<Id>,
-    #[serde(default)]
-    tags: Tags,
-    revision_number: Option<u64>,
-}
-
-/// A length is a number in the answer to a PUT, and a string in all others.
-fn number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
-    let value = Value::deserialize(deserializer)?;
-    value
-        .as_i64()
-        .or_else(|| value.as_str()?.parse().ok())
-        .ok_or_else(|| de::Error::custom("not a length"))
-}
-
-impl SubnetPool {
-    fn lengths(&self) -> [i64; 3] {
-        [self.min_prefixlen, self.default_prefixlen, self.max_prefixlen]
-    }
-}
-
-impl Listed for SubnetPool {
-    const COLLECTION: &'static Collection = &Collection::neutron("subnetpools", "subnetpool");
-
-    fn id(&self) -> &Id {
-        &self.id
-    }
-
-    fn revision(&self) -> Option<u64> {
-        self.revision_number
-    }
-}
-
-impl Resource for SubnetPool {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn marker_field(&self) -> &str {
-        &self.description
-    }
-
-    fn has_python_marker(&self) -> bool {
-        self.tags.contains(PYTHON_TAG)
-    }
-
-    fn project(&self) -> Option<&str> {
-        Some(&self.project_id)
-    }
-
-    fn is_shared(&self) -> bool {
-        self.shared
-    }
-}
-
-/// What a spec comes to, once Nautobot and Neutron have been asked.
-pub struct Resolved {
-    prefixes: Vec<SyncedPrefix>,
-    ip_version: u8,
-    scope: Placement,
-}
-
-impl Resolved {
-    fn addresses(&self) -> Addresses {
-        Addresses::of(self.prefixes.iter().map(|prefix| &prefix.cidr))
-    }
-}
-
-impl Gather<SubnetPoolSpec> for Resolved {
-    async fn gather(
-        spec: &SubnetPoolSpec,
-        found: Option<&SubnetPool>,
-        sources: &Sources<'_>,
-    ) -> Result<Self, Problem> {
-        let literal = |cidr: &String| SyncedPrefix { cidr: cidr.clone(), id: None, url: None };
-        let prefixes = match &spec.nautobot {
-            None => spec.prefixes.iter().flatten().map(literal).collect(),
-            Some(source) => {
-                let nautobot = &sources.options.nautobot;
-                nautobot.permit(source)?;
-                let token = (sources.secret)(&source.token.secret_name, &source.token.key).await?;
-                nautobot.prefixes(source, &token, sources.cloud.service.transport()).await?
-            }
-        };
-        let ip_version = Addresses::of(prefixes.iter().map(|prefix| &prefix.cidr))
-            .version()
-            .ok_or_else(|| {
-                Problem::new(
-                    Reason::Invalid,
-                    "spec.nautobot.prefix_refs: some are IPv4 and some IPv6; use a pool for each",
-                )
-            })?;
-        let mut findings = Findings::default();
-        spec.validate_lengths(Some(ip_version), &mut findings);
-        if findings.has_faults() {
-            return Err(Problem::new(Reason::Invalid, findings.redacted_faults()));
-        }
-        Ok(Self {
-            prefixes,
-            ip_version,
-            scope: scope::find(spec, found, ip_version, sources.cloud, sources.changed_at).await?,
-        })
-    }
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Change {
-    /// The fields of a PUT.
-    Put(Value),
-    MoveToNewScope(Named),
-    AddTags(Vec<String>),
-    ReplaceTags(Vec<String>),
-}
-
-impl Kind for SubnetPoolSpec {
+impl ResourceSpec for SubnetPoolSpec {
     type Resource = SubnetPool;
-    type Facts = Resolved;
-    type Change = Change;
 
     const NAMES_ARE_UNIQUE: bool = false;
 
@@ -180,6 +49,11 @@ impl Kind for SubnetPoolSpec {
     fn project_id(&self) -> Option<&str> {
         self.project_id.as_deref()
     }
+}
+
+impl Kind for SubnetPoolSpec {
+    type Facts = Resolved;
+    type Change = Change;
 
     fn unset_fields(&self, found: &SubnetPool, _: &Resolved) -> Vec<String> {
         let text = model::unmarked(&found.description);
@@ -220,10 +94,9 @@ impl Kind for SubnetPoolSpec {
         resolved: &Resolved,
         context: &PlanContext,
     ) -> Result<Plan<Change>, Problem> {
-        found.map_or(Ok(()), |found| check_immutable(self, found, resolved.ip_version))?;
+        found.map_or(Ok(()), |found| check_fixed_fields(self, found, resolved.ip_version))?;
         found.map_or(Ok(()), |found| check_rename(self, found, resolved))?;
         let mut plan = Plan::default();
-        plan.details.insert("prefixes".into(), json!(resolved.prefixes));
         let mut fields = plan.changed([
             ("name", json!(found.map(|found| &found.name)), json!(self.name)),
             (
@@ -298,6 +171,10 @@ impl Kind for SubnetPoolSpec {
         cloud.send(call, SubnetPool { tags, revision_number: None, ..(*pool).clone() }).await
     }
 
+    fn status(resolved: &Resolved) -> SubnetPoolStatus {
+        SubnetPoolStatus { prefixes: Some(resolved.prefixes.clone()) }
+    }
+
     fn unmark(pool: &SubnetPool) -> Vec<Change> {
         let others = pool.tags.iter().filter(|tag| *tag != PYTHON_TAG).cloned().collect();
         let mut changes = tags::changes(&pool.tags, &others, &[]);
@@ -307,7 +184,7 @@ impl Kind for SubnetPoolSpec {
 
     async fn export(pool: &SubnetPool, cloud: &Cloud) -> Result<Export, Error> {
         let has_namesake =
-            cloud.inventory::<SubnetPool>().await?.index().with_any_key(&pool.keys()).len() > 1;
+            cloud.cache::<SubnetPool>().await?.index().with_any_key(&pool.keys()).len() > 1;
         let is_own = cloud.service.scope.project() == Some(&pool.project_id);
         let project = (has_namesake || !is_own).then_some(&pool.project_id);
         let scope = match &pool.address_scope_id {
@@ -331,12 +208,12 @@ impl Kind for SubnetPoolSpec {
     }
 }
 
-fn check_immutable(
+fn check_fixed_fields(
     spec: &SubnetPoolSpec,
     found: &SubnetPool,
     ip_version: u8,
 ) -> Result<(), Problem> {
-    super::check_immutable(spec, found, &[&found.shared.to_string(), &found.project_id])?;
+    check_immutable(spec, found, &[&found.shared.to_string(), &found.project_id])?;
     if found.ip_version == ip_version {
         return Ok(());
     }
@@ -347,7 +224,8 @@ fn check_immutable(
     Err(Problem::conflict(Conflict::Immutable, message))
 }
 
-/// Another name with other addresses is another pool. As a rename, it would add them for good.
+/// A spec with another name and other addresses means another pool. Taken as a rename, it would add
+/// those addresses to this pool, and Neutron never removes any.
 fn check_rename(
     spec: &SubnetPoolSpec,
     found: &SubnetPool,

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use crate::engine::Problem;
+use crate::runtime::Problem;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -71,7 +71,7 @@ impl Named {
 
 impl NautobotOptions {
     /// The URL of a pool's Nautobot, if it may be called.
-    pub(crate) fn permit(&self, source: &Nautobot) -> Result<Url, Problem> {
+    pub(crate) fn check_allowed(&self, source: &Nautobot) -> Result<Url, Problem> {
         base(&source.url).filter(|url| self.urls.contains(url)).ok_or_else(|| {
             let message = format!(
                 "spec.nautobot.url: {} may not be sent a token; allow it with --nautobot-url",
@@ -81,7 +81,7 @@ impl NautobotOptions {
         })
     }
 
-    /// Every prefix that a pool names, or a problem: never some of them.
+    /// Every prefix that a pool names, or a problem. Never only some of them.
     pub(crate) async fn prefixes(
         &self,
         source: &Nautobot,
@@ -92,7 +92,7 @@ impl NautobotOptions {
         struct Page {
             results: Vec<Prefix>,
         }
-        let base = self.permit(source)?;
+        let base = self.check_allowed(source)?;
         let refused = |why| {
             Problem::new(
                 Reason::CredentialsError,

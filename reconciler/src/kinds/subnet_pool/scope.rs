@@ -10,9 +10,9 @@ use openstack_sync_openstack::{Collection, Error, Id, Listed};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::SubnetPool;
-use crate::engine::{Cloud, Conflict, Inventory, Problem, Resource};
-use crate::kinds::or_default;
+use super::resource::SubnetPool;
+use crate::resources::{Cloud, Resource, ResourceCache, or_default};
+use crate::runtime::{Conflict, Problem};
 
 #[derive(Debug, Deserialize)]
 pub struct AddressScope {
@@ -45,12 +45,12 @@ impl Resource for AddressScope {
 
 /// A scope by name, and the body that creates it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Named {
+pub struct NamedScope {
     pub name: String,
     ip_version: u8,
     shared: bool,
     project_id: String,
-    /// Whether another project's shared scope will do, as it will unless the spec names a project.
+    /// Whether another project's shared scope is acceptable. It is, unless the spec names a project.
     #[serde(skip)]
     takes_shared: bool,
 }
@@ -60,12 +60,12 @@ pub struct Named {
 pub enum Placement {
     None,
     In(Id),
-    InNew(Named),
+    InNew(NamedScope),
 }
 
-impl Named {
+impl NamedScope {
     /// The project's own scopes of the name, or else the shared ones.
-    fn among(&self, scopes: &Inventory<AddressScope>) -> Vec<Arc<AddressScope>> {
+    fn find_in(&self, scopes: &ResourceCache<AddressScope>) -> Vec<Arc<AddressScope>> {
         let index = scopes.index();
         let namesakes = index.with_any_key(std::slice::from_ref(&self.name)).into_iter().cloned();
         let (own, mut others): (Vec<_>, Vec<_>) = namesakes
@@ -77,10 +77,10 @@ impl Named {
 
     /// Neutron allows two scopes of one name, so this looks again under a lock.
     pub async fn find_or_create(&self, cloud: &Cloud) -> Result<Id, Error> {
-        let _lock = cloud.lock_identity::<AddressScope>(&self.name).await;
-        let scopes = cloud.inventory().await?;
+        let _lock = cloud.lock_name::<AddressScope>(&self.name).await;
+        let scopes = cloud.cache().await?;
         scopes.list_since(&cloud.service, Instant::now()).await?;
-        match self.among(&scopes).first() {
+        match self.find_in(&scopes).first() {
             Some(scope) => Ok(scope.id.clone()),
             None => Ok(cloud.create::<AddressScope>(json!(self)).await?.id.clone()),
         }
@@ -103,9 +103,9 @@ pub async fn find(
             format!("spec.address_scope: there is no IPv{ip_version} scope {what}; {remedy}");
         Problem::new(Reason::Invalid, message)
     };
-    let scopes = cloud.inventory::<AddressScope>().await?;
+    let scopes = cloud.cache::<AddressScope>().await?;
     if let Some(id) = id.as_ref().and_then(|id| Id::parse(&id.to_lowercase())) {
-        scopes.confirm(&cloud.service, std::slice::from_ref(&id), since).await?;
+        scopes.refresh(&cloud.service, std::slice::from_ref(&id), since).await?;
         let exists = scopes.index().get(&id).is_some_and(|scope| scope.ip_version == ip_version);
         return if exists {
             Ok(Placement::In(id))
@@ -116,7 +116,7 @@ pub async fn find(
 
     // Moving a pool changes how it is routed, so one that is in a scope of the name stays there.
     if let Some(id) = found.and_then(|found| found.address_scope_id.as_ref()) {
-        scopes.confirm(&cloud.service, std::slice::from_ref(id), cloud.resync_started).await?;
+        scopes.refresh(&cloud.service, std::slice::from_ref(id), cloud.resync_started).await?;
         let fits = |it: &Arc<AddressScope>| {
             name.as_ref() == Some(&it.name)
                 && project_id.as_ref().is_none_or(|id| *id == it.project_id)
@@ -128,17 +128,17 @@ pub async fn find(
     let project = (project_id.as_deref().or(pool.project_id.as_deref()))
         .or(found.map(|found| found.project_id.as_str()))
         .or(cloud.service.scope.project());
-    let named = Named {
+    let named = NamedScope {
         name: name.clone().unwrap_or_default(),
         ip_version,
         shared: shared.unwrap_or(true),
         project_id: project.unwrap_or_default().to_owned(),
         takes_shared: project_id.is_none(),
     };
-    if named.among(&scopes).is_empty() {
+    if named.find_in(&scopes).is_empty() {
         scopes.list_since(&cloud.service, since).await?;
     }
-    match &named.among(&scopes)[..] {
+    match &named.find_in(&scopes)[..] {
         [one] => Ok(Placement::In(one.id.clone())),
         [] if create.unwrap_or(true) => Ok(Placement::InNew(named)),
         [] => Err(missing(quote(&named.name), "create it, or remove create: false")),
@@ -156,7 +156,7 @@ pub async fn find(
 
 /// A scope as a spec names it: by its name, if no other scope has that.
 pub async fn export(id: &Id, cloud: &Cloud) -> Result<Value, Error> {
-    let scopes = cloud.inventory::<AddressScope>().await?;
+    let scopes = cloud.cache::<AddressScope>().await?;
     let index = scopes.index();
     let has_own_name = |it: &&Arc<AddressScope>| {
         let namesakes = index.with_any_key(&it.keys());

@@ -1,14 +1,11 @@
 //! Neutron's tags, of which only our own are managed.
 
-use std::collections::BTreeSet;
-
 use openstack_sync_common::kinds::subnet_pool::{MAX_TAGS, PYTHON_TAG};
 use serde_json::json;
 
-use super::Change;
-use crate::engine::Plan;
-
-pub type Tags = BTreeSet<String>;
+use super::change::Change;
+use super::resource::Tags;
+use crate::resources::Plan;
 
 /// Adds the spec's tags and the Python operator's, and removes what an earlier spec put there.
 pub fn plan(old: &Tags, spec: &[String], managed: &[String], plan: &mut Plan<Change>) {
@@ -24,8 +21,9 @@ pub fn plan(old: &Tags, spec: &[String], managed: &[String], plan: &mut Plan<Cha
     plan.changes.extend(changes(old, &new, spec));
 }
 
-/// Neutron cannot remove every tag singly, so a removal replaces the list. One request takes only
-/// so many. Other people's go first, since only the spec's come back if the next request is lost.
+/// Neutron cannot remove every tag by its URL, so a removal replaces the whole list. One request takes
+/// only `MAX_TAGS`. Other people's tags go first: if a later request is lost, the next pass can
+/// restore only the spec's.
 pub fn changes(old: &Tags, new: &Tags, spec: &[String]) -> Vec<Change> {
     let replaces = !old.is_subset(new);
     let staying = old.intersection(new).filter(|_| replaces);

@@ -1,6 +1,9 @@
 use openstack_sync_common::model::Origin;
 use proptest::prelude::*;
 
+use openstack_sync_common::kinds::subnet_pool::SyncedPrefix;
+use serde::Deserialize;
+
 use super::*;
 use crate::kinds::testing::{ID, merged, plan_with, seeded, spec};
 

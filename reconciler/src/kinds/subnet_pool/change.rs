@@ -1,0 +1,14 @@
+//! The calls that change a subnet pool.
+
+use serde_json::Value;
+
+use super::scope::NamedScope;
+
+#[derive(Debug, PartialEq)]
+pub enum Change {
+    /// The fields of a PUT.
+    Put(Value),
+    MoveToNewScope(NamedScope),
+    AddTags(Vec<String>),
+    ReplaceTags(Vec<String>),
+}

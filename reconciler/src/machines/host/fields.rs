@@ -1,0 +1,138 @@
+//! Finding a host's node, and planning its marker, shard and boot interface.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use openstack_sync_common::base::quote;
+use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::model::{Origin, Reason};
+use openstack_sync_openstack::{Id, Listed, Microversion};
+use serde_json::{Value, json};
+
+use crate::machines::node::Node;
+use crate::resources::extra::{self, set};
+use crate::resources::{
+    Cloud, FreshReads, Index, LockGuard, Lookup, Ownership, Plan, Resend, Resource, ResourceSpec,
+    exactly_one, owned_by,
+};
+use crate::runtime::{Conflict, Problem};
+
+const SHARDS: Microversion = Microversion(1, 82);
+
+pub struct NodePlan {
+    pub node: Arc<Node>,
+    pub ownership: Ownership,
+    /// It has at most one change, which is a JSON patch.
+    pub plan: Plan<Value>,
+}
+
+/// Decides from the cache, and reads again what the decision rests on. If the node is to be
+/// patched, the result holds its lock. The reconciler and `plan` both call this.
+pub async fn observe(
+    spec: &HostSpec,
+    lookup: &Lookup<'_, HostSpec>,
+    cloud: &Cloud,
+    since: Instant,
+) -> Result<(NodePlan, Option<LockGuard>), Problem> {
+    let mut reads = FreshReads::<Node>::new(cloud, since).await?;
+    loop {
+        let mut evidence = Vec::new();
+        let found = find_node(spec, lookup, &reads.cache.index(), &mut evidence);
+        if matches!(found, Ok(None)) && reads.list_once().await? {
+            continue;
+        }
+        let decision = found.and_then(|node| decide(spec, node, lookup));
+        let to_patch = decision.as_ref().ok().filter(|it| !it.plan.is_empty());
+        if reads.confirm(&evidence, to_patch.map(|it| it.node.id())).await? {
+            return Ok((decision?, reads.into_lock()));
+        }
+    }
+}
+
+/// By the marker, then by `status.id`, and then by `spec.node`.
+fn find_node(
+    spec: &HostSpec,
+    lookup: &Lookup<HostSpec>,
+    index: &Index<Node>,
+    evidence: &mut Vec<Id>,
+) -> Result<Option<Arc<Node>>, Problem> {
+    Ok(match lookup.locate(index, evidence)? {
+        Some(node) => Some(node.clone()),
+        None => exactly_one(index.with_any_key(&spec.keys()), evidence)?.cloned(),
+    })
+}
+
+fn decide(
+    spec: &HostSpec,
+    node: Option<Arc<Node>>,
+    lookup: &Lookup<HostSpec>,
+) -> Result<NodePlan, Problem> {
+    let node = node.ok_or_else(|| {
+        let message = format!(
+            "spec.node: this credential sees no node {}; enrol it, or correct the name",
+            quote(&spec.node)
+        );
+        Problem::new(Reason::Invalid, message)
+    })?;
+    let ownership = lookup.ownership(&node)?;
+    if let Ownership::Share(marker) = &ownership {
+        return Err(owned_by(&node.title(), &marker.holder));
+    }
+    check_name(spec, &node)?;
+    let version = lookup.service.version;
+    if spec.shard.is_some() && version < SHARDS {
+        let message = format!(
+            "spec.shard needs Ironic API {SHARDS}, and this one offers {version}; upgrade it"
+        );
+        return Err(Problem::new(Reason::Unsupported, message));
+    }
+
+    // A node is never deleted, so its marker has no deletion policy.
+    let marker = lookup.new_marker(Origin::Adopted, node.id().as_str(), None);
+    let (context, mut plan) = (lookup.plan_context(&marker, Resend::No, &[]), Plan::default());
+    let old = node.extra.get();
+    let mut patch = extra::patch(&old, &extra::plan(&old, None, &[], &context, &mut plan));
+    let obstacle = boot_interface_obstacle(spec, &node);
+    let boot = spec.boot_interface.as_ref().filter(|_| obstacle.is_none());
+    let changed = plan.changed([
+        ("shard", json!(node.shard), json!(spec.shard.as_ref().or(node.shard.as_ref()))),
+        (
+            "boot_interface",
+            json!(node.boot_interface),
+            json!(boot.or(node.boot_interface.as_ref())),
+        ),
+    ]);
+    patch.extend(changed.into_iter().map(|(field, value)| set(&field, value)));
+    plan.changes.extend((!patch.is_empty()).then(|| patch.into()));
+    plan.notes.extend(obstacle);
+    Ok(NodePlan { node, ownership, plan })
+}
+
+/// A marker that an earlier host of this name left must not lead to the wrong machine.
+fn check_name(spec: &HostSpec, node: &Node) -> Result<(), Problem> {
+    if spec.names(node) {
+        return Ok(());
+    }
+    let message = format!(
+        "spec.node is {}, and this host's marker is on {}; restore the name, or delete this host \
+         and create it again",
+        quote(&spec.node),
+        node.title()
+    );
+    Err(Problem::conflict(Conflict::Immutable, message))
+}
+
+/// Why the boot interface cannot become the spec's, if the node's state forbids changing it.
+pub fn boot_interface_obstacle(spec: &HostSpec, node: &Node) -> Option<String> {
+    let wanted =
+        spec.boot_interface.as_ref().filter(|it| Some(*it) != node.boot_interface.as_ref())?;
+    let allowed = ["enroll", "manageable", "available", "inspecting", "inspect wait"];
+    (!node.maintenance && !allowed.contains(&&*node.provision_state)).then(|| {
+        format!(
+            "spec.bootInterface: cannot become {} while the node is {}; it will once the node is \
+             manageable, available or in maintenance",
+            quote(wanted),
+            node.provision_state
+        )
+    })
+}

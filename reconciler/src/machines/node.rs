@@ -1,0 +1,127 @@
+//! A node as Ironic shows it. Every kind that concerns machines shares this one type, and its cache.
+
+use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_openstack::{Collection, Id, Listed, Microversion};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::resources::extra::Extra;
+use crate::resources::{Resource, ResourceSpec, or_default};
+
+/// Added the types and limits of BIOS settings.
+const BIOS_SCHEMAS: Microversion = Microversion(1, 74);
+
+/// A node with a parent, such as a DPU, is listed only on request.
+const CHILDREN: Microversion = Microversion(1, 83);
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Node {
+    pub uuid: Id,
+    #[serde(deserialize_with = "or_default")]
+    pub name: String,
+    pub extra: Extra,
+    pub owner: Option<String>,
+    pub provision_state: String,
+    pub target_provision_state: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub provision_updated_at: String,
+    pub maintenance: bool,
+    #[serde(default, deserialize_with = "or_default")]
+    pub protected: bool,
+    /// The conductor that has it locked.
+    pub reservation: Option<String>,
+    pub instance_uuid: Option<String>,
+    pub last_error: Option<String>,
+    pub shard: Option<String>,
+    #[serde(default)]
+    pub driver_internal_info: InternalInfo,
+    #[serde(default)]
+    pub properties: Properties,
+    pub driver: String,
+    pub boot_interface: Option<String>,
+    pub bios_interface: Option<String>,
+    pub inspect_interface: Option<String>,
+    pub management_interface: Option<String>,
+    pub power_interface: Option<String>,
+    pub raid_interface: Option<String>,
+    pub vendor_interface: Option<String>,
+}
+
+// Both fields are free-form, and Ironic replaces their contents with a notice if the token may not
+// see them.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct InternalInfo {
+    #[serde(default)]
+    pub agent_version: Value,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Properties {
+    #[serde(default)]
+    pub vendor: Value,
+}
+
+impl Listed for Node {
+    const COLLECTION: &'static Collection = &Collection {
+        list_flags: &[("detail", Microversion::NONE), ("include_children", CHILDREN)],
+        ..Collection::ironic("nodes", BIOS_SCHEMAS)
+    };
+
+    fn id(&self) -> &Id {
+        &self.uuid
+    }
+
+    /// Most fields of a node are not kept.
+    fn size(&self, _sent: usize) -> usize {
+        self.extra.size() + self.last_error.as_ref().map_or(0, String::len) + 1024
+    }
+}
+
+impl Resource for Node {
+    fn name(&self) -> &str {
+        if self.name.is_empty() { self.uuid.as_str() } else { &self.name }
+    }
+
+    fn keys(&self) -> Vec<String> {
+        vec![self.name().to_owned(), self.uuid.as_str().to_lowercase()]
+    }
+
+    fn marker_field(&self) -> &str {
+        self.extra.marker()
+    }
+
+    /// An owner does not keep a node from being marked, so it is not given as its `project`.
+    fn private_to(&self) -> Option<&str> {
+        self.owner.as_deref().filter(|owner| !owner.is_empty())
+    }
+}
+
+impl ResourceSpec for HostSpec {
+    type Resource = Node;
+
+    const NAMES_ARE_UNIQUE: bool = true;
+    const CAN_BE_RENAMED: bool = false;
+}
+
+impl Node {
+    pub fn has_failed(&self) -> bool {
+        self.provision_state.ends_with("failed") || self.provision_state == "error"
+    }
+
+    /// Whether Ironic is taking it to another provision state. A failed node keeps its target.
+    pub fn is_moving(&self) -> bool {
+        self.target_provision_state.is_some() && !self.has_failed()
+    }
+
+    /// An available node for tests, with `changes`.
+    #[cfg(test)]
+    pub fn example(changes: Value) -> Self {
+        use crate::resources::testing::{ID, merged};
+        let node = serde_json::json!({
+            "uuid": ID, "name": "n", "extra": {}, "provision_state": "available",
+            "provision_updated_at": "2026-01-01T00:00:00+00:00", "maintenance": false,
+            "driver": "redfish",
+        });
+        serde_json::from_str(&merged(node, changes).to_string()).unwrap()
+    }
+}

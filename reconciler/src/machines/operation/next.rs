@@ -1,0 +1,62 @@
+//! The next action, given the two places in which an operation is stored.
+
+use jiff::Timestamp;
+use openstack_sync_common::kinds::host::Phase;
+
+use super::phases::{self, Action, Inputs};
+use super::stored::Operation;
+use crate::machines::gate::check_idle;
+use crate::machines::node::Node;
+
+const INTERRUPTED: &str = "the node records a change of its BIOS whose outcome is not known";
+
+/// The status is written first and cleared last. So the node is further on only if the status was
+/// lost, or restored from a backup, or belongs to another object than the one that began.
+pub fn next(inputs: &Inputs) -> Action {
+    let node = inputs.node;
+    let in_extra = inputs.in_extra.filter(|it| it.node == node.uuid);
+    let in_status = inputs.in_status;
+    if in_status.is_some_and(|it| it.node != node.uuid) {
+        return Action::Store(None);
+    }
+    if let Some(further) = in_extra.filter(|it| is_further_on(it, in_status, node)) {
+        return Action::Store(Some(as_failure(further)));
+    }
+
+    let for_extra = in_status.map(Operation::for_extra);
+    let is_copied = in_extra == for_extra.as_ref();
+    match (phases::next(inputs), check_idle(node)) {
+        (Action::Send(_), _) if !is_copied => Action::CopyToNode(for_extra),
+        (Action::Failed(_), Ok(())) if in_extra.is_some() && !is_copied => {
+            Action::CopyToNode(for_extra)
+        }
+        (Action::Store(None), Ok(())) if in_extra.is_some() => Action::CopyToNode(None),
+        // `extra` cannot be patched now, and the status is cleared only after it.
+        (Action::Store(None), Err(obstacle)) if in_extra.is_some() => match in_status {
+            Some(operation) if operation.is_under_way() => Action::Wait,
+            _ if inputs.goal.is_pending => Action::Blocked(obstacle),
+            _ => Action::Done,
+        },
+        (action, _) => action,
+    }
+}
+
+/// Compares the times at which the two were stored, which are both by Ironic's clock.
+fn is_further_on(in_extra: &Operation, in_status: Option<&Operation>, node: &Node) -> bool {
+    let Some(in_status) = in_status else { return true };
+    let time = |it: &Operation| it.stamp.parse::<Timestamp>().ok();
+    if in_extra.stamp != in_status.stamp {
+        return time(in_extra) > time(in_status);
+    }
+    // If the node has moved since, it was by the request that `extra` shows, or by a person.
+    let agrees = in_status.goal == in_extra.goal
+        && [in_extra.phase, Phase::Failed].contains(&in_status.phase);
+    !agrees && node.provision_updated_at != in_extra.stamp
+}
+
+/// An operation that only the node remembers is never resumed. Nothing tells what happened since,
+/// and its next request could erase a machine that a person has taken in hand.
+fn as_failure(operation: &Operation) -> Operation {
+    let error = operation.error.clone().or(Some(INTERRUPTED.into()));
+    Operation { phase: Phase::Failed, error, ..operation.clone() }
+}

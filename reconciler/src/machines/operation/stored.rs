@@ -1,0 +1,75 @@
+//! An operation as it is stored: in a status, and in a node's `extra`.
+
+use openstack_sync_common::kinds::host::{Apply, Phase};
+use openstack_sync_openstack::{Id, without_quotations};
+use serde::{Deserialize, Serialize};
+
+use crate::machines::node::Node;
+
+/// The key of a node's `extra` that holds the operation.
+pub const OPERATION_KEY: &str = "_openstack_sync_operation";
+
+/// More people may read `extra` than the status, so it gets this in place of Ironic's error.
+const ERROR_IN_EXTRA: &str = "an earlier change failed; see the node's history";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Operation {
+    /// An operation never continues on another node, even one of the same name.
+    pub node: Id,
+    pub phase: Phase,
+    /// The provision state that the node was in, and is to be in again.
+    pub from: String,
+    /// The node's `provision_updated_at` when the phase began.
+    pub stamp: String,
+    /// A digest of what was asked for. Empty after a failure that was not caused by that.
+    pub goal: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl Operation {
+    pub fn from_status(node: Id, Apply { phase, from, stamp, settings, error }: Apply) -> Self {
+        // Release 0.1 stored Ironic's error as it came, step arguments included.
+        let error = error.as_deref().map(without_quotations);
+        Self { node, phase, from, stamp, goal: settings, error }
+    }
+
+    pub fn for_status(&self) -> Apply {
+        let Self { phase, from, stamp, goal, error, .. } = self.clone();
+        Apply { phase, from, stamp, settings: goal, error }
+    }
+
+    /// What the node's `extra` holds, if it can be read.
+    pub fn from_extra(node: &Node) -> Option<Self> {
+        Self::deserialize(node.extra.get().remove(OPERATION_KEY)?).ok()
+    }
+
+    pub fn for_extra(&self) -> Self {
+        Self { error: self.error.as_ref().map(|_| ERROR_IN_EXTRA.into()), ..self.clone() }
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.phase != Phase::Failed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::resources::testing::ID;
+
+    // This is stored in users' clouds: every later release must read it.
+    #[test]
+    fn operation_in_extra_is_written_and_read_exactly() {
+        let stored = json!({
+            "node": ID, "phase": "Returning", "from": "available", "goal": "0123456789ab",
+            "stamp": "2026-01-01T00:00:00+00:00", "error": ERROR_IN_EXTRA,
+        });
+        let node = Node::example(json!({"extra": {"_openstack_sync_operation": stored}}));
+        let read = Operation::from_extra(&node).unwrap();
+        let with_cause = Operation { error: Some("the BMC said no".into()), ..read };
+        assert_eq!(json!(with_cause.for_extra()), stored);
+    }
+}

@@ -1,0 +1,176 @@
+//! [`Reconciler`] for `HostFirmwareSettings`. It polls Ironic, with the node and the credentials of
+//! the host of the same name.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use openstack_sync_common::admission::valid_spec;
+use openstack_sync_common::base::{ObjectKey, is_object_name, shorten};
+use openstack_sync_common::kinds::firmware::{
+    CHANGE_DETECTED, SchemaRef, SchemaSpec, SettingsSpec, VALID,
+};
+use openstack_sync_common::kinds::host::Features;
+use openstack_sync_common::model::{Holder, MAX_MESSAGE, Object, Reason, Truth};
+use openstack_sync_openstack::Id;
+
+use super::schemas;
+use crate::machines::bios::BiosReading;
+use crate::machines::node::Node;
+use crate::machines::shared::Shared;
+use crate::runtime::{
+    Abort, CredentialKey, NewCondition, Pass, Progress, Ready, Reconciler, Retry, Store, Wait,
+    is_foreign, timestamp,
+};
+
+/// While a change is pending, the BIOS is read this many times in each resync.
+const FAST_POLLS_PER_RESYNC: u32 = 5;
+/// A BIOS that is not known yet is polled as fast, but only this often, since some never are known.
+const FAST_POLLS_WHILE_UNKNOWN: u32 = 10;
+
+pub struct SettingsReconciler {
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// The passes in a row that could not read the BIOS.
+    unknown_passes: u32,
+}
+
+impl Reconciler for SettingsReconciler {
+    type Spec = SettingsSpec;
+    type State = State;
+
+    fn store(&self) -> &Arc<Store<SettingsSpec>> {
+        &self.shared.settings
+    }
+
+    fn credential(&self, settings: &Object<SettingsSpec>) -> Option<CredentialKey> {
+        CredentialKey::of(&self.shared.hosts.store.get(&settings.key())?.object)
+    }
+
+    async fn reconcile(
+        &self,
+        pass: &mut Pass<'_, SettingsSpec>,
+        state: &mut State,
+    ) -> Result<Progress<Ready>, Abort> {
+        let (hosts, config) = (&self.shared.hosts.store, &pass.runtime.config);
+        if !hosts.is_listed() {
+            return Err(Abort::Stale);
+        }
+        let key = pass.object.key();
+        if hosts.get(&key).is_some_and(|host| is_foreign(&host.object, &config.instance)) {
+            return Ok(Progress::Done(Ready::default()));
+        }
+        let soon = Retry::After(config.resync / FAST_POLLS_PER_RESYNC);
+        let progress = match self.read_bios(&key).await {
+            Ok((reading, vendor)) => {
+                state.unknown_passes = 0;
+                link_schema(pass, &reading, vendor).await?;
+                pass.status.settings = reading.current.clone();
+                let is_pending = set_conditions(pass, &reading);
+                let retry = if is_pending { soon } else { Retry::AtResync };
+                Progress::Done(Ready { notes: Vec::new(), retry })
+            }
+            Err(why) => {
+                state.unknown_passes = state.unknown_passes.saturating_add(1);
+                let unknown = |kind| NewCondition {
+                    kind,
+                    status: Truth::Unknown,
+                    reason: "NotReady",
+                    message: why.clone(),
+                };
+                pass.conditions = vec![unknown(VALID), unknown(CHANGE_DETECTED)];
+                let is_early = state.unknown_passes <= FAST_POLLS_WHILE_UNKNOWN;
+                let retry = if is_early { soon } else { Retry::AtResync };
+                Progress::Waiting(Wait::new(Reason::FirmwareNotReady, why, retry))
+            }
+        };
+        if pass.has_changed_status() {
+            pass.status.last_updated = Some(timestamp(Timestamp::now()));
+        }
+        Ok(progress)
+    }
+}
+
+impl SettingsReconciler {
+    pub fn new(shared: Arc<Shared>) -> Self {
+        Self { shared }
+    }
+
+    /// The host's BIOS and its vendor, or why they are not known yet.
+    async fn read_bios(
+        &self,
+        key: &ObjectKey,
+    ) -> Result<(Arc<BiosReading>, Option<String>), String> {
+        let hosts = &self.shared.hosts;
+        let (record, credential, changed_at) = (hosts.claims.lock().get(&Holder::from(key)))
+            .map(|host| (host.record.clone(), CredentialKey::of(&host.object), host.changed_at))
+            .ok_or("there is no IronicHost of this name; create one")?;
+        let (id, credential) = (record.id.as_deref().and_then(Id::parse).zip(credential))
+            .ok_or("the IronicHost has not found its node; see its status")?;
+        let cloud = hosts.connect_with(&credential, changed_at).await.map_err(|it| it.message)?;
+        if record.cloud.as_deref() != Some(cloud.service.cloud.as_str()) {
+            return Err("the IronicHost's credential leads to another cloud; see its status".into());
+        }
+        let reading =
+            Arc::new(BiosReading::read(&id, &cloud.service).await.map_err(|it| it.message)?);
+        if self.shared.save_reading(key, &id, &reading) {
+            hosts.store.wake(key);
+        }
+        if reading.current.is_empty() {
+            let why = "Ironic has no BIOS settings for the node yet; it reads them when the node \
+                       becomes manageable";
+            return Err(why.into());
+        }
+        let nodes = cloud.cache::<Node>().await.map_err(|it| it.message)?;
+        let node = nodes.index().get(&id).cloned();
+        Ok((reading, node.and_then(|node| node.properties.vendor.as_str().map(str::to_owned))))
+    }
+}
+
+/// Makes `status.schema` name the schema of this BIOS, and gives up an earlier one.
+async fn link_schema(
+    pass: &mut Pass<'_, SettingsSpec>,
+    reading: &BiosReading,
+    hardware_vendor: Option<String>,
+) -> Result<(), Abort> {
+    let (cluster, object, name) = (&pass.runtime.cluster, &pass.object, reading.schema_name());
+    let spec = SchemaSpec { hardware_vendor, ..reading.schema.clone() };
+    schemas::add_owner(cluster, object, &name, &spec).await?;
+    let earlier = pass.status.schema.as_ref().map(|it| &it.name);
+    if let Some(earlier) = earlier.filter(|it| **it != name && is_object_name(it)) {
+        schemas::remove_owner(cluster, object, earlier).await?;
+    }
+    pass.status.schema = Some(SchemaRef { name, namespace: object.key().namespace });
+    Ok(())
+}
+
+/// Sets `Valid` and `ChangeDetected`. Returns whether the latter is true.
+fn set_conditions(pass: &mut Pass<'_, SettingsSpec>, reading: &BiosReading) -> bool {
+    let object = pass.object.clone();
+    let mut findings = valid_spec(&object).err().unwrap_or_default();
+    let wanted =
+        object.spec.as_ref().map(|spec| reading.wanted(&Features::default(), spec, &mut findings));
+    let (is_valid, message) = (!findings.has_faults(), findings.redacted_faults());
+    let differs = !is_valid || wanted.is_ok_and(|wanted| !reading.differences(&wanted).is_empty());
+
+    let is_reported = object.status.condition(VALID).is_some_and(|old| {
+        old.message == shorten(&message, MAX_MESSAGE)
+            && old.observed_generation == object.metadata.generation
+    });
+    if !is_valid && !is_reported {
+        pass.warn("ValidationFailed", message.clone());
+    }
+    let reason = if is_valid { "Success" } else { "ConfigurationError" };
+    pass.conditions = vec![
+        NewCondition { kind: VALID, status: is_valid.into(), reason, message },
+        NewCondition {
+            kind: CHANGE_DETECTED,
+            status: differs.into(),
+            reason: "Success",
+            message: String::new(),
+        },
+    ];
+    differs
+}

@@ -1,0 +1,105 @@
+//! The limit on operations: one for each node, and so many in all. Pure.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Weak};
+
+use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::model::Reason;
+use openstack_sync_openstack::Id;
+
+use super::gate::Obstacle;
+
+/// The right of one object to run an operation on one node.
+pub struct Slot {
+    pub object_uid: String,
+    pub object: ObjectKey,
+    pub cloud: String,
+    pub node: Id,
+    /// The reason of the object's `Ready`, if that shows it is not making progress.
+    pub stuck: Option<Reason>,
+}
+
+pub struct Slots {
+    limit: usize,
+    /// The operations under way that a status shows, by the UID of the object.
+    stored: HashMap<String, Slot>,
+    /// Those that were granted, and may not have reached a status yet. One lasts until the object's
+    /// worker drops it.
+    granted: Vec<Weak<Slot>>,
+}
+
+impl Slots {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, stored: HashMap::new(), granted: Vec::new() }
+    }
+
+    /// Notes what an object's status now shows. Returns whether that frees a slot.
+    pub fn set_stored(&mut self, object_uid: &str, slot: Option<Slot>) -> bool {
+        let Some(slot) = slot else { return self.stored.remove(object_uid).is_some() };
+        self.stored.insert(object_uid.to_owned(), slot);
+        false
+    }
+
+    /// Whether `wanted` could be granted.
+    pub fn check(&self, wanted: &Slot) -> Result<(), Obstacle> {
+        let granted: Vec<_> = self.granted.iter().filter_map(Weak::upgrade).collect();
+        let all = granted.iter().map(Arc::as_ref).chain(self.stored.values());
+        // An object that has both kinds counts once, with what its status shows.
+        let others: BTreeMap<_, _> = (all.filter(|slot| slot.object_uid != wanted.object_uid))
+            .map(|slot| ((&slot.object, &slot.object_uid), slot))
+            .collect();
+        let is_node_taken =
+            others.values().any(|it| it.cloud == wanted.cloud && it.node == wanted.node);
+        if others.len() < self.limit && !is_node_taken {
+            return Ok(());
+        }
+        // Naming the healthy ones too would rewrite every waiting status whenever a slot moves on.
+        let stuck = others
+            .values()
+            .filter_map(|it| Some(format!("; {} holds a turn and is {}", it.object, it.stuck?)));
+        Err(Obstacle::NoSlot(stuck.collect()))
+    }
+
+    /// Call this only after [`Self::check`], under the same lock.
+    pub fn grant(&mut self, slot: Slot) -> Arc<Slot> {
+        let slot = Arc::new(slot);
+        self.granted.retain(|it| it.strong_count() > 0);
+        self.granted.push(Arc::downgrade(&slot));
+        slot
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::resources::testing::id;
+
+    fn slot(object: &str, node: &str) -> Slot {
+        let (object_uid, object) = (object.to_owned(), ObjectKey::new("ns", object));
+        Slot { object_uid, object, cloud: "c".into(), node: id(node), stuck: None }
+    }
+
+    #[test]
+    fn slot_is_taken_from_its_grant_until_its_status_is_cleared() {
+        let mut slots = Slots::new(1);
+        let is_free = |slots: &Slots| slots.check(&slot("b", "2")).is_ok();
+        let granted = slots.grant(slot("a", "1"));
+        // The watch may still deliver the status from before the grant.
+        slots.set_stored("a", None);
+        assert!(!is_free(&slots) && slots.check(&slot("a", "1")).is_ok());
+        slots.set_stored("a", Some(slot("a", "1")));
+        drop(granted);
+        assert!(!is_free(&slots));
+        assert!(slots.set_stored("a", None) && is_free(&slots));
+    }
+
+    #[test]
+    fn node_has_one_operation_whichever_object_asks() {
+        let mut slots = Slots::new(9);
+        slots.set_stored("a", Some(Slot { stuck: Some(Reason::Paused), ..slot("a", "1") }));
+        let refusal = slots.check(&slot("b", "1")).unwrap_err().to_string();
+        assert!(refusal.ends_with("ns/a holds a turn and is Paused"), "{refusal}");
+        assert!(slots.check(&slot("b", "2")).is_ok());
+        assert!(slots.check(&Slot { cloud: "another".into(), ..slot("b", "1") }).is_ok());
+    }
+}

@@ -1,0 +1,130 @@
+//! What a preview asks of each kind.
+
+use futures::FutureExt;
+use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::model::Marker;
+use openstack_sync_openstack::{Error, Id, Listed};
+use serde_json::json;
+
+use super::clouds::Preview;
+use crate::kinds::KindOptions;
+use crate::machines::host;
+use crate::resources::{Cloud, Export, Lookup, Ownership, Plan, Resource, ResourceSpec};
+use crate::runtime::{Problem, Progress};
+use crate::sync::{self, Decision, Flags, Kind, MaskedValues, Sources};
+
+/// What the reconciler would do for one object.
+pub struct Forecast {
+    pub id: Option<Id>,
+    pub ownership: Ownership,
+    pub plan: Plan<()>,
+}
+
+/// A resource that exists.
+pub struct Found {
+    pub id: Id,
+    pub name: String,
+    pub marker: Option<Marker>,
+    /// The one project that may use it, if there is one.
+    pub private_to: Option<String>,
+}
+
+impl Found {
+    pub(super) fn of(resource: &impl Resource) -> Self {
+        Self {
+            id: resource.id().clone(),
+            name: resource.name().to_owned(),
+            marker: resource.mark().marker().cloned(),
+            private_to: resource.private_to().map(str::to_owned),
+        }
+    }
+}
+
+#[expect(async_fn_in_trait, reason = "the command line runs on one thread")]
+pub trait Previewable: ResourceSpec {
+    /// Whether deleting an object can delete its resource.
+    const CAN_BE_DELETED: bool;
+    /// Whether two objects with the same spec may share one resource.
+    const CAN_BE_SHARED: bool;
+
+    async fn forecast(
+        &self,
+        lookup: &Lookup<'_, Self>,
+        preview: &Preview,
+        cloud: &Cloud,
+    ) -> Result<Progress<Forecast>, Problem>;
+
+    /// The spec that `resource` already equals.
+    async fn export(resource: &Self::Resource, cloud: &Cloud) -> Result<Export, Error>;
+}
+
+impl<K: Kind> Previewable for K
+where
+    KindOptions: AsRef<Flags<K>>,
+{
+    const CAN_BE_DELETED: bool = true;
+    const CAN_BE_SHARED: bool = true;
+
+    async fn forecast(
+        &self,
+        lookup: &Lookup<'_, K>,
+        preview: &Preview,
+        cloud: &Cloud,
+    ) -> Result<Progress<Forecast>, Problem> {
+        let sources = Sources {
+            cloud,
+            changed_at: preview.started,
+            secret: &|_, _| std::future::ready(preview.secret.clone()).boxed(),
+            flags: preview.options.as_ref(),
+        };
+        Ok(match sync::observe(self, lookup, &sources, MaskedValues::Never).await?.0 {
+            Progress::Waiting(wait) => Progress::Waiting(wait),
+            Progress::Done(Decision { found, ownership, plan, .. }) => {
+                let id = found.map(|found| found.id().clone());
+                Progress::Done(Forecast { id, ownership, plan: plan.without_bodies() })
+            }
+        })
+    }
+
+    async fn export(resource: &K::Resource, cloud: &Cloud) -> Result<Export, Error> {
+        <K as Kind>::export(resource, cloud).await
+    }
+}
+
+impl Previewable for HostSpec {
+    const CAN_BE_DELETED: bool = false;
+    const CAN_BE_SHARED: bool = false;
+
+    async fn forecast(
+        &self,
+        lookup: &Lookup<'_, Self>,
+        preview: &Preview,
+        cloud: &Cloud,
+    ) -> Result<Progress<Forecast>, Problem> {
+        let (planned, _) = host::observe(self, lookup, cloud, preview.started).await?;
+        let (id, plan) = (Some(planned.node.id().clone()), planned.plan.without_bodies());
+        Ok(Progress::Done(Forecast { id, ownership: planned.ownership, plan }))
+    }
+
+    async fn export(node: &Self::Resource, _: &Cloud) -> Result<Export, Error> {
+        Ok(Export::new(json!({"node": node.name()})))
+    }
+}
+
+impl Preview {
+    /// Every resource of a kind that an object could manage, as the fields of a spec.
+    pub async fn export<K: Previewable>(
+        &self,
+        cloud: &Cloud,
+    ) -> Result<Vec<(Found, Export)>, Error> {
+        let cache = cloud.cache::<K::Resource>().await?;
+        let mut resources: Vec<_> = cache.index().all().cloned().collect();
+        resources.retain(|resource| !resource.keys().is_empty());
+        resources.sort_by(|a, b| (a.name(), a.id()).cmp(&(b.name(), b.id())));
+        let mut exports = Vec::new();
+        for resource in resources {
+            exports.push((Found::of(&*resource), K::export(&resource, cloud).await?));
+        }
+        Ok(exports)
+    }
+}

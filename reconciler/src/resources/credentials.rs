@@ -1,0 +1,73 @@
+//! From an object's `cloudCredentialsRef` to a logged-in service.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+use openstack_sync_common::base::quote;
+use openstack_sync_openstack::{Api, Config, Error, ErrorKind, Session, Transport, config};
+use parking_lot::Mutex;
+
+use super::cloud::{Account, Cloud, Clouds};
+use crate::runtime::{CredentialKey, SecretData, Secrets};
+
+pub struct Credentials {
+    secrets: Arc<Secrets>,
+    transport: Arc<Transport>,
+    accounts: Mutex<HashMap<CredentialKey, Parsed>>,
+    clouds: Clouds,
+}
+
+/// What one version of a Secret came to. It is dropped once that version is no longer cached.
+struct Parsed {
+    from: Weak<SecretData>,
+    account: Result<Arc<Account>, Error>,
+}
+
+impl Credentials {
+    pub fn new(secrets: Arc<Secrets>, transport: Arc<Transport>) -> Arc<Self> {
+        Arc::new(Self { secrets, transport, accounts: Mutex::default(), clouds: Clouds::default() })
+    }
+
+    /// Uses the Secret as it was at `since` or later, and no listing from before `resync_started`.
+    pub async fn connect(
+        &self,
+        key: &CredentialKey,
+        api: Api,
+        since: Instant,
+        resync_started: Instant,
+    ) -> Result<Cloud, Error> {
+        let account = self.account(key, &self.secrets.get(&key.secret, since).await?)?;
+        self.clouds.connect(account, api, resync_started).await
+    }
+
+    /// Frees the sessions and caches of Secrets that have changed, or are no longer used.
+    pub fn forget_unused(&self) {
+        self.accounts.lock().retain(|_, parsed| parsed.from.strong_count() > 0);
+    }
+
+    fn account(&self, key: &CredentialKey, data: &Arc<SecretData>) -> Result<Arc<Account>, Error> {
+        let (mut accounts, from) = (self.accounts.lock(), Arc::downgrade(data));
+        if let Some(parsed) = accounts.get(key).filter(|parsed| parsed.from.ptr_eq(&from)) {
+            return parsed.account.clone();
+        }
+        let account = read_config(data, &key.cloud)
+            .map_err(|why| ErrorKind::Credentials.error(format!("Secret {}: {why}", key.secret)))
+            .and_then(|config| Session::new(config, self.transport.clone()))
+            .map(Account::new);
+        accounts.insert(key.clone(), Parsed { from, account: account.clone() });
+        account
+    }
+}
+
+fn read_config(data: &SecretData, cloud: &str) -> Result<Config, String> {
+    let data = data.as_ref().map_err(Clone::clone)?;
+    let file = data.get("clouds.yaml").ok_or("it has no key clouds.yaml; add one")?;
+    // The file is not trusted, so a path in it names another key of the Secret, and never a file.
+    let files = |path: &str| {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        data.get(name).cloned().ok_or(format!("the Secret has no key {}; add it", quote(name)))
+    };
+    (config::parse(file).and_then(|file| Config::select(&file, cloud, &files)))
+        .map_err(|why| format!("clouds.yaml: {why}"))
+}

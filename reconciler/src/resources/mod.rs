@@ -1,0 +1,51 @@
+//! OpenStack resources, whatever their kind: the cache, who owns which, and the guards on prune.
+//!
+//! | Decides, without I/O | Does the I/O |
+//! | --- | --- |
+//! | `index`, `claims`, `ownership` | `cache`, `cloud`, `credentials`, `fresh_reads` |
+//! | `plan`, `extra`, `drift`, `summary` | `write` |
+//! | `prune::{guards, hold, limit, history}` | `prune::stored_history`, `release`, `orphans` |
+//!
+//! [`Manager`] holds what one kind's reconciler needs of these.
+
+pub mod extra;
+pub mod prune;
+pub mod release;
+
+mod cache;
+mod claims;
+mod cloud;
+mod credentials;
+mod drift;
+mod export;
+mod fresh_reads;
+mod index;
+mod locks;
+mod manager;
+mod orphans;
+mod ownership;
+mod plan;
+mod raw_json;
+mod resource;
+mod summary;
+mod write;
+
+#[cfg(test)]
+pub mod testing;
+
+pub use cache::ResourceCache;
+pub use claims::{Claims, LastSync, is_synced, spec_digest};
+pub use cloud::{Account, Cloud, Clouds};
+pub use credentials::Credentials;
+pub use drift::Drift;
+pub use export::Export;
+pub use fresh_reads::FreshReads;
+pub use index::Index;
+pub use locks::LockGuard;
+pub use manager::{Manager, record_resource};
+pub use orphans::OrphanScanner;
+pub use ownership::{Lookup, Match, Ownership, ServiceInfo, exactly_one, owned_by};
+pub use plan::{Diff, Plan, PlanContext, Resend};
+pub use raw_json::RawJson;
+pub use resource::{Resource, ResourceSpec, or_default};
+pub use write::Write;

@@ -1,0 +1,131 @@
+//! A plan: the calls that make a resource equal to its spec, and the fields that they change.
+
+use std::fmt::{self, Display};
+
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::{Path, secrets, shorten};
+use openstack_sync_common::model::Marker;
+use openstack_sync_openstack::{Microversion, Scope};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+#[derive(Debug, PartialEq)]
+pub struct Plan<C> {
+    /// The body of the call that creates the resource, if there is none yet.
+    pub create: Option<Value>,
+    /// What to do after that, in order.
+    pub changes: Vec<C>,
+    /// What differs. It holds no step argument, and no secret.
+    pub diffs: Vec<Diff>,
+    /// What a person should know, though nothing is done about it.
+    pub notes: Vec<String>,
+    /// Fields whose values the service masks, and which therefore could not be compared.
+    pub masked: Vec<String>,
+    /// The entries of `extra` or `tags` that are ours once the plan is applied.
+    pub managed: Vec<String>,
+}
+
+impl<C> Default for Plan<C> {
+    fn default() -> Self {
+        Self {
+            create: None,
+            changes: vec![],
+            diffs: vec![],
+            notes: vec![],
+            masked: vec![],
+            managed: vec![],
+        }
+    }
+}
+
+impl<C> Plan<C> {
+    pub fn is_empty(&self) -> bool {
+        self.create.is_none() && self.changes.is_empty()
+    }
+
+    /// The same plan without the bodies of its calls, which may hold secrets.
+    pub fn without_bodies(self) -> Plan<()> {
+        let Self { create, changes, diffs, notes, masked, managed } = self;
+        let (create, changes) = (create.map(|_| Value::Null), vec![(); changes.len()]);
+        Plan { create, changes, diffs, notes, masked, managed }
+    }
+
+    /// Records a difference, if there is one, and returns whether there is.
+    pub fn differs(&mut self, field: &str, from: impl Into<Value>, to: impl Into<Value>) -> bool {
+        let (from, to) = (from.into(), to.into());
+        let differs = from != to;
+        if differs {
+            // The field's name may say that its value is a secret.
+            let mut shown = json!({field: [from, to]});
+            secrets::strike(&Path::default(), &mut shown);
+            let [from, to] = [0, 1].map(|side| shown[field][side].take());
+            self.diffs.push(Diff { field: field.to_owned(), from, to });
+        }
+        differs
+    }
+
+    /// Records which of these fields differ, each given as its name, its current value and its wanted
+    /// value. Returns the wanted values of those that differ.
+    pub fn changed<const N: usize>(&mut self, fields: [(&str, Value, Value); N]) -> Map {
+        let differing = fields
+            .into_iter()
+            .filter(|(name, from, to)| self.differs(name, from.clone(), to.clone()));
+        differing.map(|(name, _, to)| (name.to_owned(), to)).collect()
+    }
+
+    /// Records the fields of a resource that is to be created.
+    pub fn creates(&mut self, fields: &Value) {
+        for (name, value) in fields.as_object().into_iter().flatten() {
+            self.differs(name, Value::Null, value.clone());
+        }
+    }
+
+    /// The names of the fields that differ. Their values stay out of Events and logs.
+    pub fn fields(&self) -> Vec<String> {
+        let name = |diff: &Diff| shorten(&diff.field, 80).escape_debug().to_string();
+        let mut fields: Vec<_> = self.diffs.iter().map(name).collect();
+        fields.dedup();
+        fields
+    }
+}
+
+/// One field that differs. Null stands for unset.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Diff {
+    pub field: String,
+    pub from: Value,
+    pub to: Value,
+}
+
+impl Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.from {
+            Value::Null => write!(f, "{}: {}", self.field.escape_debug(), self.to),
+            from if self.to.is_null() => write!(f, "{}: {from}", self.field.escape_debug()),
+            from => write!(f, "{}: {from} -> {}", self.field.escape_debug(), self.to),
+        }
+    }
+}
+
+/// What a plan depends on, besides the spec and the resource.
+pub struct PlanContext<'a> {
+    /// The marker that the resource must carry.
+    pub marker: &'a Marker,
+    pub scope: &'a Scope,
+    pub version: Microversion,
+    pub resend: Resend,
+    /// The entries of `extra` or `tags` that an earlier spec put there.
+    pub managed: &'a [String],
+}
+
+/// Whether to send the values that the service masks, which cannot be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resend {
+    No,
+    /// They were sent before, and it is time to make sure that they are still there.
+    Routine,
+    /// They were sent before, and someone else has written to the resource since.
+    Repair,
+    /// The spec may have other values than those last sent.
+    New,
+}

@@ -1,0 +1,45 @@
+//! What the controllers of all kinds share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use openstack_sync_common::model::InstanceName;
+use openstack_sync_common::server::metrics::Registry;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::cluster::Cluster;
+use super::metrics::Metrics;
+use super::secrets::Secrets;
+
+pub struct RuntimeConfig {
+    pub instance: InstanceName,
+    /// The one namespace to watch; `None` for all.
+    pub namespace: Option<String>,
+    pub resync: Duration,
+    pub dry_run: bool,
+}
+
+pub struct Runtime {
+    pub config: RuntimeConfig,
+    pub cluster: Cluster,
+    pub secrets: Arc<Secrets>,
+    pub metrics: Metrics,
+    /// Once it is cancelled, no pass starts.
+    pub stop: CancellationToken,
+    /// The passes under way, which a shutdown waits for.
+    pub passes: TaskTracker,
+}
+
+impl Runtime {
+    pub fn new(
+        config: RuntimeConfig,
+        cluster: Cluster,
+        registry: &Registry,
+        stop: CancellationToken,
+    ) -> Arc<Self> {
+        let secrets = Secrets::start(cluster.clone(), config.resync);
+        let (metrics, passes) = (Metrics::new(registry), TaskTracker::new());
+        Arc::new(Self { config, cluster, secrets, metrics, stop, passes })
+    }
+}

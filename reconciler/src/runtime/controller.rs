@@ -1,0 +1,73 @@
+//! Running a reconciler: the watch, a worker for each object, and the resync.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use openstack_sync_common::model::{Role, Spec};
+use openstack_sync_common::server::watch;
+
+use super::context::Runtime;
+use super::reconciler::Reconciler;
+use super::store::Store;
+use super::worker::{Queues, Worker};
+
+/// Runs `reconciler` in the background, until the process ends.
+pub fn start<R: Reconciler>(runtime: &Arc<Runtime>, reconciler: R) {
+    let kind = <R::Spec as Spec>::KIND;
+    if kind.role == Role::Synced && !runtime.config.dry_run {
+        runtime.metrics.start_gauges(kind.kind);
+    }
+    for trigger in reconciler.triggers() {
+        trigger.connect_to(reconciler.store().clone());
+    }
+    let (runtime, reconciler) = (runtime.clone(), Arc::new(reconciler));
+    tokio::spawn(async move {
+        tokio::join!(
+            follow_objects(&runtime, &reconciler),
+            follow_secrets(&runtime, &*reconciler),
+            begin_resyncs(&runtime, reconciler.store()),
+            follow_resyncs(&*reconciler),
+        )
+    });
+}
+
+async fn follow_objects<R: Reconciler>(runtime: &Arc<Runtime>, reconciler: &Arc<R>) {
+    let api = runtime.cluster.api(runtime.config.namespace.as_deref());
+    let queues = Arc::new(Queues::default());
+    watch::follow(api, |update| {
+        for object in reconciler.store().apply(update) {
+            tokio::spawn(Worker::new(runtime, reconciler, &queues, &object).run());
+        }
+    })
+    .await;
+}
+
+async fn follow_secrets<R: Reconciler>(runtime: &Runtime, reconciler: &R) {
+    let mut changes = runtime.secrets.changes();
+    loop {
+        // An error means that some names were missed, so any Secret may have changed.
+        let secret = changes.recv().await.ok();
+        reconciler.store().wake_where(|object| {
+            secret.is_none() || reconciler.credential(object).map(|key| key.secret) == secret
+        });
+    }
+}
+
+async fn begin_resyncs<S: Spec>(runtime: &Runtime, store: &Store<S>) {
+    loop {
+        tokio::time::sleep(runtime.config.resync).await;
+        store.begin_resync();
+    }
+}
+
+async fn follow_resyncs<R: Reconciler>(reconciler: &R) {
+    let mut resyncs = reconciler.store().resyncs();
+    resyncs.mark_changed();
+    let mut last_ended = None;
+    while resyncs.changed().await.is_ok() {
+        let Some(started) = *resyncs.borrow_and_update() else { continue };
+        // If the last call overran, it must not share a listing with this one.
+        reconciler.after_resync(last_ended.map_or(started, |ended| started.max(ended))).await;
+        last_ended = Some(Instant::now());
+    }
+}

@@ -1,0 +1,184 @@
+//! The metrics of all kinds. Counters exist from the start, and gauges only on the leader.
+
+use std::time::Duration;
+
+use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::kinds;
+use openstack_sync_common::model::{KindInfo, Reason, Role};
+use openstack_sync_common::server::metrics::Registry;
+use prometheus::{HistogramVec, IntCounterVec, IntGauge, IntGaugeVec};
+use strum::VariantNames;
+
+use super::outcome::Conflict;
+
+/// The `result` label of `prune_total`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum PruneLabel {
+    Deleted,
+    Kept,
+    Blocked,
+    Held,
+    Failed,
+}
+
+impl PruneLabel {
+    /// What a deletion counts as while `Ready` has this reason.
+    pub fn for_reason(reason: Reason) -> Option<Self> {
+        match reason {
+            Reason::Reconciled | Reason::Renaming | Reason::Deleting | Reason::Paused => None,
+            Reason::InUse => Some(Self::Blocked),
+            Reason::PruneHeld => Some(Self::Held),
+            _ => Some(Self::Failed),
+        }
+    }
+}
+
+pub struct Metrics {
+    prunes: IntCounterVec,
+    conflicts: IntCounterVec,
+    drift_repairs: IntCounterVec,
+    passes: IntCounterVec,
+    pass_duration: HistogramVec,
+    prune_pending: IntGaugeVec,
+    orphans: IntGaugeVec,
+    last_resync: IntGaugeVec,
+    resources: IntGaugeVec,
+    not_ready: IntGaugeVec,
+}
+
+impl Metrics {
+    pub fn new(registry: &Registry) -> Self {
+        let kinds: Vec<_> = kinds::synced().iter().map(|kind| kind.kind).collect();
+        let counter = |name, help, label, values: &[&str]| {
+            let counter = registry.counter(name, help, &["kind", label]);
+            for (kind, value) in kinds.iter().flat_map(|k| values.iter().map(move |v| (k, v))) {
+                counter.with_label_values(&[kind, value]);
+            }
+            counter
+        };
+        let gauge = |name, help| registry.gauge(name, help, &["kind"]);
+        let metrics = Self {
+            prunes: counter(
+                "prune_total",
+                "Deletions, once for each result that they met.",
+                "result",
+                PruneLabel::VARIANTS,
+            ),
+            conflicts: counter(
+                "conflicts_total",
+                "Times that an object ran into a conflict.",
+                "reason",
+                Conflict::VARIANTS,
+            ),
+            passes: counter(
+                "reconcile_total",
+                "Passes over an object.",
+                "result",
+                &["success", "waiting", "error"],
+            ),
+            drift_repairs: registry.counter(
+                "drift_repairs_total",
+                "Changes made in OpenStack that were undone.",
+                &["kind"],
+            ),
+            pass_duration: registry.histogram(
+                "reconcile_duration_seconds",
+                "How long a pass over an object took.",
+                &["kind"],
+                &[0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0],
+            ),
+            prune_pending: gauge("prune_pending", "Objects whose deletion has not finished."),
+            orphans: gauge("orphans", "Resources with our marker and no object."),
+            last_resync: gauge(
+                "last_resync_timestamp_seconds",
+                "When the last resync's listings ended.",
+            ),
+            resources: registry.gauge(
+                "resources",
+                "Objects, by the reason of Ready.",
+                &["kind", "reason"],
+            ),
+            not_ready: registry.gauge(
+                "resource_not_ready",
+                "1 for each object that is not ready.",
+                &["kind", "object", "reason"],
+            ),
+        };
+        for kind in kinds {
+            metrics.drift_repairs.with_label_values(&[kind]);
+            metrics.pass_duration.with_label_values(&[kind]);
+        }
+        metrics
+    }
+
+    /// Sets a kind's gauges to zero, so that alerts can rely on them.
+    pub fn start_gauges(&self, kind: &str) {
+        self.prune_pending.with_label_values(&[kind]);
+        for reason in Reason::VARIANTS {
+            self.resources.with_label_values(&[kind, reason]);
+        }
+        self.record_resync(kind, 0);
+    }
+
+    pub fn record_resync(&self, kind: &str, orphans: usize) {
+        self.orphans.with_label_values(&[kind]).set(orphans as i64);
+        self.last_resync.with_label_values(&[kind]).set(jiff::Timestamp::now().as_second());
+    }
+
+    /// Passes over a kind that only accompanies another are not counted.
+    pub fn count_pass(&self, kind: &KindInfo, result: &str, took: Duration) {
+        let (Role::Synced, kind) = (kind.role, kind.kind) else { return };
+        self.passes.with_label_values(&[kind, result]).inc();
+        self.pass_duration.with_label_values(&[kind]).observe(took.as_secs_f64());
+    }
+
+    pub fn count_prune(&self, kind: &str, result: PruneLabel) {
+        self.prunes.with_label_values(&[kind, result.into()]).inc();
+    }
+
+    pub fn count_conflict(&self, kind: &str, conflict: Conflict) {
+        self.conflicts.with_label_values(&[kind, conflict.into()]).inc();
+    }
+
+    pub fn count_drift_repair(&self, kind: &str) {
+        self.drift_repairs.with_label_values(&[kind]).inc();
+    }
+
+    /// Counts an object in the gauges until the result is dropped.
+    pub fn show_object(
+        &self,
+        kind: &'static str,
+        key: &ObjectKey,
+        state: (Reason, bool),
+    ) -> ObjectGauges {
+        let (reason, is_deleting) = state;
+        let mut counts = vec![self.resources.with_label_values(&[kind, reason.into()])];
+        counts.extend(is_deleting.then(|| self.prune_pending.with_label_values(&[kind])));
+        counts.iter().for_each(IntGauge::inc);
+        let not_ready_series = (reason != Reason::Reconciled).then(|| {
+            let labels = [kind.to_owned(), key.to_string(), reason.to_string()];
+            self.not_ready.with_label_values(&labels).set(1);
+            (self.not_ready.clone(), labels)
+        });
+        ObjectGauges { state, counts, not_ready_series }
+    }
+}
+
+/// One object's share of the gauges.
+pub struct ObjectGauges {
+    /// The reason, and whether a deletion is pending.
+    pub state: (Reason, bool),
+    counts: Vec<IntGauge>,
+    not_ready_series: Option<(IntGaugeVec, [String; 3])>,
+}
+
+impl Drop for ObjectGauges {
+    fn drop(&mut self) {
+        self.counts.iter().for_each(IntGauge::dec);
+        if let Some((gauge, labels)) = &self.not_ready_series {
+            // This fails only if a later object of the same name has removed the series.
+            let _ = gauge.remove_label_values(labels);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! One pass over one object: what the reconciler is given, and what it fills in for the report.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use openstack_sync_common::base::quote;
+use openstack_sync_common::model::{Object, PREFIX, Reason, Record, Spec, Status};
+
+use super::context::Runtime;
+use super::events::NewEvent;
+use super::metrics::PruneLabel;
+use super::outcome::{Abort, Conflict, Problem, PruneResult, Retry};
+use super::status::{NewCondition, StatusUpdate, changed_fields};
+use super::store::{Entry, Store};
+
+pub struct Pass<'a, S: Spec> {
+    pub runtime: &'a Runtime,
+    pub store: &'a Store<S>,
+    pub object: Arc<Object<S>>,
+    /// When the object last changed. What was read from OpenStack before then may be older than
+    /// what the object's author saw.
+    pub changed_at: Instant,
+    /// When this process first saw that the object is being deleted.
+    pub deleting_since: Option<Instant>,
+    /// The passes in a row before this one that asked for a back-off.
+    pub failures: u32,
+
+    // The next three start as the stored status has them, and are stored when the pass ends.
+    /// The fields of the status that only this kind has.
+    pub status: S::Status,
+    pub record: Record,
+    /// The message of the condition `PruneHeld`, if it is true.
+    pub hold: Option<String>,
+
+    /// The kind's own conditions. Stored ones that are not given here stay.
+    pub conditions: Vec<NewCondition>,
+    /// Whether `status.instance` is to name this instance.
+    pub claims_object: bool,
+    pub(super) events: Vec<NewEvent>,
+}
+
+impl<'a, S: Spec> Pass<'a, S> {
+    pub(super) fn new(
+        runtime: &'a Runtime,
+        store: &'a Store<S>,
+        entry: Entry<S>,
+        failures: u32,
+    ) -> Self {
+        let Entry { object, changed_at, deleting_since, .. } = entry;
+        Self {
+            runtime,
+            store,
+            changed_at,
+            deleting_since,
+            failures,
+            status: object.own_status(),
+            record: object.status.record.clone(),
+            hold: object.status.hold().map(str::to_owned),
+            conditions: Vec::new(),
+            claims_object: false,
+            events: Vec::new(),
+            object,
+        }
+    }
+
+    /// Aborts for another instance's object, unless `take-over` names this instance.
+    pub(super) async fn check_instance(&mut self) -> Result<(), Abort> {
+        let (own, object) = (&self.runtime.config.instance, &self.object);
+        let Some(other) = object.status.instance.as_ref().filter(|it| *it != own.as_str()) else {
+            return Ok(());
+        };
+        if object.annotations.take_over.as_deref() != Some(own.as_str()) {
+            return Err(self.belongs_to_instance(other));
+        }
+        self.stop_if_dry_run(|| format!("take the object from instance {}", quote(other)))?;
+        self.claim_object().await
+    }
+
+    pub fn belongs_to_instance(&self, other: &str) -> Abort {
+        let own = &self.runtime.config.instance;
+        let message = format!(
+            "instance {own} leaves this object alone, because it belongs to instance {}; watch its \
+             namespace with one of them, or annotate it with {PREFIX}take-over={own}",
+            quote(other)
+        );
+        Abort::Foreign(Problem::conflict(Conflict::ForeignInstance, message).retry(Retry::AtResync))
+    }
+
+    /// Stores `status.instance` and `status.acquiring` now, since they must be known before a write
+    /// to OpenStack. If two instances try this at once, one fails.
+    pub async fn claim_object(&mut self) -> Result<(), Abort> {
+        let object = &self.object;
+        let mut status = object.status.clone();
+        status.instance = Some(self.runtime.config.instance.to_string());
+        status.record.acquiring.clone_from(&self.record.acquiring);
+        if status != object.status {
+            let claimed = self.runtime.cluster.set_status(object, &status).await?;
+            self.store.refresh(claimed.clone());
+            if claimed.revision() != object.revision() || claimed.annotations != object.annotations
+            {
+                return Err(Abort::Stale);
+            }
+            self.object = Arc::new(claimed);
+        }
+        Ok(())
+    }
+
+    pub async fn set_finalizer(&self, on: bool) -> Result<(), Abort> {
+        self.store.refresh(self.runtime.cluster.set_finalizer(&self.object, on).await?);
+        Ok(())
+    }
+
+    /// Call this before any write. `write` describes it, for the log of a dry run.
+    pub fn stop_if_dry_run(&self, write: impl FnOnce() -> String) -> Result<(), Abort> {
+        if self.runtime.config.dry_run { Err(Abort::DryRun(write())) } else { Ok(()) }
+    }
+
+    /// Reports a change in OpenStack, in the log and as an Event.
+    pub fn report_change(&mut self, reason: &'static str, note: String) {
+        tracing::info!("{note}");
+        self.events.push(NewEvent { is_warning: false, reason, note });
+    }
+
+    /// Publishes an Event of the type `Warning`.
+    pub fn warn(&mut self, reason: &'static str, note: String) {
+        self.events.push(NewEvent { is_warning: true, reason, note });
+    }
+
+    /// Reports and counts a resource that was deleted or kept.
+    pub fn report_prune(&mut self, result: PruneResult) {
+        let noun = S::KIND.noun;
+        let (label, reason, note) = match result {
+            PruneResult::NoResource => return,
+            PruneResult::Deleted(what) => {
+                (PruneLabel::Deleted, "Deleted", format!("deleted {noun} {what}"))
+            }
+            PruneResult::Kept(why) => (PruneLabel::Kept, "Kept", format!("kept the {noun}: {why}")),
+        };
+        self.runtime.metrics.count_prune(S::KIND.kind, label);
+        self.report_change(reason, note);
+    }
+
+    /// Whether the pass has so far changed the kind's own fields or conditions.
+    pub fn has_changed_status(&self) -> bool {
+        self.next_status(None).is_some()
+    }
+
+    /// The status to store, or `None` if the stored one is the same.
+    pub(super) fn next_status(&self, ready: Option<(Reason, &str)>) -> Option<Status> {
+        let instance = self.runtime.config.instance.as_str();
+        let update = StatusUpdate {
+            ready,
+            generation: self.object.metadata.generation,
+            record: &self.record,
+            hold: self.hold.as_deref(),
+            instance: self.claims_object.then_some(instance),
+            own_fields: changed_fields(&self.object.own_status(), &self.status),
+            conditions: &self.conditions,
+        };
+        update.apply_to(&self.object.status, Timestamp::now())
+    }
+}

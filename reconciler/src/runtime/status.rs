@@ -1,0 +1,150 @@
+//! Computing an object's next status. Pure.
+
+use jiff::Timestamp;
+use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::shorten;
+use openstack_sync_common::model::{
+    Condition, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status, Truth,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// What a pass has found.
+pub struct StatusUpdate<'a> {
+    /// The reason and message of `Ready`. `None` for a kind that has no such condition.
+    pub ready: Option<(Reason, &'a str)>,
+    pub generation: Option<i64>,
+    pub record: &'a Record,
+    /// The message of `PruneHeld`, which stays true while `Ready` shows other reasons.
+    pub hold: Option<&'a str>,
+    /// The new `status.instance`; `None` leaves it.
+    pub instance: Option<&'a str>,
+    /// The kind's own fields that have changed. A null removes one.
+    pub own_fields: Map,
+    /// The kind's own conditions. Those that are not given stay.
+    pub conditions: &'a [NewCondition],
+}
+
+/// A condition without its time and generation.
+pub struct NewCondition {
+    pub kind: &'static str,
+    pub status: Truth,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+/// A time as Kubernetes writes it.
+pub fn timestamp(now: Timestamp) -> String {
+    now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
+/// The fields of `new` that differ from `old`. Only those are written, so that what a later release
+/// has added to the others survives.
+pub fn changed_fields<T: Serialize>(old: &T, new: &T) -> Map {
+    let (old, Value::Object(mut new)) = (json!(old), json!(new)) else { return Map::new() };
+    new.retain(|name, value| old[name] != *value);
+    new
+}
+
+impl StatusUpdate<'_> {
+    /// `None` if `old` already says the same.
+    pub fn apply_to(self, old: &Status, now: Timestamp) -> Option<Status> {
+        let now = timestamp(now);
+        let mut new = old.clone();
+        new.conditions = self.conditions_after(old, &now);
+        new.details.extend(self.own_fields);
+        new.details.retain(|_, value| !value.is_null());
+        let Some((reason, message)) = self.ready else { return (new != *old).then_some(new) };
+        new.sync_status = Some(reason.sync_status());
+        new.message = shorten(message, MAX_MESSAGE);
+        new.observed_generation = self.generation;
+        new.instance = self.instance.map(str::to_owned).or(new.instance);
+        new.record = self.record.clone();
+        (new != *old).then_some(Status { last_sync_time: Some(now), ..new })
+    }
+
+    fn conditions_after(&self, old: &Status, now: &str) -> Vec<Condition> {
+        let ready = self.ready.map(|(reason, message)| NewCondition {
+            kind: READY,
+            status: (reason == Reason::Reconciled).into(),
+            reason: reason.into(),
+            message: message.into(),
+        });
+        let held = self.hold.map(|why| NewCondition {
+            kind: PRUNE_HELD,
+            status: Truth::True,
+            reason: PRUNE_HELD,
+            message: why.into(),
+        });
+        let given: Vec<_> = ready.iter().chain(&held).chain(self.conditions).collect();
+        let others = old.conditions.iter().filter(|other| {
+            other.kind != PRUNE_HELD && given.iter().all(|new| new.kind != other.kind)
+        });
+        given.iter().map(|new| self.dated(new, old, now)).chain(others.cloned()).collect()
+    }
+
+    /// `lastTransitionTime` moves only when the condition's status changes.
+    fn dated(&self, new: &NewCondition, old: &Status, now: &str) -> Condition {
+        let unchanged = old.condition(new.kind).filter(|old| old.status == new.status);
+        Condition {
+            kind: new.kind.to_owned(),
+            status: new.status,
+            reason: new.reason.to_owned(),
+            message: shorten(&new.message, MAX_MESSAGE),
+            last_transition_time: unchanged
+                .and_then(|old| old.last_transition_time.clone())
+                .or_else(|| Some(now.to_owned())),
+            observed_generation: self.generation,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(second: i64, old: &Status, reason: Reason, message: &str) -> Option<Status> {
+        let record = &Record::default();
+        let update = StatusUpdate {
+            ready: Some((reason, message)),
+            generation: Some(1),
+            record,
+            hold: None,
+            instance: None,
+            own_fields: Map::new(),
+            conditions: &[],
+        };
+        update.apply_to(old, Timestamp::from_second(second).unwrap())
+    }
+
+    #[test]
+    fn same_result_is_not_written_again() {
+        let first = at(0, &Status::default(), Reason::Reconciled, "").unwrap();
+        assert_eq!(at(1, &first, Reason::Reconciled, ""), None);
+    }
+
+    #[test]
+    fn transition_time_moves_only_when_ready_flips() {
+        let first = at(0, &Status::default(), Reason::Invalid, "").unwrap();
+        let second = at(1, &first, Reason::Conflict, "").unwrap();
+        let third = at(2, &second, Reason::Reconciled, "").unwrap();
+        let flipped = |status: &Status| status.conditions[0].last_transition_time.clone().unwrap();
+        assert_eq!(second.last_sync_time.as_deref(), Some("1970-01-01T00:00:01Z"));
+        assert_eq!(
+            [flipped(&second), flipped(&third)],
+            ["1970-01-01T00:00:00Z", "1970-01-01T00:00:02Z"]
+        );
+    }
+
+    #[test]
+    fn only_own_fields_that_changed_are_written() {
+        let changed = changed_fields(&json!({"a": 1, "b": 1}), &json!({"a": 1, "b": null, "c": 2}));
+        assert_eq!(json!(changed), json!({"b": null, "c": 2}));
+    }
+
+    #[test]
+    fn long_message_is_cut() {
+        let status = at(0, &Status::default(), Reason::Invalid, &"é".repeat(3000)).unwrap();
+        assert_eq!(status.message.chars().count(), MAX_MESSAGE);
+    }
+}

@@ -1,0 +1,131 @@
+//! Deleting or unmarking one resource that its object no longer wants.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use openstack_sync_common::model::{PREFIX, Reason, Spec};
+use openstack_sync_openstack::{ErrorKind, Id, Listed};
+
+use super::context::Context;
+use super::kind::Kind;
+use super::refusals::wait_for_refused_object;
+use crate::resources::prune::guards::{Disposal, Guards};
+use crate::resources::release::{self, Locked};
+use crate::resources::{Cloud, Resource};
+use crate::runtime::{Abort, Pass, Progress, PruneResult};
+
+/// A resource that has the object's marker, and is to lose it or be deleted.
+pub struct Unwanted<R> {
+    pub resource: Arc<R>,
+    /// When this process first saw that it is unwanted.
+    pub since: Instant,
+    pub reason_to_keep: Option<&'static str>,
+}
+
+/// Gathers what the guards need, and does what they decide.
+pub async fn dispose<K: Kind>(
+    cx: &mut Context<'_, '_, K>,
+    cloud: &Cloud,
+    Unwanted { resource, since, reason_to_keep }: Unwanted<K::Resource>,
+) -> Result<Progress<PruneResult>, Abort> {
+    if reason_to_keep.is_none() {
+        cx.manager.history.load().await?;
+    }
+    let mut guards = Guards {
+        noun: K::KIND.noun,
+        title: resource.title(),
+        reason_to_keep,
+        successor: cx.manager.successor(&resource, cloud),
+        delay: cx.manager.prune.delay,
+        waited: since.elapsed(),
+        was_held: cx.pass.hold.is_some(),
+        refusal: None,
+        hold: None,
+    };
+    // The last two guards cost a call and may set a hold, so they are asked only when reached.
+    let is_reached = |guards: &Guards| guards.decide() == Ok(Progress::Done(Disposal::Delete));
+    if is_reached(&guards) && !cx.holds(resource.id()) {
+        guards.refusal = wait_for_refused_object(cx, &resource, Reason::Deleting).await?;
+    }
+    if is_reached(&guards) {
+        guards.hold = hold_message(cx, resource.id());
+    }
+    let disposal = match guards.decide()? {
+        Progress::Done(disposal) => disposal,
+        Progress::Waiting(wait) => return Ok(Progress::Waiting(wait)),
+    };
+
+    let locked = release::lock_and_reread(&*resource, cloud).await?;
+    match disposal {
+        Disposal::Unmark(why) => unmark(cx, &locked, why).await.map(Progress::Done),
+        Disposal::Delete => delete(cx, &locked, guards).await,
+    }
+}
+
+fn hold_message<K: Kind>(cx: &mut Context<'_, '_, K>, id: &Id) -> Option<String> {
+    cx.update_hold(Some(id));
+    let value = if cx.pass.object.is_deleting() { "true" } else { id.as_str() };
+    Some(format!(
+        "{}. To delete the {}, annotate this object with {PREFIX}confirm-prune={value}; to keep \
+         it, with {PREFIX}cancel-prune={value}",
+        cx.pass.hold.as_ref()?,
+        K::KIND.noun
+    ))
+}
+
+async fn unmark<K: Kind>(
+    cx: &Context<'_, '_, K>,
+    Locked { resource, cloud, .. }: &Locked<K::Resource>,
+    why: &str,
+) -> Result<PruneResult, Abort> {
+    let (what, delay) = (resource.title(), cx.manager.prune.delay);
+    cx.pass.stop_if_dry_run(|| format!("unmark and keep {} {what}", K::KIND.noun))?;
+    if !delay.is_zero() {
+        // Once unmarked, it looks like someone else's to an object that is given its name next. If
+        // this cannot be saved, that edit is a conflict after a restart, and nothing is lost.
+        let id = resource.id().as_str();
+        let _ =
+            cx.manager.history.update(|it| it.record_release(id, delay, Timestamp::now())).await;
+    }
+    let mut resource = resource.clone();
+    for change in K::unmark(&resource) {
+        resource = K::apply(change, resource, cloud).await?;
+    }
+    Ok(PruneResult::Kept(format!("{why}; {what} has lost its markers")))
+}
+
+/// What can change at any moment is checked once more, just before the call.
+async fn delete<K: Kind>(
+    cx: &mut Context<'_, '_, K>,
+    Locked { resource, cloud, .. }: &Locked<K::Resource>,
+    guards: Guards,
+) -> Result<Progress<PruneResult>, Abort> {
+    if let Some(why) = release::teardown(cx.pass).await? {
+        return Ok(Progress::Done(PruneResult::Kept(why)));
+    }
+    check_object_is_unchanged(cx.pass).await?;
+    let guards = Guards { successor: cx.manager.successor(resource, cloud), ..guards };
+    if let Progress::Waiting(wait) = guards.decide()? {
+        return Ok(Progress::Waiting(wait));
+    }
+    cx.pass.stop_if_dry_run(|| format!("delete {} {}", K::KIND.noun, resource.title()))?;
+    let result = cloud.delete(&**resource).await;
+    // Unless OpenStack clearly refused, the resource may well be gone.
+    if result.as_ref().err().is_none_or(|error| error.kind == ErrorKind::Unavailable) {
+        cx.state.sent_delete = Some(resource.id().clone());
+    }
+    result?;
+    Ok(Progress::Done(PruneResult::Deleted(resource.title())))
+}
+
+/// The watch may not yet show a `deletionPolicy` or a pause that was set at the last moment.
+async fn check_object_is_unchanged<S: Spec>(pass: &Pass<'_, S>) -> Result<(), Abort> {
+    let old = &pass.object;
+    let new = pass.runtime.cluster.reread(old).await?;
+    let is_same = new.revision() == old.revision()
+        && new.annotations == old.annotations
+        && new.has_finalizer();
+    pass.store.refresh(new);
+    if is_same { Ok(()) } else { Err(Abort::Stale) }
+}

@@ -1,0 +1,101 @@
+//! What a kind of plain resource must provide.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::future::BoxFuture;
+use openstack_sync_common::model::InstanceName;
+use openstack_sync_openstack::Error;
+
+use crate::resources::{Cloud, Export, Plan, PlanContext, ResourceSpec};
+use crate::runtime::Problem;
+
+/// A spec that can be kept equal to a resource.
+pub trait Kind: ResourceSpec {
+    /// What a plan needs to know besides the resource; `()` for nothing.
+    type Facts: Facts<Self>;
+    /// One call, or a few that belong together.
+    type Change: Send + Sync;
+
+    /// What makes `found` equal to the spec, or creates it. Pure, and empty once it is equal.
+    fn plan(
+        &self,
+        found: Option<&Self::Resource>,
+        facts: &Self::Facts,
+        context: &PlanContext,
+    ) -> Result<Plan<Self::Change>, Problem>;
+
+    /// Makes one change, and returns the resource as it then is.
+    fn apply(
+        change: Self::Change,
+        resource: Arc<Self::Resource>,
+        cloud: &Cloud,
+    ) -> impl Future<Output = Result<Arc<Self::Resource>, Error>> + Send;
+
+    /// The changes that remove the markers from a resource that is to be kept.
+    fn unmark(resource: &Self::Resource) -> Vec<Self::Change>;
+
+    /// The spec that `resource` already equals, for `import`.
+    fn export(
+        resource: &Self::Resource,
+        cloud: &Cloud,
+    ) -> impl Future<Output = Result<Export, Error>> + Send;
+
+    /// The fields that the spec leaves unset, and whose defaults would change `found`. Each is
+    /// given as the line of YAML that would keep it as it is. If there are any, `found` is not
+    /// adopted.
+    fn unset_fields(&self, _found: &Self::Resource, _facts: &Self::Facts) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The kind's own fields of the status, once the resource equals the spec.
+    fn status(_facts: &Self::Facts) -> Self::Status {
+        Self::Status::default()
+    }
+
+    /// Deletes what several resources shared and none needs any more, such as service profiles. It
+    /// runs after an update or a deletion, with the resource as it was `before`, and at each resync.
+    fn delete_unused(
+        _instance: &InstanceName,
+        _before: Option<&Self::Resource>,
+        _cloud: &Cloud,
+    ) -> impl Future<Output = Result<(), Error>> + Send {
+        async { Ok(()) }
+    }
+}
+
+/// What a plan needs to know besides the resource, and how to read it. Reading changes nothing.
+pub trait Facts<K: ResourceSpec>: Sized + Send + Sync {
+    /// The command-line flags that reading needs.
+    type Flags: Clone + Send + Sync + 'static;
+
+    fn read(
+        spec: &K,
+        found: Option<&K::Resource>,
+        sources: &Sources<'_, Self::Flags>,
+    ) -> impl Future<Output = Result<Self, Problem>> + Send;
+}
+
+/// The command-line flags of a kind.
+pub type Flags<K> = <<K as Kind>::Facts as Facts<K>>::Flags;
+
+impl<K: ResourceSpec> Facts<K> for () {
+    type Flags = ();
+
+    async fn read(_: &K, _: Option<&K::Resource>, _: &Sources<'_, ()>) -> Result<(), Problem> {
+        Ok(())
+    }
+}
+
+/// Reads a key of a Secret in the object's namespace, given the Secret's name and the key.
+type SecretReader<'a> =
+    dyn Fn(&str, &str) -> BoxFuture<'static, Result<Vec<u8>, Error>> + Sync + 'a;
+
+/// Where facts come from.
+pub struct Sources<'a, F> {
+    pub cloud: &'a Cloud,
+    /// When the object last changed. What was read before then may be older than what its author saw.
+    pub changed_at: Instant,
+    pub secret: &'a SecretReader<'a>,
+    pub flags: &'a F,
+}

@@ -1,0 +1,68 @@
+//! [`Reconciler`] for every [`Kind`].
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::context::{Context, State};
+use super::kind::{Flags, Kind};
+use super::sweep::Sweeper;
+use super::{converge, finalize};
+use crate::resources::Manager;
+use crate::runtime::{Abort, Pass, Progress, PruneResult, Ready, Reconciler, Store};
+
+pub struct SyncReconciler<K: Kind> {
+    manager: Manager<K>,
+    flags: Flags<K>,
+    resend_after: Duration,
+    sweeper: tokio::sync::Mutex<Sweeper>,
+}
+
+impl<K: Kind> SyncReconciler<K> {
+    /// `resend_after` is how often to send again the values that OpenStack masks.
+    pub fn new(manager: Manager<K>, flags: Flags<K>, resend_after: Duration) -> Self {
+        Self { manager, flags, resend_after, sweeper: Default::default() }
+    }
+
+    fn context<'a, 'p>(
+        &'a self,
+        pass: &'a mut Pass<'p, K>,
+        state: &'a mut State,
+    ) -> Context<'a, 'p, K> {
+        let Self { manager, flags, .. } = self;
+        Context { manager, flags, resend_after: self.resend_after, pass, state }
+    }
+}
+
+impl<K: Kind> Reconciler for SyncReconciler<K> {
+    type Spec = K;
+    type State = State;
+
+    fn store(&self) -> &Arc<Store<K>> {
+        &self.manager.store
+    }
+
+    async fn reconcile(
+        &self,
+        pass: &mut Pass<'_, K>,
+        state: &mut State,
+    ) -> Result<Progress<Ready>, Abort> {
+        self.manager.begin(pass)?;
+        let result = converge::run(&mut self.context(pass, state)).await;
+        self.manager.end(pass, result)
+    }
+
+    async fn finalize(
+        &self,
+        pass: &mut Pass<'_, K>,
+        state: &mut State,
+    ) -> Result<Progress<PruneResult>, Abort> {
+        self.manager.begin(pass)?;
+        let result = finalize::run(&mut self.context(pass, state)).await;
+        self.manager.end(pass, result)
+    }
+
+    async fn after_resync(&self, since: Instant) {
+        self.manager.forget_unused();
+        self.sweeper.lock().await.sweep(&self.manager, since).await;
+    }
+}
