@@ -1,5 +1,5 @@
-//! Which names and ids the objects of one kind claim, indexed so that a look-up stays quick
-//! among tens of thousands. Only objects of one namespace and `cloudName` can clash.
+//! An index of the names and id ranges that the objects of one kind use, for finding conflicts
+//! quickly among tens of thousands. Only objects of one namespace and `cloudName` can conflict.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
@@ -8,8 +8,8 @@ use std::sync::Arc;
 use crate::base::{Findings, MultiMap, ObjectKey, Path, quote};
 use crate::model::{IdRange, Object, PREFIX, Spec};
 
-/// How many clashing objects a refusal names.
-const MAX_NAMED: usize = 5;
+/// How many conflicting objects a refusal names.
+const MAX_CONFLICTS_SHOWN: usize = 5;
 
 pub struct ObjectIndex<S> {
     /// Boxed, since up to half of a table's slots are empty.
@@ -18,16 +18,16 @@ pub struct ObjectIndex<S> {
     scopes: HashMap<(String, String), Scope>,
 }
 
-/// Shared by the indexes, which are most of the webhook's memory.
+/// The maps share one copy of each key, since they are most of the webhook's memory.
 type Key = Arc<ObjectKey>;
 
-/// The objects that can clash with each other.
+/// The objects that can conflict with each other.
 #[derive(Default)]
 struct Scope {
     names: MultiMap<String, Key>,
-    /// Per id_space: the length class, the first id, and the object. A span of class `c` is shorter
-    /// than 2^c, which bounds how far before another it can start and still reach it.
-    spans: HashMap<String, BTreeSet<(u32, i64, Key)>>,
+    /// For each id space, each range's length class, first id and object. A range of class `c` has
+    /// at most 2^c ids, so a search for overlaps need only look that far back in each class.
+    ranges: HashMap<String, BTreeSet<(u32, i64, Key)>>,
 }
 
 impl<S> Default for ObjectIndex<S> {
@@ -43,7 +43,7 @@ impl<S: Spec> Extend<Object<S>> for ObjectIndex<S> {
 }
 
 impl<S: Spec> ObjectIndex<S> {
-    /// Follows a change of a stored object. One that is being deleted claims nothing.
+    /// Adds or updates an object. One that is being deleted, or does not parse, is removed instead.
     pub fn track(&mut self, object: Object<S>) {
         let (key, is_deleting) = (object.key(), object.is_deleting());
         match object.spec {
@@ -73,19 +73,19 @@ impl<S: Spec> ObjectIndex<S> {
         }
     }
 
-    /// Whether another object claims the name of `spec`.
-    pub fn has_namesake(&self, key: &ObjectKey, spec: &S) -> bool {
+    /// Whether another object uses the name of `spec`.
+    pub fn is_name_taken(&self, key: &ObjectKey, spec: &S) -> bool {
         let scope = self.scopes.get(&scope_of(key, spec));
         scope.is_some_and(|it| it.names.get(&spec.identity()).iter().any(|other| **other != *key))
     }
 
-    /// Reports the other objects that claim the name or the ids of `spec`. An object that
-    /// `is_renamed` to another's name is admitted, since the next edit may free that name.
+    /// Reports the other objects that use the name or the ids of `spec`. If the edit `is_renamed`,
+    /// a taken name is only a warning, since the next edit may free it.
     pub fn check(&self, key: &ObjectKey, spec: &S, is_renamed: bool, findings: &mut Findings) {
         let Some(scope) = spec.common().and(self.scopes.get(&scope_of(key, spec))) else { return };
-        let escape = format!("or annotate this object with {PREFIX}allow=conflict");
-        let namesakes = scope.names.get(&spec.identity()).iter();
-        for (other, theirs) in self.others(key, namesakes).take(MAX_NAMED) {
+        let override_hint = format!("or annotate this object with {PREFIX}allow=conflict");
+        let same_name = scope.names.get(&spec.identity()).iter();
+        for (other, theirs) in self.others(key, same_name).take(MAX_CONFLICTS_SHOWN) {
             if is_renamed {
                 let text = format!(
                     "{} is the name of {other} too; this object gets its {} once that one is \
@@ -102,23 +102,24 @@ impl<S: Spec> ObjectIndex<S> {
                 findings.warn(Path::spec(), text);
             } else {
                 let (ours, theirs) = (quote(spec.name()), quote(theirs.name()));
-                let text = format!("{ours} is taken by {other} ({theirs}); rename one, {escape}");
+                let text =
+                    format!("{ours} is taken by {other} ({theirs}); rename one, {override_hint}");
                 findings.fault(Path::field(S::KIND.name_field), text);
             }
         }
 
-        let Some(span) = spec.id_range() else { return };
+        let Some(range) = spec.id_range() else { return };
         let overlaps = self
-            .others(key, scope.near(&span))
+            .others(key, scope.overlap_candidates(&range))
             .filter(|(_, theirs)| {
                 *theirs != spec && !(is_renamed && theirs.identity() == spec.identity())
             })
             .filter_map(|(other, theirs)| Some((other, theirs.id_range()?)))
-            .filter(|(_, theirs)| theirs.overlaps(&span));
-        for (other, theirs) in overlaps.take(MAX_NAMED) {
+            .filter(|(_, theirs)| theirs.overlaps(&range));
+        for (other, theirs) in overlaps.take(MAX_CONFLICTS_SHOWN) {
             let text = format!(
-                "{}-{} on {} overlaps {other} ({}-{}); change one of them, {escape}",
-                span.first, span.last, span.id_space, theirs.first, theirs.last
+                "{}-{} on {} overlaps {other} ({}-{}); change one of them, {override_hint}",
+                range.first, range.last, range.id_space, theirs.first, theirs.last
             );
             findings.fault(Path::spec(), text);
         }
@@ -126,11 +127,11 @@ impl<S: Spec> ObjectIndex<S> {
 
     fn others<'a>(
         &'a self,
-        me: &'a ObjectKey,
+        own_key: &'a ObjectKey,
         keys: impl Iterator<Item = &'a Key>,
     ) -> impl Iterator<Item = (&'a ObjectKey, &'a S)> {
         keys.map(Arc::as_ref)
-            .filter(move |key| *key != me)
+            .filter(move |key| *key != own_key)
             .filter_map(|key| Some((key, self.get(key)?)))
     }
 }
@@ -138,33 +139,33 @@ impl<S: Spec> ObjectIndex<S> {
 impl Scope {
     fn insert(&mut self, key: &Key, spec: &impl Spec) {
         self.names.insert(spec.identity(), key.clone());
-        if let Some(span) = spec.id_range() {
-            let entry = span_entry(&span, key);
-            self.spans.entry(span.id_space).or_default().insert(entry);
+        if let Some(range) = spec.id_range() {
+            let entry = range_entry(&range, key);
+            self.ranges.entry(range.id_space).or_default().insert(entry);
         }
     }
 
     fn remove(&mut self, key: &Key, spec: &impl Spec) {
         self.names.remove(&spec.identity(), key);
-        if let Some(span) = spec.id_range()
-            && let Some(id_space) = self.spans.get_mut(&span.id_space)
-            && id_space.remove(&span_entry(&span, key))
+        if let Some(range) = spec.id_range()
+            && let Some(id_space) = self.ranges.get_mut(&range.id_space)
+            && id_space.remove(&range_entry(&range, key))
             && id_space.is_empty()
         {
-            self.spans.remove(&span.id_space);
+            self.ranges.remove(&range.id_space);
         }
     }
 
-    /// The objects whose spans start close enough to overlap `span`.
-    fn near<'a>(&'a self, span: &'a IdRange) -> impl Iterator<Item = &'a Key> {
-        self.spans.get(&span.id_space).into_iter().flat_map(move |spans| {
-            let longest = spans.last().map_or(0, |(class, ..)| *class);
+    /// The objects whose ranges start close enough to overlap `range`.
+    fn overlap_candidates<'a>(&'a self, range: &'a IdRange) -> impl Iterator<Item = &'a Key> {
+        self.ranges.get(&range.id_space).into_iter().flat_map(move |ranges| {
+            let longest = ranges.last().map_or(0, |(class, ..)| *class);
             let least = Arc::new(ObjectKey::new("", ""));
             (0..=longest).flat_map(move |class| {
-                let from = span.first.saturating_sub(2_i64.saturating_pow(class));
-                spans
+                let from = range.first.saturating_sub(2_i64.saturating_pow(class));
+                ranges
                     .range((class, from, least.clone())..)
-                    .take_while(move |(c, first, _)| *c == class && *first <= span.last)
+                    .take_while(move |(c, first, _)| *c == class && *first <= range.last)
                     .map(|(.., key)| key)
             })
         })
@@ -176,7 +177,7 @@ fn scope_of(key: &ObjectKey, spec: &impl Spec) -> (String, String) {
     (key.namespace.clone(), cloud.unwrap_or_default())
 }
 
-fn span_entry(span: &IdRange, key: &Key) -> (u32, i64, Key) {
-    let class = u64::BITS - span.last.abs_diff(span.first).leading_zeros();
-    (class, span.first, key.clone())
+fn range_entry(range: &IdRange, key: &Key) -> (u32, i64, Key) {
+    let class = u64::BITS - range.last.abs_diff(range.first).leading_zeros();
+    (class, range.first, key.clone())
 }

@@ -1,4 +1,4 @@
-//! Admission: normalising a spec, and reviewing an object beside the others.
+//! Admission: normalising a spec, and validating an object by itself and against the others.
 
 mod index;
 mod normalise;

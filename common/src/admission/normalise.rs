@@ -6,7 +6,7 @@ use crate::base::Findings;
 use crate::model::Spec;
 use crate::schema;
 
-/// How a spec differs from its canonical spelling.
+/// How a spec differs from its canonical form.
 pub struct Normalised {
     /// From the object as it was to the canonical one. It touches only the paths that change.
     pub patch: json_patch::Patch,

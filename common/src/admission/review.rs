@@ -5,7 +5,8 @@ use crate::base::{Findings, Path, quote};
 use crate::model::{Annotations, Meta, Object, OtherKinds, Spec, Status};
 use crate::rules::references::check_credentials;
 
-/// The spec, if it parses and breaks no rule of its own. Objects can predate the webhook.
+/// The spec, if it parses and breaks no rule of its own. The reconciler checks this again, because
+/// an object may have been stored while the webhook was not installed.
 pub fn valid_spec<S: Spec>(object: &Object<S>) -> Result<&S, Findings> {
     let spec = object.spec.as_ref().map_err(|unparsed| unparsed.findings.clone())?;
     let findings = check(spec, &Meta { key: &object.key(), annotations: &object.annotations });
@@ -21,8 +22,8 @@ fn check<S: Spec>(spec: &S, meta: &Meta) -> Findings {
     findings
 }
 
-/// The faults of `new` that `old` did not have. The others do not block an edit, such as one that
-/// removes a finalizer.
+/// The faults of `new` that `old` did not have. Existing faults must not block an edit, such as the
+/// removal of a finalizer.
 pub fn check_annotations(new: &Annotations, old: &Annotations) -> Findings {
     let mut findings = Findings::default();
     for (key, why) in new.faults.iter().filter(|fault| !old.faults.contains(fault)) {
@@ -47,13 +48,13 @@ pub fn review<S: Spec>(
     let mut findings = check(spec, &Meta { key: &key, annotations: &new.annotations });
     spec.validate_room_for_marker(&key, &mut findings);
     let is_renamed = old.is_some_and(|old| is_renamed(spec, old, index));
-    // Until there is a resource, a typo can still be corrected.
+    // No field is immutable until the resource exists, so that a typo can still be corrected.
     if let Some(old) = old.filter(|old| old.status.record.id.is_some()) {
-        let mut of_update = Findings::default();
-        check_update(spec, old, &mut of_update);
+        let mut update_findings = Findings::default();
+        check_update(spec, old, &mut update_findings);
         if !is_renamed {
-            findings.extend(of_update);
-        } else if let Some(fault) = of_update.faults().next() {
+            findings.extend(update_findings);
+        } else if let Some(fault) = update_findings.faults().next() {
             let text = format!(
                 "differs in a way that a rename cannot carry out. That is right if a list has \
                  shifted and the {} goes to another object; otherwise this one will say Conflict",
@@ -71,20 +72,21 @@ pub fn review<S: Spec>(
     findings
 }
 
-/// Whether an edit may mean another resource than before. When a chart's list shifts, each object
-/// gets its neighbour's spec, one edit at a time, so only the reconciler sees the whole change.
+/// Whether an edit may point the object at another resource. Removing an item from a Helm chart's
+/// list gives each later object its neighbour's spec. The webhook sees those edits one at a time,
+/// so it must leave their conflicts to the reconciler.
 fn is_renamed<S: Spec>(spec: &S, old: &Object<S>, index: &ObjectIndex<S>) -> bool {
     let Ok(before) = &old.spec else { return false };
     spec.immutable().iter().all(|(field, _)| *field != S::KIND.name_field)
         && spec.identity() != before.identity()
-        && (spec.name() != before.name() || index.has_namesake(&old.key(), spec))
+        && (spec.name() != before.name() || index.is_name_taken(&old.key(), spec))
 }
 
 fn check_update<S: Spec>(spec: &S, old: &Object<S>, findings: &mut Findings) {
     let Ok(old_spec) = &old.spec else { return };
     spec.validate_update(old_spec, &old.status, findings);
     for ((field, now), (_, before)) in spec.immutable().into_iter().zip(old_spec.immutable()) {
-        // A change that once got past admission must be possible to undo.
+        // Compared with the synced value, so that an edit that bypassed the webhook can be undone.
         let synced = old.status.record.immutable.get(field).or(before.as_ref());
         if now != before
             && let (Some(now), Some(synced)) = (now, synced)

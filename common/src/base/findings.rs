@@ -8,9 +8,9 @@ use super::path::{Path, Segment};
 use super::quoting::{quote, shorten};
 use super::secrets::is_secret_name;
 
-/// How many faults of one object are told, and how many warnings.
+/// How many faults are reported for one object, and how many warnings.
 const MAX_FINDINGS: usize = 50;
-/// The longest text of one, in characters.
+/// The longest message of a finding, in characters.
 const MAX_TEXT: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -24,7 +24,8 @@ pub enum Severity {
 pub struct Finding {
     pub severity: Severity,
     pub path: Path,
-    /// The subject of `text`, if it is a value that only the spec's author may be shown.
+    /// The value that the message starts with, if it may be a secret. Only the spec's author sees
+    /// it.
     private_value: Option<String>,
     text: String,
 }
@@ -65,15 +66,20 @@ impl Findings {
     }
 
     /// A fault that reads "`value` `text`", where the value may be a secret.
-    pub(crate) fn private_fault(&mut self, path: Path, value: String, text: impl Into<String>) {
+    pub(crate) fn fault_with_private_value(
+        &mut self,
+        path: Path,
+        value: String,
+        text: impl Into<String>,
+    ) {
         let is_secret =
             matches!(path.segments().last(), Some(Segment::Key(key)) if is_secret_name(key));
         let value = if is_secret { "the value".into() } else { value };
         self.push(Severity::Fault, path, Some(value), text.into());
     }
 
-    /// Gives a field its canonical spelling, with a warning if that changes it.
-    pub fn respell(&mut self, path: Path, field: &mut String, canonical: String) {
+    /// Sets `field` to its canonical form, with a warning if that changes it.
+    pub fn normalise_field(&mut self, path: Path, field: &mut String, canonical: String) {
         if *field != canonical {
             let text = format!("{} is stored as {}; write that", quote(field), quote(&canonical));
             self.warn(path, text);
@@ -136,7 +142,7 @@ mod tests {
     #[test]
     fn private_value_is_shown_to_the_author_alone() {
         let mut findings = Findings::default();
-        findings.private_fault(Path::field("x"), "hunter2".into(), "is not a list");
+        findings.fault_with_private_value(Path::field("x"), "hunter2".into(), "is not a list");
         assert_eq!(findings.0[0].to_string(), "spec.x: hunter2 is not a list");
         assert_eq!(findings.redacted_faults(), "spec.x: the value is not a list");
     }

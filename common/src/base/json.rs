@@ -25,7 +25,7 @@ pub fn text_depth(text: &[u8]) -> usize {
 }
 
 /// How many items and entries the lists and objects in JSON text have, found without parsing it.
-/// An empty one counts as having one.
+/// An empty list or object counts as one.
 pub fn text_values(text: &[u8]) -> usize {
     punctuation(text).filter(|byte| b"{[,".contains(byte)).count()
 }
@@ -54,7 +54,7 @@ pub fn leaves(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
     }
 }
 
-/// A value as the subject of a message.
+/// A value as a message shows it: short, and with any secret inside it masked.
 pub(crate) fn describe(value: &Value) -> String {
     match value {
         Value::String(text) => quote(&strike_text(&shorten(text, 1000))),
@@ -65,7 +65,7 @@ pub(crate) fn describe(value: &Value) -> String {
     }
 }
 
-/// Turns `1.0` into `1`, as the API server does on its way through Go's JSON.
+/// Turns `1.0` into `1`, as the API server does when it decodes and encodes an object.
 pub fn make_numbers_whole(value: &mut Value) {
     const EXACT: f64 = (1_u64 << 53) as f64;
     match value {
@@ -80,7 +80,7 @@ pub fn make_numbers_whole(value: &mut Value) {
     }
 }
 
-/// The bytes that Python's `json.dumps` writes, which is how OpenStack stores a value.
+/// The length of `map` as Python's `json.dumps` writes it, which is how OpenStack stores it.
 pub(crate) fn stored_size(map: &Map) -> usize {
     let entries = map.iter().map(|(key, value)| string_size(key) + 2 + value_size(value));
     list_size(entries)

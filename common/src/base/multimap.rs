@@ -16,15 +16,15 @@ impl<K, V> Default for MultiMap<K, V> {
 impl<K: Hash + Eq, V: Ord> MultiMap<K, V> {
     pub fn insert(&mut self, key: K, value: V) {
         let values = self.0.entry(key).or_insert_with(|| Vec::with_capacity(1));
-        if let Err(place) = values.binary_search(&value) {
-            values.insert(place, value);
+        if let Err(index) = values.binary_search(&value) {
+            values.insert(index, value);
         }
     }
 
     pub fn remove(&mut self, key: &K, value: &V) {
         let Some(values) = self.0.get_mut(key) else { return };
-        if let Ok(place) = values.binary_search(value) {
-            values.remove(place);
+        if let Ok(index) = values.binary_search(value) {
+            values.remove(index);
         }
         if values.is_empty() {
             self.0.remove(key);
@@ -35,7 +35,7 @@ impl<K: Hash + Eq, V: Ord> MultiMap<K, V> {
         self.0.is_empty()
     }
 
-    /// In order.
+    /// The values of `key`, sorted.
     pub fn get(&self, key: &K) -> &[V] {
         self.0.get(key).map_or(&[], Vec::as_slice)
     }
@@ -54,7 +54,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn values_come_once_and_in_order_and_an_empty_key_goes() {
+    fn values_are_sorted_and_unique_and_an_empty_key_is_removed() {
         let mut map = MultiMap::default();
         for (key, value) in [("a", 2), ("a", 1), ("a", 2), ("b", 1)] {
             map.insert(key, value);

@@ -25,18 +25,18 @@ impl Path {
     }
 
     pub fn key(&self, key: &str) -> Self {
-        self.then(Segment::Key(key.to_owned()))
+        self.join(Segment::Key(key.to_owned()))
     }
 
     pub fn index(&self, index: usize) -> Self {
-        self.then(Segment::Index(index))
+        self.join(Segment::Index(index))
     }
 
     pub fn segments(&self) -> &[Segment] {
         &self.0
     }
 
-    fn then(&self, segment: Segment) -> Self {
+    fn join(&self, segment: Segment) -> Self {
         Self(self.0.iter().cloned().chain([segment]).collect())
     }
 }

@@ -11,15 +11,16 @@ use serde_json::Value;
 
 use super::path::Path;
 
-/// What stands in a secret's place, as in Ironic's answers.
+/// What a secret is replaced by. Ironic uses the same mask.
 pub const MASK: &str = "******";
 
-/// A name that contains one of these is that of a secret.
-const WORDS: &str = "pass(?:word|wd|phrase)|(?:(?:\\b|_|admin)(?:pass|pw)|(?-i:Pass|Pw))\\b|pswd|pwd|\
+/// A key or a setting whose name matches this holds a secret.
+const SECRET_WORDS: &str = "pass(?:word|wd|phrase)|(?:(?:\\b|_|admin)(?:pass|pw)|(?-i:Pass|Pw))\\b|pswd|pwd|\
                      secret|token|credentials?\\b|authorization|community|configdrive|\
                      (?:private|api|auth|access|encrypted|ssl)[-_]?key";
-/// The values of settings such as `PasswordStatus`, which are about a password and are none.
-const SWITCHES: [&str; 7] = ["", "enabled", "disabled", "locked", "unlocked", "true", "false"];
+/// The values of settings such as `PasswordStatus`, whose names match but which hold no secret.
+const NON_SECRET_VALUES: [&str; 7] =
+    ["", "enabled", "disabled", "locked", "unlocked", "true", "false"];
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns are constants")
@@ -27,7 +28,7 @@ fn regex(pattern: &str) -> Regex {
 
 /// Whether a key or a setting of this name holds a secret, and not just the name of one.
 pub fn is_secret_name(name: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i){WORDS}")));
+    static NAME: LazyLock<Regex> = LazyLock::new(|| regex(&format!("(?i){SECRET_WORDS}")));
     NAME.is_match(&name[..name.floor_char_boundary(255)])
         && !name.ends_with("secretName")
         && !name.ends_with("Ref")
@@ -39,20 +40,22 @@ pub fn is_secret_entry(key: &str, name: Option<&str>) -> bool {
     is_secret_name(key) || key.eq_ignore_ascii_case("value") && name.is_some_and(is_secret_name)
 }
 
-/// Whether a value could be a password, as opposed to a switch.
+/// Whether a value could be a password, as opposed to a value such as `Enabled`.
 pub fn could_be_secret(value: &Value) -> bool {
     match value {
-        Value::String(text) => !SWITCHES.iter().any(|word| word.eq_ignore_ascii_case(text)),
+        Value::String(text) => {
+            !NON_SECRET_VALUES.iter().any(|word| word.eq_ignore_ascii_case(text))
+        }
         other => other.is_number(),
     }
 }
 
-/// Text without the secrets inside it: `user:password@` in a URL, `token=…`, `"password": "…"`.
+/// Masks the secrets inside text: `user:password@` in a URL, `token=…`, `"password": "…"`.
 pub fn strike_text(text: &str) -> Cow<'_, str> {
     static USER: LazyLock<Regex> =
         LazyLock::new(|| regex(r"://(?:[^\s/:]+:\d*[^\d\s/]\S*|[^\s/]+)@"));
     static PAIR: LazyLock<Regex> = LazyLock::new(|| {
-        let name = format!(r"(?:{WORDS}|signature|[?&_]sig\b)[\w-]*");
+        let name = format!(r"(?:{SECRET_WORDS}|signature|[?&_]sig\b)[\w-]*");
         let setting = r#"\\?["']\s*,\s*\\?["']value"#;
         let pair = format!(r#"{name}(?:=|: +|(?:{setting})?\\?["']\s*:\s*)(?:basic +|bearer +)?"#);
         let value = r#"\\?"[^"]*"|'[^']*'|[^\s&"']+"#;
@@ -65,18 +68,18 @@ pub fn strike_text(text: &str) -> Cow<'_, str> {
     PAIR.replace_all(&without_users, format!("${{1}}{MASK}")).into_owned().into()
 }
 
-/// Puts the mask in place of every secret in `value`, which is at `path`. Gives their paths.
+/// Masks every secret in `value`, which is at `path`, and returns their paths.
 pub fn strike(path: &Path, value: &mut Value) -> Vec<Path> {
-    let mut struck = Vec::new();
-    strike_below(&|| path.clone(), value, false, &mut struck);
-    struck
+    let mut masked = Vec::new();
+    mask_below(&|| path.clone(), value, false, &mut masked);
+    masked
 }
 
-fn strike_below(path: &dyn Fn() -> Path, value: &mut Value, is_secret: bool, out: &mut Vec<Path>) {
+fn mask_below(path: &dyn Fn() -> Path, value: &mut Value, is_secret: bool, out: &mut Vec<Path>) {
     let safe = match value {
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
-                strike_below(&|| path().index(index), item, is_secret, out);
+                mask_below(&|| path().index(index), item, is_secret, out);
             }
             return;
         }
@@ -85,7 +88,7 @@ fn strike_below(path: &dyn Fn() -> Path, value: &mut Value, is_secret: bool, out
                 map.get("name").or(map.get("Name")).and_then(Value::as_str).map(str::to_owned);
             for (key, entry) in map {
                 let is_secret = is_secret || is_secret_entry(key, name.as_deref());
-                strike_below(&|| path().key(key), entry, is_secret, out);
+                mask_below(&|| path().key(key), entry, is_secret, out);
             }
             return;
         }
@@ -106,7 +109,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn secret_inside_text_is_struck_and_the_rest_stays() {
+    fn secret_inside_text_is_masked_and_the_rest_stays() {
         for (text, safe) in [
             ("https://me:hunter2@host/a.bin", "https://******@host/a.bin"),
             ("https://me:hun/t@r2@host/a.bin", "https://******@host/a.bin"),
@@ -145,8 +148,8 @@ mod tests {
             "tokens": {"site": [1234, true]},
             "secretName": "openstack",
         });
-        let struck: Vec<_> = strike(&Path::spec(), &mut args).iter().map(Path::to_string).collect();
-        assert_eq!(struck, ["spec.settings[0].value", "spec.tokens.site[0]"]);
+        let masked: Vec<_> = strike(&Path::spec(), &mut args).iter().map(Path::to_string).collect();
+        assert_eq!(masked, ["spec.settings[0].value", "spec.tokens.site[0]"]);
         assert_eq!(args["tokens"]["site"], json!([MASK, true]));
     }
 }

@@ -18,7 +18,8 @@ pub fn is_uuid(text: &str) -> bool {
         && text.bytes().all(|b| b == b'-' || b.is_ascii_hexdigit())
 }
 
-/// A URL that is safe to call and to show.
+/// Parses an HTTP or HTTPS URL that has no user or password, and drops its query and fragment, so
+/// that it is safe to show.
 pub fn http_url(text: &str) -> Option<Url> {
     let mut url = Url::parse(text).ok()?;
     url.set_query(None);

@@ -63,7 +63,7 @@ impl Spec for DeployTemplateSpec {
         steps::check(self.steps.iter().map(|step| (&step.action, usage(step))), findings);
         for (index, Step { action, priority }) in self.steps.iter().enumerate() {
             let path = Path::field("steps").index(index).key("priority");
-            steps::check_rank(path.clone(), *priority, findings);
+            steps::check_order_or_priority(path.clone(), *priority, findings);
             if *priority > 0 && action.title() == "deploy.deploy" {
                 let text = format!(
                     "{priority} fails every deployment, since deploy.deploy can only be disabled; use 0"

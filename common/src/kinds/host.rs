@@ -54,7 +54,7 @@ pub struct Features {
     pub sriov_enabled: Option<bool>,
 }
 
-// Each allows all that the one before it does.
+// Ordered: each policy allows everything that the one before it does.
 #[derive(
     Clone,
     Copy,
@@ -77,7 +77,7 @@ pub enum FirmwarePolicy {
     Always,
 }
 
-// The fields of the status that are a host's alone.
+// The fields of the status that only a host has.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HostStatus {
@@ -89,7 +89,8 @@ pub struct HostStatus {
     pub apply: Option<Apply>,
 }
 
-// Stored before each step is asked of Ironic, so that a restart neither loses nor repeats one.
+// A BIOS change in progress. It is stored before each request to Ironic, so that a restart neither
+// loses nor repeats one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Apply {
@@ -100,7 +101,8 @@ pub struct Apply {
     /// The node's `provision_updated_at` as the phase began. While it stands, the phase's
     /// request has not reached Ironic.
     pub stamp: String,
-    /// A digest of the settings that were wanted. Empty for a failure that is not held against them.
+    /// A digest of the settings that were wanted. Empty for a failure that is not held against
+    /// them.
     pub settings: String,
     /// Why it failed.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,4 +1,4 @@
-//! The kinds: one module each, and the one list that everything else follows from.
+//! The kinds: one module each, and the list of them all.
 
 pub mod deploy_template;
 pub mod firmware;
@@ -13,7 +13,8 @@ use crate::model::{KindInfo, Spec};
 /// Calls a generic function once for each synced kind, and gives the results as an array.
 ///
 /// ```
-/// use openstack_sync_common::{Spec, for_each_kind};
+/// use openstack_sync_common::for_each_kind;
+/// use openstack_sync_common::model::Spec;
 ///
 /// fn plural<S: Spec>() -> &'static str {
 ///     S::KIND.plural
@@ -57,9 +58,9 @@ pub fn synced() -> Vec<&'static KindInfo> {
     for_each_kind!(info()).into()
 }
 
-/// The synced kind with this name, plural or short name. Made for a command line.
+/// The synced kind with this name, plural or short name. It parses `--kind`.
 pub fn by_name(name: &str) -> Result<&'static KindInfo, String> {
-    synced().into_iter().find(|kind| kind.answers_to(name)).ok_or_else(|| {
+    synced().into_iter().find(|kind| kind.has_name(name)).ok_or_else(|| {
         let names: Vec<_> = synced().iter().map(|kind| kind.kind).collect();
         format!("not a kind; use one of {}", names.join(", "))
     })

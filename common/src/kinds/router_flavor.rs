@@ -9,18 +9,18 @@ use crate::model::{
     Column, CommonFields, EXTRA_KEY, KindInfo, Meta, NEUTRON_GROUP, NoStatus, Role, Spec,
 };
 use crate::rules::description::check_description;
-use crate::rules::references::check_no_reference;
+use crate::rules::references::check_no_secret_reference;
 use crate::rules::text::{
-    COLUMN, check_length, check_neutron_name, check_required, trim_name, warn_of_wide_characters,
+    COLUMN, check_length, check_neutron_name, check_required, trim_name, warn_of_4_byte_characters,
 };
 
 /// The one service type that has flavors.
 pub const ROUTER: &str = "L3_ROUTER_NAT";
-/// The width of a description or a driver.
+/// The longest description or driver that Neutron stores.
 pub const LONG_COLUMN: usize = 1024;
-/// In the description of the Python operator's flavors.
+/// The marker that the Python operator puts in a flavor's description.
 pub const PYTHON_MARKER: &str = "[understack-router-flavor-operator]";
-/// In the metadata of its service profiles.
+/// The markers that the Python operator puts in a service profile's metadata.
 pub const PYTHON_PROFILE_MARKERS: [(&str, &str); 3] = [
     ("_understack_router_flavor_operator", "managed"),
     ("_understack_router_flavor_marker_version", "v1"),
@@ -77,7 +77,7 @@ impl ProfileSpec {
         check_required(path.key("driver"), &self.driver, LONG_COLUMN, "", findings);
         let description = self.description.as_deref().unwrap_or_default();
         check_length(path.key("description"), description, LONG_COLUMN, "", findings);
-        warn_of_wide_characters(path.key("description"), description, findings);
+        warn_of_4_byte_characters(path.key("description"), description, findings);
 
         let (Some(meta_info), path) = (&self.meta_info, path.key("meta_info")) else { return };
         let reserved = PYTHON_PROFILE_MARKERS.map(|(key, _)| key).into_iter().chain([EXTRA_KEY]);
@@ -89,7 +89,7 @@ impl ProfileSpec {
                 format!("is the boolean {value}, as YAML reads on and off; put it in quotes");
             findings.fault(path.key("vni_alloc"), text);
         }
-        check_no_reference(&|| path.clone(), meta_info, findings);
+        check_no_secret_reference(&|| path.clone(), meta_info, findings);
         let text = serde_json::to_string(meta_info).unwrap_or_default();
         // The text itself is not quoted, since it may hold a password.
         let length = text.chars().count();

@@ -114,7 +114,7 @@ impl RunbookSpec {
                 findings.fault(list.index(index).key("step"), text);
             }
             let path = list.index(index).key("order");
-            steps::check_rank(path.clone(), *order, findings);
+            steps::check_order_or_priority(path.clone(), *order, findings);
             let first = *seen.entry(order).or_insert(index);
             if first != index {
                 let other = list.index(first);

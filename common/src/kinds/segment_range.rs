@@ -16,8 +16,8 @@ pub const NAME_PREFIX: &str = "understack-sr:";
 
 const MAX_PHYSICAL_NETWORK: usize = 64;
 // Neutron writes a row for each id, and goes through all of them on every change.
-const MANY_IDS: i64 = 100_000;
-const TOO_MANY_IDS: i64 = 1_000_000;
+const WARN_ABOVE_IDS: i64 = 100_000;
+const MAX_IDS: i64 = 1_000_000;
 
 /// A network segment range in Neutron: the VLAN or tunnel ids that project networks draw from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -142,12 +142,12 @@ impl SegmentRangeSpec {
         }
         let count = maximum - minimum + 1;
         let cost = format!("{minimum}-{maximum} is {count} ids, and Neutron writes a row for each");
-        if count > TOO_MANY_IDS && !annotations.allows("large-range") {
+        if count > MAX_IDS && !annotations.allows("large-range") {
             let text = format!(
-                "{cost}; use at most {TOO_MANY_IDS}, or annotate with {PREFIX}allow=large-range"
+                "{cost}; use at most {MAX_IDS}, or annotate with {PREFIX}allow=large-range"
             );
             findings.fault(path, text);
-        } else if count > MANY_IDS {
+        } else if count > WARN_ABOVE_IDS {
             findings.warn(path, format!("{cost}, so every change of a {kind} range will be slow"));
         }
     }
@@ -211,8 +211,8 @@ impl Spec for SegmentRangeSpec {
 
     fn id_range(&self) -> Option<IdRange> {
         let id_space = id_space(self.network_type.get().as_ref(), self.physical_network());
-        let span = IdRange { id_space, first: self.minimum, last: self.maximum };
-        (span.first <= span.last).then_some(span)
+        let range = IdRange { id_space, first: self.minimum, last: self.maximum };
+        (range.first <= range.last).then_some(range)
     }
 
     fn normalise(&mut self, findings: &mut Findings) {
@@ -221,7 +221,7 @@ impl Spec for SegmentRangeSpec {
             name = trim_spaces(rest);
         }
         let name = name.to_owned();
-        findings.respell(Path::field("name"), &mut self.name, name);
+        findings.normalise_field(Path::field("name"), &mut self.name, name);
 
         self.network_type.normalise(Path::field("network_type"), findings);
 
@@ -232,7 +232,7 @@ impl Spec for SegmentRangeSpec {
                 findings.warn(path, format!("is dropped, as a {kind} range has none; remove it"));
                 self.physical_network = None;
             } else {
-                findings.respell(path, network, trimmed);
+                findings.normalise_field(path, network, trimmed);
             }
         }
     }

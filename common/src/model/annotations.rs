@@ -1,5 +1,5 @@
-//! The annotations that steer an object, and the finalizer. No program ever removes an
-//! annotation, since a GitOps tool would put it back.
+//! The annotations that control how an object is handled, and the finalizer. No program ever
+//! removes an annotation, since a GitOps tool would put it back.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,8 @@ use crate::base::{is_dns_label, likely, quote, suggestion};
 
 /// The start of every annotation's name.
 pub const PREFIX: &str = "openstack-sync.understack.rackspace.net/";
-/// Keeps an object until its resource is dealt with. The Python operator uses the same one.
+/// Keeps an object until its resource is deleted or released. The Python operator uses the same
+/// one.
 pub const FINALIZER: &str = "openstack-sync.understack.rackspace.net/finalizer";
 
 const NAMES: [&str; 6] =
@@ -20,11 +21,11 @@ const ALLOWABLE: [&str; 7] =
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Annotations {
     paused: bool,
-    /// A held deletion may go on.
+    /// Lets a deletion proceed that the prune guards have held.
     pub confirm_prune: Choice,
-    /// A deletion ends without a write to OpenStack, so that the object can come back.
+    /// Ends a deletion without a write to OpenStack, so that the object can be created again.
     pub cancel_prune: Choice,
-    /// The instance that may claim the object and its resource from their owner.
+    /// The instance that may take the object and its resource from their owner.
     pub take_over: Option<String>,
     /// The cloud that the object may move to.
     pub accept_cloud: Option<String>,
@@ -33,8 +34,9 @@ pub struct Annotations {
     pub faults: Vec<(String, String)>,
 }
 
-/// The deletions that an annotation is about. `"true"` means those of the object's own deletion. A
-/// live object's must name each resource by its UUID, since the annotation outlasts them.
+/// Which deletions `confirm-prune` or `cancel-prune` applies to. `"true"` counts only while the
+/// object itself is being deleted. Otherwise it must list the resources' UUIDs, since the
+/// annotation stays on the object and would apply to later deletions too.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Choice(Vec<String>);
 
@@ -70,8 +72,8 @@ impl Annotations {
         }
     }
 
-    /// No write to OpenStack, deletion included. What cannot be understood may have been meant
-    /// as a pause, so it counts as one.
+    /// Whether all writes to OpenStack are stopped, deletion included. An annotation that is not
+    /// understood also pauses, since it may be a misspelt `paused`.
     pub fn is_paused(&self) -> bool {
         self.paused || !self.faults.is_empty()
     }
@@ -93,8 +95,9 @@ fn fault(key: &str, value: &str) -> Option<String> {
         let meant = is_like_ours.then(|| likely(name, NAMES))??;
         return Some(format!("has a misspelt prefix; write {PREFIX}{meant}"));
     };
-    let refuse =
-        |odd: &str, remedy: &str| Some(format!("{} is not understood; {remedy}", quote(odd)));
+    let refuse = |invalid: &str, remedy: &str| {
+        Some(format!("{} is not understood; {remedy}", quote(invalid)))
+    };
     let is_among =
         |words: &[&str], it: &str| words.iter().any(|word| word.eq_ignore_ascii_case(it));
     match name {
@@ -102,12 +105,12 @@ fn fault(key: &str, value: &str) -> Option<String> {
         "paused" => refuse(value, "give \"true\" or \"false\""),
         "confirm-prune" | "cancel-prune" => {
             let is_id = |item: &str| item.bytes().filter(u8::is_ascii_hexdigit).count() >= 32;
-            let odd = value.split(',').find(|item| !is_id(item))?;
-            refuse(odd, "give \"true\", or the UUIDs of resources that were left behind")
+            let invalid = value.split(',').find(|item| !is_id(item))?;
+            refuse(invalid, "give \"true\", or the UUIDs of resources that were left behind")
         }
         "allow" => {
-            let odd = items(value).find(|item| !is_among(&ALLOWABLE, item))?;
-            refuse(odd, &format!("list any of {}, with commas", ALLOWABLE.join(", ")))
+            let invalid = items(value).find(|item| !is_among(&ALLOWABLE, item))?;
+            refuse(invalid, &format!("list any of {}, with commas", ALLOWABLE.join(", ")))
         }
         "take-over" if !is_dns_label(value) => refuse(value, "give the name of an instance"),
         "accept-cloud" if value.is_empty() => refuse(value, "give the id that the status names"),

@@ -12,7 +12,7 @@ const MAX_INSTANCE: usize = 32;
 pub struct InstanceName(String);
 
 impl InstanceName {
-    /// Stands in where the instance is not known, and nothing is written.
+    /// A placeholder for commands that write nothing and are not told the instance.
     pub fn unnamed() -> Self {
         Self("instance".into())
     }

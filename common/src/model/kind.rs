@@ -12,7 +12,7 @@ pub struct KindInfo {
     pub group: &'static str,
     pub kind: &'static str,
     pub plural: &'static str,
-    /// Empty for none.
+    /// Empty if the kind has none.
     pub short_name: &'static str,
     /// What the resource is called in a message.
     pub noun: &'static str,
@@ -45,19 +45,21 @@ impl KindInfo {
     }
 
     /// Whether `name` is one that `kubectl` knows the kind by.
-    pub(crate) fn answers_to(&self, name: &str) -> bool {
+    pub(crate) fn has_name(&self, name: &str) -> bool {
         [self.kind, self.plural, self.short_name].iter().any(|n| n.eq_ignore_ascii_case(name))
     }
 }
 
-/// A column of `kubectl get`, showing a field of the spec.
+/// A column of `kubectl get`, as its heading and the field that it shows.
 #[derive(Debug)]
 pub enum Column {
+    /// A field of the spec.
     Always(&'static str, &'static str),
-    /// Shown only with `-o wide`.
+    /// A field of the spec, shown only with `-o wide`.
     Wide(&'static str, &'static str),
-    /// A text field of the status instead.
+    /// A text field of the status.
     Status(&'static str, &'static str),
+    /// The status of the condition of this name.
     Condition(&'static str),
 }
 

@@ -8,6 +8,7 @@ mod id_range;
 mod instance;
 mod kind;
 mod marker;
+mod marker_text;
 mod object;
 mod spec;
 mod status;
@@ -19,7 +20,8 @@ pub use instance::InstanceName;
 pub use kind::{Column, KindInfo, Role};
 pub(crate) use kind::{IRONIC_GROUP, NEUTRON_GROUP, VERSION};
 pub(crate) use marker::LONGEST_BINDING;
-pub use marker::{Binding, EXTRA_KEY, Holder, Mark, Marker, Origin, shared_marker, unmarked};
+pub use marker::{Binding, EXTRA_KEY, Holder, Marker, Origin, shared_marker};
+pub use marker_text::{Mark, unmarked};
 pub use object::{Object, Unparsed};
 pub use spec::{Meta, NoOtherKinds, NoStatus, OtherKinds, Spec};
 pub use status::{

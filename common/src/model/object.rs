@@ -25,16 +25,16 @@ pub struct Object<S> {
     pub status: Status,
 }
 
-/// What is left of a spec that does not parse.
+/// The faults of a spec that does not parse, and what could still be read of it.
 #[derive(Clone, Debug)]
 pub struct Unparsed {
     pub findings: Findings,
-    /// Enough to delete the object properly, if this part is sound.
+    /// The credentials and the deletion policy, if they parse. They are enough for a deletion.
     pub common: Option<CommonFields>,
 }
 
 impl<S: Spec> Object<S> {
-    /// An object that no cluster has seen.
+    /// An object from a manifest, which has no UID and no status.
     pub fn unstored(key: ObjectKey, annotations: &BTreeMap<String, String>, mut spec: S) -> Self {
         spec.normalise(&mut Findings::default());
         let (name, namespace) = (Some(key.name), Some(key.namespace));
@@ -58,7 +58,8 @@ impl<S: Spec> Object<S> {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
 
-    /// Names this spec of this object. A generation alone starts again after a restore.
+    /// Identifies this version of the spec. It includes the UID, because generations start again
+    /// from 1 when an object is restored from a backup.
     pub fn revision(&self) -> String {
         format!("{}/{}", self.uid(), self.metadata.generation.unwrap_or_default())
     }

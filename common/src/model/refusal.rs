@@ -1,7 +1,8 @@
 //! The Event by which the webhook tells the reconciler that it refused an object a new name.
 //!
-//! When a list shifts and one of its edits is refused, a resource seems to have lost its object,
-//! though the corrected release will want it. The Event keeps it from being deleted or renamed.
+//! A Helm release can move a name from one object to another. If the webhook refuses the second
+//! object's edit, no object names the resource until the release is corrected. The Event keeps the
+//! resource from being deleted or renamed meanwhile.
 
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use super::annotations::PREFIX;
 use super::kind::KindInfo;
 use crate::base::digest;
 
-/// How long the Event counts. Kubernetes keeps it for as long, by default.
+/// How long the Event protects the resource. Kubernetes keeps it for as long, by default.
 pub const LIFETIME: Duration = Duration::from_hours(1);
 
 /// The label of the Events about one name in the cloud, as its key and its value.

@@ -46,7 +46,7 @@ pub trait Spec:
         None
     }
 
-    /// Changes spelling, never meaning, and warns of each change.
+    /// Puts fields into their canonical form without changing their meaning, and warns of each.
     fn normalise(&mut self, _findings: &mut Findings) {}
 
     /// Finds every fault of a normalised spec.
@@ -56,7 +56,7 @@ pub trait Spec:
     /// it must assume the longest name of an instance; the reconciler knows the real one.
     fn validate_room_for_marker(&self, _key: &ObjectKey, _findings: &mut Findings) {}
 
-    /// Finds the faults of changing `old`, which has a resource, into this.
+    /// Finds the faults of an update from `old`. It is called only once the resource exists.
     fn validate_update(&self, _old: &Self, _status: &Status, _findings: &mut Findings) {}
 
     /// Finds the faults that only objects of other kinds show. `status` is the stored one.
@@ -89,8 +89,8 @@ pub struct NoStatus {}
 pub trait OtherKinds {
     fn any_spec(&self, kind: &str, key: &ObjectKey) -> Option<Box<dyn Any>>;
 
-    /// Whether they are a cluster's. Manifests in files have no status, and lack the objects that
-    /// the reconciler creates.
+    /// Whether the objects come from a cluster. Manifests in files have no status, and lack the
+    /// objects that the reconciler creates.
     fn is_cluster(&self) -> bool;
 }
 

@@ -117,7 +117,7 @@ impl Status {
         self.condition(READY)?.reason.parse().ok()
     }
 
-    /// The message of a hold.
+    /// Why a deletion is held, if one is.
     pub fn hold(&self) -> Option<&str> {
         self.condition(PRUNE_HELD)
             .filter(|held| held.status == Truth::True)
@@ -218,7 +218,7 @@ impl Reason {
     }
 }
 
-/// A field that does not parse reads as unset, and costs no other.
+/// A field that does not parse reads as unset, so that the other fields can still be read.
 fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(d: D) -> Result<T, D::Error> {
     Ok(T::deserialize(Value::deserialize(d)?).unwrap_or_default())
 }
@@ -248,10 +248,10 @@ mod tests {
     }
 
     #[test]
-    fn odd_field_costs_no_other() {
-        let odd = json!({"syncStatus": "Pending", "origin": 7, "id": "a",
+    fn unreadable_field_does_not_affect_the_others() {
+        let stored = json!({"syncStatus": "Pending", "origin": 7, "id": "a",
             "conditions": [{"type": "Ready", "status": "False"}]});
-        let status: Status = serde_json::from_value(odd).unwrap();
+        let status: Status = serde_json::from_value(stored).unwrap();
         assert_eq!((status.sync_status, status.record.id.as_deref()), (None, Some("a")));
         assert_eq!(status.conditions.len(), 1);
     }

@@ -22,7 +22,7 @@ impl<T: Copy + AsRef<str>> AnyCase<T> {
     }
 
     pub(crate) fn normalise(&mut self, path: Path, findings: &mut Findings) {
-        findings.respell(path, &mut self.spelling, self.value.as_ref().to_owned());
+        findings.normalise_field(path, &mut self.spelling, self.value.as_ref().to_owned());
     }
 }
 

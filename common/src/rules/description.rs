@@ -1,31 +1,37 @@
 //! Fitting a description and the markers into Neutron's one field for them.
 
-use super::text::{check_length, warn_of_wide_characters};
+use super::text::{check_length, warn_of_4_byte_characters};
 use crate::base::{Findings, ObjectKey, Path};
 use crate::model::{InstanceName, LONGEST_BINDING, Marker, Origin};
 
 /// A description of at most `limit` characters: `text`, the Python operator's marker if there is
 /// one, and ours. The text is never cut. If it is too long, the error is how long it may be.
-pub fn marked(text: &str, theirs: &str, ours: &Marker, limit: usize) -> Result<String, usize> {
-    let (text, room) = (text.trim(), room(theirs, ours, limit));
+pub fn marked(
+    text: &str,
+    python_marker: &str,
+    ours: &Marker,
+    limit: usize,
+) -> Result<String, usize> {
+    let (text, room) = (text.trim(), room(python_marker, ours, limit));
     let spare = room.checked_sub(text.chars().count()).ok_or(room)?;
-    // Measured by the longest, so that a change of policy never takes the binding away.
+    // Room is needed for the longest binding, so that changing `deletionPolicy` never drops it.
     let binding = ours.binding.clone().filter(|_| spare >= LONGEST_BINDING);
     let ours = Marker { binding, ..ours.clone() }.to_string();
-    let parts: Vec<_> = [text, theirs, &ours].into_iter().filter(|it| !it.is_empty()).collect();
+    let parts: Vec<_> =
+        [text, python_marker, &ours].into_iter().filter(|it| !it.is_empty()).collect();
     Ok(parts.join(" "))
 }
 
 /// What the markers leave of `limit`, without a binding.
-fn room(theirs: &str, ours: &Marker, limit: usize) -> usize {
-    let markers = format!("{theirs} {}", Marker { binding: None, ..ours.clone() });
+fn room(python_marker: &str, ours: &Marker, limit: usize) -> usize {
+    let markers = format!("{python_marker} {}", Marker { binding: None, ..ours.clone() });
     limit.saturating_sub(markers.trim_start().len() + 1)
 }
 
-/// Refuses a description that would leave the markers of some instance no room.
+/// Refuses a description that leaves no room for the markers, given the longest instance name.
 pub(crate) fn check_description(
     text: &str,
-    theirs: &str,
+    python_marker: &str,
     limit: usize,
     key: &ObjectKey,
     out: &mut Findings,
@@ -36,9 +42,9 @@ pub(crate) fn check_description(
         origin: Origin::Created,
         binding: None,
     };
-    let (path, room) = (Path::field("description"), room(theirs, &longest, limit));
+    let (path, room) = (Path::field("description"), room(python_marker, &longest, limit));
     let why = format!(", because Neutron allows {limit} and the markers take the rest");
-    warn_of_wide_characters(path.clone(), text, out);
+    warn_of_4_byte_characters(path.clone(), text, out);
     check_length(path, text.trim(), room, &why, out);
 }
 
@@ -53,7 +59,7 @@ mod tests {
     }
 
     #[test]
-    fn binding_gives_way_to_a_long_description_which_is_never_cut() {
+    fn long_description_drops_the_binding_and_is_never_cut() {
         let bound = Marker { binding: Some(Binding::new("a", None)), ..marker("a") };
         let stored = |length| marked(&"é".repeat(length), "", &bound, 255);
         assert_eq!(Mark::read(&stored(190).unwrap()), Mark::Known(bound.clone()));

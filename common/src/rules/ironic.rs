@@ -1,6 +1,6 @@
 //! Rules that Ironic's resources share: traits, and the limits on free-form JSON.
 
-use super::references::check_no_reference;
+use super::references::check_no_secret_reference;
 use super::text::{COLUMN, check_length};
 use crate::base::json::{self, Map};
 use crate::base::{Findings, Path, quote, suggestion};
@@ -29,7 +29,7 @@ fn is_trait_character(c: char) -> bool {
 }
 
 pub(crate) fn check_trait(path: Path, name: &str, findings: &mut Findings) {
-    // The search for a suggestion is slow.
+    // Skipped once no more faults would be reported, since finding a suggestion is slow.
     if !findings.is_full() && !is_trait(name) {
         let text = format!(
             "{} is not a trait; use CUSTOM_ followed by A-Z, 0-9 and _, or a standard trait{}",
@@ -41,23 +41,23 @@ pub(crate) fn check_trait(path: Path, name: &str, findings: &mut Findings) {
     check_length(path, name, COLUMN, "", findings);
 }
 
-/// `reserved` names the keys of other markers than ours.
+/// Checks `spec.extra`. `reserved` has the keys of the Python operator's markers.
 pub(crate) fn check_extra(extra: &Map, reserved: &[&str], findings: &mut Findings) {
     let path = Path::field("extra");
     for key in [EXTRA_KEY].iter().chain(reserved).filter(|key| extra.contains_key(**key)) {
         findings.fault(path.key(key), "this key holds an ownership marker; remove it");
     }
-    // A patch wraps it in a list and an operation.
+    // In a JSON patch, `extra` is two levels down: in an operation, in a list.
     check_free_form(path, extra, TEXT_COLUMN - MARKERS_SIZE, REQUEST_DEPTH - 2, findings);
 }
 
 pub(crate) fn check_args(path: Path, args: &Map, findings: &mut Findings) {
-    // A patch wraps it in a list, an operation, the steps and the step.
+    // In a JSON patch, `args` is four levels down: in a step, the steps, an operation and a list.
     check_free_form(path, args, TEXT_COLUMN, REQUEST_DEPTH - 4, findings);
 }
 
 fn check_free_form(path: Path, map: &Map, max_size: usize, max_depth: usize, out: &mut Findings) {
-    check_no_reference(&|| path.clone(), map, out);
+    check_no_secret_reference(&|| path.clone(), map, out);
     let size = json::stored_size(map);
     if size > max_size {
         let text = format!(

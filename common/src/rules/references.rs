@@ -21,13 +21,14 @@ pub(crate) fn check_secret_name(path: Path, name: &str, findings: &mut Findings)
     }
 }
 
-/// Refuses the form in which a Pod refers to a Secret. It would be sent as it stands.
-pub(crate) fn check_no_reference(path: &dyn Fn() -> Path, map: &Map, out: &mut Findings) {
+/// Refuses `valueFrom` and the like in free-form JSON. Nothing resolves them, so OpenStack would
+/// get the reference instead of the value.
+pub(crate) fn check_no_secret_reference(path: &dyn Fn() -> Path, map: &Map, out: &mut Findings) {
     fn check(path: &dyn Fn() -> Path, value: &Value, out: &mut Findings) {
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
             check(&|| path().index(index), item, out);
         }
-        value.as_object().into_iter().for_each(|map| check_no_reference(path, map, out));
+        value.as_object().into_iter().for_each(|map| check_no_secret_reference(path, map, out));
     }
     for (key, value) in map {
         let folded = key.to_lowercase().replace(['_', '-'], "");

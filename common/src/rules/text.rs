@@ -15,7 +15,7 @@ pub(crate) fn trim_spaces(text: &str) -> &str {
 /// Normalises `spec.name`, since Neutron refuses spaces at its ends.
 pub(crate) fn trim_name(name: &mut String, findings: &mut Findings) {
     let trimmed = trim_spaces(name).to_owned();
-    findings.respell(Path::field("name"), name, trimmed);
+    findings.normalise_field(Path::field("name"), name, trimmed);
 }
 
 /// Refuses more than `limit` characters. `why` continues the sentence, or is empty.
@@ -56,8 +56,8 @@ pub(crate) fn check_characters(
     out.fault(path, text);
 }
 
-/// Neutron takes them in free text, but MySQL's `utf8mb3` cannot store them.
-pub(crate) fn warn_of_wide_characters(path: Path, text: &str, out: &mut Findings) {
+/// Warns of characters above U+FFFF: Neutron accepts them, but MySQL's `utf8mb3` cannot store them.
+pub(crate) fn warn_of_4_byte_characters(path: Path, text: &str, out: &mut Findings) {
     if let Some(wide) = text.chars().find(|c| u32::from(*c) > 0xFFFF) {
         out.warn(path, format!("{wide:?} fails in a Neutron whose database is utf8mb3; remove it"));
     }

@@ -5,15 +5,15 @@ use serde_json::Value;
 use crate::base::json::describe;
 use crate::base::{Findings, Path, suggestion};
 
-/// How the fault of a field that the schema lacks begins.
+/// The start of the message about a field that the schema lacks.
 pub const UNKNOWN_FIELD: &str = "unknown field";
 
-/// What a field that the schema lacks is taken for.
+/// What to do with a field that the schema lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum UnknownFields {
-    /// A field of a later release.
+    /// It may be a field of a later release.
     Ignore,
-    /// A typing error, as `kubectl` takes it.
+    /// It is a typing error, as it is to `kubectl`.
     Refuse,
 }
 
@@ -28,7 +28,7 @@ pub fn check(
     walk(schema, value, &|| path.clone(), unknown, out);
 }
 
-/// A path is built only for a fault.
+/// `path` is a closure, so that a path is allocated only when there is a fault to report.
 fn walk(
     schema: &Value,
     value: &Value,
@@ -36,8 +36,8 @@ fn walk(
     unknown: UnknownFields,
     out: &mut Findings,
 ) {
-    if let Some(remedy) = misfit(schema, value) {
-        return out.private_fault(path(), describe(value), remedy);
+    if let Some(remedy) = type_error(schema, value) {
+        return out.fault_with_private_value(path(), describe(value), remedy);
     }
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         walk(&schema["items"], item, &|| path().index(index), unknown, out);
@@ -46,8 +46,8 @@ fn walk(
     let fields = schema["properties"].as_object();
     for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         if map.get(name).is_none_or(Value::is_null) {
-            let wanted = wanted(&schema["properties"][name]);
-            out.fault(path().key(name), format!("is missing; give {wanted}"));
+            let expected = expected(&schema["properties"][name]);
+            out.fault(path().key(name), format!("is missing; give {expected}"));
         }
     }
     for (name, value) in map {
@@ -65,7 +65,7 @@ fn walk(
     }
 }
 
-fn misfit(schema: &Value, value: &Value) -> Option<String> {
+fn type_error(schema: &Value, value: &Value) -> Option<String> {
     if schema["x-kubernetes-int-or-string"] == true && !value.is_string() && !value.is_i64() {
         return Some("does not fit; give a whole number, or a string in quotes".into());
     }
@@ -84,10 +84,10 @@ fn misfit(schema: &Value, value: &Value) -> Option<String> {
         (Some("integer" | "boolean"), Value::String(_)) => ", without quotes",
         _ => "",
     };
-    Some(format!("does not fit; give {}{quoting}", wanted(schema)))
+    Some(format!("does not fit; give {}{quoting}", expected(schema)))
 }
 
-fn wanted(schema: &Value) -> String {
+fn expected(schema: &Value) -> String {
     if let Some(words) = schema["enum"].as_array() {
         let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
         return format!("one of {}", words.join(", "));

@@ -20,8 +20,8 @@ pub fn of<T: JsonSchema>() -> Value {
     shape_only(generator.into_root_schema_for::<T>().as_value())
 }
 
-/// Removes `nullable`, so that the API server drops a null, and defaults, so that the cluster holds
-/// what Git does.
+/// Removes `nullable`, so that the API server drops a null, and defaults, so that the stored
+/// object equals its manifest.
 fn shape_only(schema: &Value) -> Value {
     let mut kept = Map::new();
     for (key, value) in schema.as_object().into_iter().flatten() {

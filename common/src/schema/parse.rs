@@ -30,7 +30,7 @@ pub fn read_json<S: Spec>(text: &str) -> Result<Value, Findings> {
     })
 }
 
-/// Parses a spec. Fields that this release does not know are passed over.
+/// Parses a spec. Fields that this release does not know are ignored.
 pub fn parse<S: Spec>(mut spec: Value) -> Result<S, Findings> {
     json::make_numbers_whole(&mut spec);
     S::deserialize(&spec).map_err(|_| {
@@ -49,7 +49,7 @@ pub fn parse<S: Spec>(mut spec: Value) -> Result<S, Findings> {
 struct Stored {
     #[serde(default)]
     metadata: Metadata,
-    // Raw, since parsing has a depth limit and skipping has none.
+    // Kept as text, so that a spec too deep for serde_json fails alone and not the whole listing.
     spec: Option<Box<RawValue>>,
     status: Option<Box<RawValue>>,
 }

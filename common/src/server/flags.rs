@@ -50,6 +50,8 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// Reads a time that has a lower bound.
-pub fn at_least(text: &str, least: Duration) -> Result<Duration, String> {
-    Some(duration(text)?).filter(|time| *time >= least).ok_or(format!("give at least {least:?}"))
+pub fn at_least(text: &str, minimum: Duration) -> Result<Duration, String> {
+    Some(duration(text)?)
+        .filter(|time| *time >= minimum)
+        .ok_or(format!("give at least {minimum:?}"))
 }

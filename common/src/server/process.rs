@@ -19,7 +19,7 @@ pub enum StartError {
     Kubernetes(Box<kube::Error>),
 }
 
-/// Sets up logs. Gives a client, and a token that SIGTERM and SIGINT cancel.
+/// Sets up logging, and returns a client and a token that SIGTERM and SIGINT cancel.
 pub async fn start(options: &Options) -> Result<(kube::Client, CancellationToken), StartError> {
     super::logging::init(options.log_level, options.log_format);
 
@@ -40,7 +40,7 @@ pub async fn start(options: &Options) -> Result<(kube::Client, CancellationToken
     Ok((client.map_err(|error| StartError::Kubernetes(error.into()))?, stop))
 }
 
-/// Listens on the address that `flag` gave, and logs which port that came to.
+/// Listens on the address that `flag` gave, and logs the actual one, since the port may be 0.
 pub fn listen(address: SocketAddr, flag: &'static str) -> Result<TcpListener, StartError> {
     let failed = |error| StartError::Listen(address, error, flag);
     let listener = TcpListener::bind(address).map_err(failed)?;

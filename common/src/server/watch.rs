@@ -1,4 +1,4 @@
-//! Following the objects of one kind, whether or not its CRD is installed yet.
+//! Watching the objects of one kind, whether or not its CRD is installed yet.
 
 use std::time::Duration;
 
@@ -11,14 +11,15 @@ use tracing::{info, warn};
 
 use crate::model::{Object, Spec};
 
-/// A page is held several times over while it is parsed.
+/// Small, since parsing a page takes several times its size in memory.
 const PAGE_SIZE: u32 = 200;
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(200))
     .with_max_delay(Duration::from_secs(5))
     .without_max_times();
 
-/// `C` gathers a listing as it arrives, so it need not hold the objects whole.
+/// A change to the objects of a kind. `C` collects a listing as it arrives, and may keep only part
+/// of each object.
 pub enum Update<S, C = Vec<Object<S>>> {
     /// Every object, at the start and whenever the watch had to begin again.
     All(C),
@@ -34,7 +35,7 @@ pub fn api<S: Spec>(client: &Client, namespace: Option<&str>) -> Api<Object<S>> 
     }
 }
 
-/// Passes on every change, for ever. A kind without a CRD has no objects.
+/// Calls `on` for every change, for ever. A kind whose CRD is missing counts as having no objects.
 pub async fn follow<S: Spec, C: Default + Extend<Object<S>> + Send>(
     api: Api<Object<S>>,
     mut on: impl FnMut(Update<S, C>),

@@ -5,7 +5,7 @@ use super::*;
 fn check(name: &str, title: &str, priority: i64) -> Findings {
     let (interface, step) = title.split_once('.').unwrap();
     let spec = json!({"templateName": name, "steps": [{"interface": interface, "step": step, "priority": priority}]});
-    verdict::<DeployTemplateSpec>(&manifest("a", spec, json!({})), None, &[])
+    findings_of::<DeployTemplateSpec>(&manifest("a", spec, json!({})), None, &[])
 }
 
 #[test]

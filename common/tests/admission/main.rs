@@ -26,12 +26,12 @@ fn object<S: Spec>(manifest: &Value) -> Object<S> {
     serde_json::from_str(&manifest.to_string()).unwrap()
 }
 
-fn verdict<S: Spec>(new: &Value, old: Option<&Value>, others: &[Value]) -> Findings {
-    let mut claims = ObjectIndex::default();
+fn findings_of<S: Spec>(new: &Value, old: Option<&Value>, others: &[Value]) -> Findings {
+    let mut index = ObjectIndex::default();
     for other in others.iter().map(object::<S>) {
-        claims.track(other);
+        index.track(other);
     }
-    review(&object::<S>(new), old.map(object).as_ref(), &claims, &NoOtherKinds)
+    review(&object::<S>(new), old.map(object).as_ref(), &index, &NoOtherKinds)
 }
 
 /// Asserts that there are exactly these findings, each given by its field and part of its text.

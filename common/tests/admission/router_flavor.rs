@@ -4,7 +4,7 @@ use super::*;
 
 fn check(changes: Value) -> Findings {
     let base = json!({"name": "a", "service_profiles": [{"driver": "a.B"}]});
-    verdict::<RouterFlavorSpec>(&manifest("a", base, changes), None, &[])
+    findings_of::<RouterFlavorSpec>(&manifest("a", base, changes), None, &[])
 }
 
 fn meta_info(meta_info: Value) -> Value {

@@ -9,7 +9,7 @@ fn runbook(name: &str, changes: Value) -> Value {
 }
 
 fn check(changes: Value) -> Findings {
-    verdict::<RunbookSpec>(&runbook("a", changes), None, &[])
+    findings_of::<RunbookSpec>(&runbook("a", changes), None, &[])
 }
 
 fn step(title: &str, args: Value) -> Value {
@@ -176,7 +176,7 @@ fn fault_in_an_argument_is_redacted_for_the_status() {
 #[test]
 fn names_that_differ_in_case_clash() {
     let other = runbook("b", json!({"runbookName": "CHECK"}));
-    let findings = verdict::<RunbookSpec>(&runbook("a", json!({})), None, &[other]);
+    let findings = findings_of::<RunbookSpec>(&runbook("a", json!({})), None, &[other]);
     assert_found(findings.faults(), &[("spec.runbookName", "taken by ns/b (\"CHECK\")")]);
 }
 
@@ -185,7 +185,7 @@ fn allow_admits_only_the_dropped_step_that_it_names() {
     for (allow, faults) in [("hold", 0), ("wait, Hold", 0), ("wait", 1)] {
         let mut new = runbook("a", step("deploy.hold", json!({})));
         new["metadata"]["annotations"] = json!({format!("{PREFIX}allow"): allow});
-        assert_eq!(verdict::<RunbookSpec>(&new, None, &[]).faults().count(), faults, "{allow}");
+        assert_eq!(findings_of::<RunbookSpec>(&new, None, &[]).faults().count(), faults, "{allow}");
     }
 }
 

@@ -17,7 +17,7 @@ fn tunnel(kind: &str, minimum: i64, maximum: i64) -> Value {
 }
 
 fn check(new: &Value, others: &[Value]) -> Findings {
-    verdict::<SegmentRangeSpec>(new, None, others)
+    findings_of::<SegmentRangeSpec>(new, None, others)
 }
 
 fn allowing(what: &str, mut manifest: Value) -> Value {
@@ -80,7 +80,7 @@ fn doubtful_range_is_admitted_with_a_warning() {
 }
 
 #[test]
-fn sloppy_spelling_is_corrected() {
+fn case_spaces_and_prefix_are_normalised() {
     let sloppy =
         json!({"name": " understack-sr:a ", "network_type": "VXLAN", "physical_network": ""});
     let normalised = normalise::<SegmentRangeSpec>(range("a", sloppy)["spec"].take()).unwrap();
@@ -96,7 +96,7 @@ fn sloppy_spelling_is_corrected() {
 }
 
 #[test]
-fn only_ranges_of_one_lane_namespace_and_cloud_clash() {
+fn only_ranges_of_one_id_space_namespace_and_cloud_clash() {
     let new = range("a", json!({}));
     let mut elsewhere = range("b", json!({}));
     elsewhere["metadata"]["namespace"] = "other".into();
@@ -121,7 +121,7 @@ fn exact_copy_warns_and_allow_admits_an_overlap() {
 
 #[test]
 fn field_is_immutable_once_there_is_a_resource() {
-    let update = |new: &Value, old: &Value| verdict::<SegmentRangeSpec>(new, Some(old), &[]);
+    let update = |new: &Value, old: &Value| findings_of::<SegmentRangeSpec>(new, Some(old), &[]);
     let (mut old, new) = (range("a", json!({})), range("a", json!({"physical_network": "p2"})));
     assert_found(update(&new, &old).iter(), &[]);
 
@@ -130,17 +130,18 @@ fn field_is_immutable_once_there_is_a_resource() {
     assert_found(update(&new, &old).faults(), &refusal);
     assert_found(update(&range("a", json!({"shared": true})), &old).iter(), &[]);
 
-    // The stored spec got past admission, and the resource is on p2.
+    // The stored spec was edited while the webhook was off, and the resource is still on p2.
     old["status"]["immutable"] = json!({"physical_network": "p2"});
     assert_found(update(&new, &old).iter(), &[]);
 }
 
 #[test]
-fn edit_of_the_name_may_be_a_shift_of_a_list() {
+fn rename_only_warns_since_a_charts_list_may_have_shifted() {
     let mut old = range("a", json!({}));
     old["status"] = json!({"id": "1"});
     let others = [range("b", json!({"physical_network": "p2"}))];
-    let update = |changes| verdict::<SegmentRangeSpec>(&range("a", changes), Some(&old), &others);
+    let update =
+        |changes| findings_of::<SegmentRangeSpec>(&range("a", changes), Some(&old), &others);
     let shifted = update(json!({"name": "b", "physical_network": "p2", "maximum": 300}));
     assert_found(shifted.faults(), &[]);
     let expected =
@@ -152,22 +153,22 @@ fn edit_of_the_name_may_be_a_shift_of_a_list() {
 
 #[test]
 fn range_that_moves_or_goes_frees_only_its_own_ids() {
-    let mut claims = ObjectIndex::<SegmentRangeSpec>::default();
+    let mut index = ObjectIndex::<SegmentRangeSpec>::default();
     let wide = object(&range("wide", json!({"minimum": 1, "maximum": 999})));
     let clashes =
-        |claims: &ObjectIndex<_>| review(&wide, None, claims, &NoOtherKinds).faults().count();
+        |index: &ObjectIndex<_>| review(&wide, None, index, &NoOtherKinds).faults().count();
     let mut moved = range("a", json!({}));
-    claims.track(object(&moved));
-    claims.track(object(&range("b", json!({"minimum": 300, "maximum": 400}))));
-    assert_eq!(clashes(&claims), 2);
+    index.track(object(&moved));
+    index.track(object(&range("b", json!({"minimum": 300, "maximum": 400}))));
+    assert_eq!(clashes(&index), 2);
 
     moved["spec"]["cloudCredentialsRef"]["cloudName"] = "other".into();
-    claims.track(object(&moved));
-    assert_eq!(clashes(&claims), 1);
-    claims.remove(&ObjectKey::new("ns", "b"));
-    assert_eq!(clashes(&claims), 0);
-    claims.track(object(&range("a", json!({}))));
-    assert_eq!(clashes(&claims), 1);
+    index.track(object(&moved));
+    assert_eq!(clashes(&index), 1);
+    index.remove(&ObjectKey::new("ns", "b"));
+    assert_eq!(clashes(&index), 0);
+    index.track(object(&range("a", json!({}))));
+    assert_eq!(clashes(&index), 1);
 }
 
 proptest! {
@@ -187,13 +188,13 @@ proptest! {
 
     #[test]
     fn index_finds_the_overlaps_that_a_scan_does(
-        spans in proptest::collection::vec((1..2000_i64, 0..11_u32, 0..2000_i64), 2..6),
+        bounds in proptest::collection::vec((1..2000_i64, 0..11_u32, 0..2000_i64), 2..6),
     ) {
-        let spans: Vec<_> = spans.iter().map(|(at, bits, n)| (*at, at + n % (1 << bits))).collect();
-        let ranges: Vec<_> = spans.iter().enumerate()
+        let bounds: Vec<_> = bounds.iter().map(|(at, bits, n)| (*at, at + n % (1 << bits))).collect();
+        let ranges: Vec<_> = bounds.iter().enumerate()
             .map(|(i, (min, max))| range(&format!("r{i}"), json!({"minimum": min, "maximum": max})))
             .collect();
-        let scanned = spans[1..].iter().filter(|s| s.0 <= spans[0].1 && spans[0].0 <= s.1).count();
+        let scanned = bounds[1..].iter().filter(|s| s.0 <= bounds[0].1 && bounds[0].0 <= s.1).count();
         prop_assert_eq!(check(&ranges[0], &ranges).faults().count(), scanned);
     }
 }

@@ -48,7 +48,7 @@ fn bad_field_is_refused_with_its_reason() {
         (nautobot("ftp://n", ID), "nautobot.url", "http or https"),
         (nautobot("http://n", "7"), "nautobot.prefix_refs[0].id", "not a UUID"),
     ] {
-        let findings = verdict::<SubnetPoolSpec>(&pool(changes), None, &[]);
+        let findings = findings_of::<SubnetPoolSpec>(&pool(changes), None, &[]);
         assert_found(findings.faults(), &[(&format!("spec.{field}"), reason)]);
     }
 }
@@ -67,7 +67,7 @@ fn host_bits_are_cleared_and_repeats_dropped() {
 #[test]
 fn text_that_only_some_databases_hold_gets_a_warning() {
     let changes = json!({"description": "fast 🚀", "tags": ["Prod", "prod", "é"]});
-    let findings = verdict::<SubnetPoolSpec>(&pool(changes), None, &[]);
+    let findings = findings_of::<SubnetPoolSpec>(&pool(changes), None, &[]);
     assert_found(findings.faults(), &[]);
     assert_found(
         findings.warnings(),
@@ -79,7 +79,7 @@ fn text_that_only_some_databases_hold_gets_a_warning() {
 fn synced_addresses_cannot_be_dropped() {
     let mut old = pool(json!({"prefixes": ["10.0.0.0/24", "10.9.0.0/24"], "shared": true}));
     old["status"] = json!({"id": "1", "prefixes": [{"cidr": "10.0.0.0/24"}]});
-    let update = |changes| verdict::<SubnetPoolSpec>(&pool(changes), Some(&old), &[]);
+    let update = |changes| findings_of::<SubnetPoolSpec>(&pool(changes), Some(&old), &[]);
     assert_found(
         update(json!({"prefixes": ["10.0.0.0/25"]})).faults(),
         &[("spec.prefixes", "of 10.0.0.0/24")],

@@ -61,7 +61,7 @@ pub enum AttributeType {
     Password,
 }
 
-/// Whether a setting's name says that it is never to be stored.
+/// Whether a setting's name marks it as a password, which is never stored in an object.
 pub fn is_password(name: &str) -> bool {
     name.to_lowercase().contains("password")
 }
@@ -132,7 +132,7 @@ impl Spec for SchemaSpec {
 
     type Status = NoStatus;
 
-    /// Thousands of settings, each with its choices.
+    /// Higher than usual, since a BIOS can have thousands of settings, each with its choices.
     const MAX_VALUES: usize = 100_000;
 
     fn validate(&self, _: &Meta, _: &mut Findings) {}

@@ -76,7 +76,7 @@ impl SettingsSpec {
     /// Finds every setting that the host would refuse.
     pub fn validate_against(&self, schema: &SchemaSpec, findings: &mut Findings) {
         for (name, value) in self.settings.iter().filter(|(name, _)| !is_password(name)) {
-            // The search for a suggestion is slow.
+            // Skipped once no more faults would be reported, since finding a suggestion is slow.
             if !findings.is_full()
                 && let Err(why) = schema.typed(name, &value.to_string())
             {
@@ -100,7 +100,7 @@ impl Spec for SettingsSpec {
             Column::Status("Schema", "schema.name"),
         ],
         role: Role::Part { of: "IronicHost" },
-        // Setting an owner reference can take the right to delete.
+        // Some clusters let only those who may delete an object set its owner references.
         verbs: &["list", "watch", "create", "delete"],
     };
 

@@ -16,7 +16,7 @@ pub fn parse_prefix(text: &str) -> Option<IpNet> {
 pub struct Addresses(Vec<IpNet>);
 
 impl Addresses {
-    /// What is no prefix is passed over.
+    /// Text that is not a prefix is ignored.
     pub fn of<T: AsRef<str>>(prefixes: impl IntoIterator<Item = T>) -> Self {
         Self::merge(prefixes.into_iter().filter_map(|text| parse_prefix(text.as_ref())).collect())
     }
@@ -31,16 +31,16 @@ impl Addresses {
 
     pub fn intersection(&self, other: &Self) -> Self {
         let (ours, theirs) =
-            (self.0.iter().filter(|p| other.holds(p)), other.0.iter().filter(|p| self.holds(p)));
+            (self.0.iter().filter(|p| other.covers(p)), other.0.iter().filter(|p| self.covers(p)));
         Self::merge(ours.chain(theirs).copied().collect())
     }
 
     /// The prefixes of this set that `other` does not hold whole.
     pub fn beyond(&self, other: &Self) -> Vec<String> {
-        self.0.iter().filter(|prefix| !other.holds(prefix)).map(IpNet::to_string).collect()
+        self.0.iter().filter(|prefix| !other.covers(prefix)).map(IpNet::to_string).collect()
     }
 
-    fn holds(&self, prefix: &IpNet) -> bool {
+    fn covers(&self, prefix: &IpNet) -> bool {
         let after = self.0.partition_point(|own| own <= prefix);
         self.0[..after].last().is_some_and(|own| own.contains(prefix))
     }

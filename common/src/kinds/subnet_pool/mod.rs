@@ -12,7 +12,7 @@ use crate::base::{Findings, ObjectKey, Path, is_uuid, quote};
 use crate::model::{Column, CommonFields, KindInfo, Meta, NEUTRON_GROUP, Role, Spec, Status};
 use crate::rules::description::check_description;
 use crate::rules::text::{
-    COLUMN, check_length, check_neutron_name, check_required, trim_name, warn_of_wide_characters,
+    COLUMN, check_length, check_neutron_name, check_required, trim_name, warn_of_4_byte_characters,
 };
 
 pub use addresses::{Addresses, parse_prefix};
@@ -115,7 +115,7 @@ pub fn default_lengths(version: u8) -> (i64, i64) {
 }
 
 impl SubnetPoolSpec {
-    fn literal(&self) -> Addresses {
+    fn listed_addresses(&self) -> Addresses {
         Addresses::of(self.prefixes.iter().flatten())
     }
 
@@ -130,7 +130,8 @@ impl SubnetPoolSpec {
         ]
     }
 
-    /// Until Nautobot has told the IP version, only the lengths that are given can be checked.
+    /// `version` is `None` until Nautobot's prefixes are read. Until then the defaults are unknown,
+    /// so only the lengths in the spec are checked.
     pub fn validate_lengths(&self, version: Option<u8>, findings: &mut Findings) {
         let given =
             [self.minimum_prefix_length, self.default_prefix_length, self.maximum_prefix_length];
@@ -242,7 +243,7 @@ impl Spec for SubnetPoolSpec {
         &self.name
     }
 
-    /// Each project may have a pool of a name.
+    /// Pools of different projects may have the same name.
     fn identity(&self) -> String {
         format!("{}\n{}", self.name, self.project_id.as_deref().unwrap_or_default())
     }
@@ -264,7 +265,7 @@ impl Spec for SubnetPoolSpec {
                     );
                     return false;
                 }
-                findings.respell(path, text, prefix.trunc().to_string());
+                findings.normalise_field(path, text, prefix.trunc().to_string());
                 true
             });
         });
@@ -275,7 +276,7 @@ impl Spec for SubnetPoolSpec {
         check_neutron_name(Path::field("name"), &self.name, findings);
         self.validate_prefixes(findings);
         self.nautobot.iter().for_each(|nautobot| nautobot.validate(findings));
-        self.validate_lengths(self.literal().version(), findings);
+        self.validate_lengths(self.listed_addresses().version(), findings);
         self.address_scope.iter().for_each(|scope| self.validate_scope(scope, findings));
         if let Some(project) = &self.project_id {
             check_required(Path::field("project_id"), project, COLUMN, "", findings);
@@ -289,7 +290,7 @@ impl Spec for SubnetPoolSpec {
         let mut spellings = HashMap::new();
         for (index, tag) in tags.iter().enumerate() {
             check_length(list.index(index), tag, COLUMN, "", findings);
-            warn_of_wide_characters(list.index(index), tag, findings);
+            warn_of_4_byte_characters(list.index(index), tag, findings);
             let first = spellings.entry(tag.to_lowercase()).or_insert(tag);
             if *first != tag {
                 let (tag, first) = (quote(tag), quote(first));
@@ -313,14 +314,15 @@ impl Spec for SubnetPoolSpec {
     }
 
     fn validate_update(&self, old: &Self, status: &Status, findings: &mut Findings) {
-        // A prefix that never reached Neutron can still be taken back.
+        // A prefix that never reached Neutron can still be removed from the spec.
         let synced = status
             .details
             .get("prefixes")
             .and_then(|list| Vec::<SyncedPrefix>::deserialize(list).ok());
         let synced = synced.map(|list| Addresses::of(list.iter().map(|prefix| &prefix.cidr)));
-        let held = synced.map_or(old.literal(), |synced| synced.intersection(&old.literal()));
-        let dropped = held.beyond(&self.literal());
+        let held = synced
+            .map_or(old.listed_addresses(), |synced| synced.intersection(&old.listed_addresses()));
+        let dropped = held.beyond(&self.listed_addresses());
         if self.prefixes.is_some() && !dropped.is_empty() {
             let text = format!(
                 "drops addresses of {}, and none is ever taken out of a pool; put them back, or \

@@ -68,7 +68,11 @@ impl Nautobot {
         let path = Path::field("nautobot");
         if http_url(&self.url).is_none() {
             let text = "is not usable; give an http or https URL, without a user";
-            findings.private_fault(path.key("url"), describe(&self.url.as_str().into()), text);
+            findings.fault_with_private_value(
+                path.key("url"),
+                describe(&self.url.as_str().into()),
+                text,
+            );
         }
         let is_number = |part: &str| part.parse::<u16>().is_ok();
         if !self.api_version().split_once('.').is_some_and(|(a, b)| is_number(a) && is_number(b)) {

@@ -35,7 +35,7 @@ pub enum Interface {
     Vendor,
 }
 
-// What a step does, apart from when.
+// A step without its `order` or `priority`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Action {
     /// The driver interface that offers the step.
@@ -53,7 +53,7 @@ impl Action {
         format!("{}.{}", self.interface, shorten(&self.step, 80).escape_debug())
     }
 
-    /// The text and numbers in the arguments.
+    /// The text and numbers in the arguments, any of which may be a secret.
     pub(crate) fn secrets(&self) -> impl Iterator<Item = String> {
         self.args.iter().flat_map(Map::values).flat_map(json::leaves).filter_map(
             |leaf| match leaf {

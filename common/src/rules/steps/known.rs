@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::action::Interface::{Bios, Deploy, Firmware, Management, Raid, Vendor};
 use super::action::{Action, Interface, Usage};
 use super::shape::Shape::{
-    Any, Boolean, Closed, Custom, FilledList, FilledText, From, List, OneOf, Open, Text,
+    Any, AtLeast, Boolean, Closed, Custom, List, NonEmptyList, NonEmptyText, OneOf, Open, Text,
 };
 use super::shape::{Field, Shape, check_fields, optional, required, unexpected};
 use crate::base::json::Map;
@@ -22,19 +22,19 @@ enum Ramdisk {
     NotNeeded,
 }
 
-struct Known {
+struct KnownStep {
     interface: Interface,
     step: &'static str,
-    /// What the step needs in a cleaning, or `None` if cleaning lacks it.
+    /// Whether the step needs the ramdisk during cleaning, or `None` if it is not a clean step.
     clean: Option<Ramdisk>,
     args: &'static [Field],
-    deploys: bool,
+    is_deploy_step: bool,
 }
 
-impl Known {
-    /// It is a deploy step too.
-    const fn deploys(self) -> Self {
-        Self { deploys: true, ..self }
+impl KnownStep {
+    /// Marks the step as a deploy step too.
+    const fn also_deploy_step(self) -> Self {
+        Self { is_deploy_step: true, ..self }
     }
 }
 
@@ -43,28 +43,28 @@ const fn step(
     step: &'static str,
     clean: Option<Ramdisk>,
     args: &'static [Field],
-) -> Known {
-    Known { interface, step, clean, args, deploys: false }
+) -> KnownStep {
+    KnownStep { interface, step, clean, args, is_deploy_step: false }
 }
 
 const BIOS_SETTINGS: &[Field] =
-    &[required("settings", List(&Open(&[required("name", FilledText), required("value", Any)])))];
+    &[required("settings", List(&Open(&[required("name", NonEmptyText), required("value", Any)])))];
 
 const FIRMWARE_SETTINGS: &[Field] = &[required(
     "settings",
-    FilledList(&Closed(&[
+    NonEmptyList(&Closed(&[
         required("component", Custom("bios, bmc, or nic: and an id", is_component)),
-        required("url", FilledText),
-        optional("wait", From(1)),
+        required("url", NonEmptyText),
+        optional("wait", AtLeast(1)),
     ])),
 )];
 
 const FIRMWARE_IMAGES: &[Field] = &[required(
     "firmware_images",
     List(&Closed(&[
-        required("url", FilledText),
-        required("checksum", FilledText),
-        optional("wait", From(1)),
+        required("url", NonEmptyText),
+        required("checksum", NonEmptyText),
+        optional("wait", AtLeast(1)),
         optional("source", OneOf(&["http", "local", "swift"])),
     ])),
 )];
@@ -77,7 +77,7 @@ const LOGICAL_DISK: Shape = Closed(&[
     optional("share_physical_disks", Boolean),
     optional("disk_type", OneOf(&["hdd", "ssd"])),
     optional("interface_type", OneOf(&["sata", "scsi", "sas"])),
-    optional("number_of_physical_disks", From(1)),
+    optional("number_of_physical_disks", AtLeast(1)),
     optional("controller", Text),
     Field {
         needs: Some("controller"),
@@ -87,7 +87,7 @@ const LOGICAL_DISK: Shape = Closed(&[
 
 /// `apply_configuration` takes all of these, and `create_configuration` all but the first.
 const RAID: &[Field] = &[
-    required("raid_config", Closed(&[required("logical_disks", FilledList(&LOGICAL_DISK))])),
+    required("raid_config", Closed(&[required("logical_disks", NonEmptyList(&LOGICAL_DISK))])),
     optional("create_root_volume", Boolean),
     optional("create_nonroot_volumes", Boolean),
     optional("delete_existing", Boolean),
@@ -98,24 +98,24 @@ const BMC_CLOCK: &[Field] =
 
 const FILES: &[Field] = &[optional("files", List(&Any)), optional("verify_ca", Boolean)];
 
-const KNOWN: &[Known] = &[
-    step(Bios, "apply_configuration", Some(NotNeeded), BIOS_SETTINGS).deploys(),
-    step(Bios, "factory_reset", Some(NotNeeded), &[]).deploys(),
+const KNOWN_STEPS: &[KnownStep] = &[
+    step(Bios, "apply_configuration", Some(NotNeeded), BIOS_SETTINGS).also_deploy_step(),
+    step(Bios, "factory_reset", Some(NotNeeded), &[]).also_deploy_step(),
     step(Raid, "create_configuration", Some(NeededUnlessIdrac), RAID.split_at(1).1),
-    step(Raid, "delete_configuration", Some(NeededUnlessIdrac), &[]).deploys(),
-    step(Raid, "apply_configuration", None, RAID).deploys(),
-    step(Firmware, "update", Some(Needed), FIRMWARE_SETTINGS).deploys(),
+    step(Raid, "delete_configuration", Some(NeededUnlessIdrac), &[]).also_deploy_step(),
+    step(Raid, "apply_configuration", None, RAID).also_deploy_step(),
+    step(Firmware, "update", Some(Needed), FIRMWARE_SETTINGS).also_deploy_step(),
     step(Management, "update_firmware", Some(Needed), FIRMWARE_IMAGES),
     step(Management, "set_bmc_clock", Some(Needed), BMC_CLOCK),
-    step(Management, "clear_secure_boot_keys", Some(Needed), &[]).deploys(),
-    step(Management, "reset_secure_boot_keys_to_default", Some(Needed), &[]).deploys(),
+    step(Management, "clear_secure_boot_keys", Some(Needed), &[]).also_deploy_step(),
+    step(Management, "reset_secure_boot_keys_to_default", Some(Needed), &[]).also_deploy_step(),
     step(Management, "clear_job_queue", Some(NotNeeded), &[]),
     step(Management, "reset_idrac", Some(NotNeeded), &[]),
     step(Management, "known_good_state", Some(NotNeeded), &[]),
-    step(Vendor, "send_raw", Some(NotNeeded), &[required("raw_bytes", Text)]).deploys(),
+    step(Vendor, "send_raw", Some(NotNeeded), &[required("raw_bytes", Text)]).also_deploy_step(),
     step(Deploy, "erase_devices", Some(Needed), &[]),
     step(Deploy, "erase_devices_express", Some(Needed), &[]),
-    step(Deploy, "erase_devices_metadata", Some(Needed), &[]).deploys(),
+    step(Deploy, "erase_devices_metadata", Some(Needed), &[]).also_deploy_step(),
     step(Deploy, "erase_pstore", Some(Needed), &[]),
     step(Deploy, "burnin_cpu", Some(Needed), &[]),
     step(Deploy, "burnin_disk", Some(Needed), &[]),
@@ -123,8 +123,8 @@ const KNOWN: &[Known] = &[
     step(Deploy, "burnin_memory", Some(Needed), &[]),
     step(Deploy, "burnin_network", Some(Needed), &[]),
     step(Deploy, "clean_uefi_nvram", Some(Needed), &[optional("match_patterns", List(&Any))])
-        .deploys(),
-    step(Deploy, "inject_files", None, FILES).deploys(),
+        .also_deploy_step(),
+    step(Deploy, "inject_files", None, FILES).also_deploy_step(),
 ];
 
 fn is_component(value: &Value) -> bool {
@@ -147,9 +147,10 @@ pub(super) fn check(path: &Path, action: &Action, usage: Usage, findings: &mut F
     if usage == (Usage::Deploy { is_disabled: true }) {
         return;
     }
-    let is_it = |known: &&Known| known.interface == action.interface && known.step == action.step;
-    let Some(known) = KNOWN.iter().find(is_it) else {
-        return warn_of_near_miss(path, action, findings);
+    let is_same_step =
+        |known: &&KnownStep| known.interface == action.interface && known.step == action.step;
+    let Some(known) = KNOWN_STEPS.iter().find(is_same_step) else {
+        return warn_of_misspelling(path, action, findings);
     };
 
     let no_args = Map::new();
@@ -162,7 +163,7 @@ pub(super) fn check(path: &Path, action: &Action, usage: Usage, findings: &mut F
     }
 
     let Usage::Runbook { disable_ramdisk } = usage else {
-        if !known.deploys {
+        if !known.is_deploy_step {
             findings.warn(
                 path.key("step"),
                 format!("{title} is not a deploy step, so a deployment fails"),
@@ -186,12 +187,12 @@ pub(super) fn check(path: &Path, action: &Action, usage: Usage, findings: &mut F
     }
 }
 
-fn warn_of_near_miss(path: &Path, action: &Action, findings: &mut Findings) {
-    let on_interface = || KNOWN.iter().filter(|known| known.interface == action.interface);
+fn warn_of_misspelling(path: &Path, action: &Action, findings: &mut Findings) {
+    let on_interface = || KNOWN_STEPS.iter().filter(|known| known.interface == action.interface);
     let meant = likely(&action.step, on_interface().map(|known| known.step))
         .and_then(|step| on_interface().find(|known| known.step == step))
-        .or_else(|| KNOWN.iter().find(|known| known.step == action.step));
-    if let Some(Known { interface, step, .. }) = meant {
+        .or_else(|| KNOWN_STEPS.iter().find(|known| known.step == action.step));
+    if let Some(KnownStep { interface, step, .. }) = meant {
         let text = format!(
             "{} is not a well-known step of {}, and a run fails on a step that the node lacks; \
              did you mean {interface}.{step}?",

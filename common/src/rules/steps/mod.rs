@@ -18,7 +18,7 @@ use crate::base::json::{self, Map};
 use crate::base::secrets::MASK;
 use crate::base::{Findings, Path, quote};
 
-/// What is left for steps of Ironic's 1 MiB request, beside the largest `extra`.
+/// The bytes left for steps in Ironic's 1 MiB request, after the largest possible `extra`.
 const MAX_TOTAL_SIZE: usize = 950_000;
 
 /// Checks `spec.steps`.
@@ -57,10 +57,10 @@ pub(crate) fn check<'a>(steps: impl Iterator<Item = (&'a Action, Usage)>, out: &
     }
 }
 
-/// Refuses a rank, such as `order`, that is negative or too large for its column.
-pub(crate) fn check_rank(path: Path, rank: i64, findings: &mut Findings) {
-    if !(0..=i32::MAX.into()).contains(&rank) {
-        findings.fault(path, format!("{rank} is out of range; use 0 to {}", i32::MAX));
+/// Refuses an `order` or a `priority` that is negative or too large for its column.
+pub(crate) fn check_order_or_priority(path: Path, value: i64, findings: &mut Findings) {
+    if !(0..=i32::MAX.into()).contains(&value) {
+        findings.fault(path, format!("{value} is out of range; use 0 to {}", i32::MAX));
     }
 }
 

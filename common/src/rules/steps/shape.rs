@@ -9,17 +9,17 @@ pub(super) enum Shape {
     Any,
     Boolean,
     Text,
-    FilledText,
+    NonEmptyText,
     /// A whole number, at least this.
-    From(i64),
+    AtLeast(i64),
     OneOf(&'static [&'static str]),
     List(&'static Shape),
-    FilledList(&'static Shape),
-    /// An object whose other keys do no harm.
+    NonEmptyList(&'static Shape),
+    /// An object in which Ironic ignores other keys.
     Open(&'static [Field]),
     /// An object that Ironic refuses with any other key.
     Closed(&'static [Field]),
-    /// What to give, and the test for it.
+    /// A description of the value for messages, and the test that it must pass.
     Custom(&'static str, fn(&Value) -> bool),
 }
 
@@ -45,44 +45,44 @@ impl Shape {
             Self::Any => true,
             Self::Boolean => value.is_boolean(),
             Self::Text => value.is_string(),
-            Self::FilledText => value.as_str().is_some_and(|text| !text.is_empty()),
-            Self::From(least) => value.as_i64().is_some_and(|number| number >= *least),
+            Self::NonEmptyText => value.as_str().is_some_and(|text| !text.is_empty()),
+            Self::AtLeast(least) => value.as_i64().is_some_and(|number| number >= *least),
             Self::OneOf(words) => value.as_str().is_some_and(|text| words.contains(&text)),
             Self::List(_) => value.is_array(),
-            Self::FilledList(_) => value.as_array().is_some_and(|items| !items.is_empty()),
+            Self::NonEmptyList(_) => value.as_array().is_some_and(|items| !items.is_empty()),
             Self::Open(_) | Self::Closed(_) => value.is_object(),
             Self::Custom(_, test) => test(value),
         }
     }
 
-    fn wanted(&self) -> String {
+    fn expected(&self) -> String {
         match self {
             Self::Any => "a value".into(),
             Self::Boolean => "true or false, without quotes".into(),
             Self::Text => "a string".into(),
-            Self::FilledText => "a string that is not empty".into(),
-            Self::From(least) => format!("a whole number from {least}"),
+            Self::NonEmptyText => "a string that is not empty".into(),
+            Self::AtLeast(least) => format!("a whole number from {least}"),
             Self::OneOf(words) => {
                 let quoted: Vec<_> = words.iter().map(|word| quote(word)).collect();
                 format!("one of the strings {}", quoted.join(", "))
             }
-            Self::List(item) => format!("a list, each item {}", item.wanted()),
-            Self::FilledList(item) => format!("a list of one or more, each {}", item.wanted()),
+            Self::List(item) => format!("a list, each item {}", item.expected()),
+            Self::NonEmptyList(item) => format!("a list of one or more, each {}", item.expected()),
             Self::Open(fields) | Self::Closed(fields) => {
                 let names: Vec<_> = fields.iter().filter(|f| f.required).map(|f| f.name).collect();
                 format!("an object with {}", names.join(" and "))
             }
-            Self::Custom(wanted, _) => (*wanted).into(),
+            Self::Custom(expected, _) => (*expected).into(),
         }
     }
 
     fn check(&self, path: Path, value: &Value, findings: &mut Findings) {
         match (self, value) {
             _ if !self.fits(value) => {
-                let text = format!("does not fit; give {}", self.wanted());
-                findings.private_fault(path, describe(value), text);
+                let text = format!("does not fit; give {}", self.expected());
+                findings.fault_with_private_value(path, describe(value), text);
             }
-            (Self::List(item) | Self::FilledList(item), Value::Array(items)) => {
+            (Self::List(item) | Self::NonEmptyList(item), Value::Array(items)) => {
                 for (index, value) in items.iter().enumerate() {
                     item.check(path.index(index), value, findings);
                 }
@@ -113,7 +113,7 @@ pub(super) fn check_fields(path: &Path, fields: &[Field], map: &Map, findings: &
                 }
             }
             None if field.required => {
-                let text = format!("is missing; give {}", field.shape.wanted());
+                let text = format!("is missing; give {}", field.shape.expected());
                 findings.fault(path_to(field.name), text);
             }
             None => {}
