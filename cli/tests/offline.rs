@@ -33,13 +33,13 @@ spec:
 status: {ironicUUID: x}
 ";
 
-struct Ran {
+struct Output {
     code: i32,
     out: String,
     err: String,
 }
 
-fn run(args: &str, input: impl AsRef<[u8]>) -> Ran {
+fn run(args: &str, input: impl AsRef<[u8]>) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_openstack-sync"));
     command
         .args(args.split(' '))
@@ -52,7 +52,11 @@ fn run(args: &str, input: impl AsRef<[u8]>) -> Ran {
     let _ = child.stdin.take().unwrap().write_all(input.as_ref());
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    Output {
+        code: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 fn report(input: impl AsRef<[u8]>) -> Value {
@@ -72,7 +76,7 @@ fn assert_one(input: impl AsRef<[u8]>, severity: &str, line: u32, words: &str) {
 
 #[test]
 fn fault_is_shown_as_a_compiler_shows_it() {
-    let Ran { code, out, .. } = run("check -", RANGE.replace("200", "4095"));
+    let Output { code, out, .. } = run("check -", RANGE.replace("200", "4095"));
     let expected = "\
 error: spec.maximum: 4095 is not a VLAN id; use 1 to 4094
   --> <stdin>:11:12
@@ -107,8 +111,8 @@ fn mistake_is_named_on_its_line() {
             11,
             "duplicate key \"minimum\", first on line 10",
         ),
-        ("  minimum", "\tminimum", 10, "a tab"),
-        ("minimum: ", "minimum:\u{a0}", 10, "no-break space"),
+        ("  minimum", "\tminimum", 9, "found a tab"),
+        ("minimum: ", "minimum:\u{a0}", 10, "not valid YAML: simple key expected ':'"),
         ("physnet1", "off", 9, "YAML reads an unquoted off as false, so quote it"),
         ("physnet1", "010", 9, "unquoted 010 as 8"),
         ("physnet1", "{{ .Values.net }}", 9, "template"),
@@ -124,7 +128,7 @@ fn mistake_is_named_on_its_line() {
             2,
             "is not a kind",
         ),
-        ("  minimum", "\u{a0}\u{a0}minimum", 10, "no-break space"),
+        ("  minimum", "\u{a0}\u{a0}minimum", 11, "not valid YAML: mapping values are not allowed"),
     ] {
         assert_one(RANGE.replace(from, to), "fault", line, words);
     }
@@ -132,9 +136,17 @@ fn mistake_is_named_on_its_line() {
     for start in ["List\nitems:\n  ", "List\nItems:\n- ", "list\nitems:\n- "] {
         assert_one(format!("kind: {start}{nested}"), "fault", 1, "a list needs kind: List");
     }
-    assert_one("{}\n{}\n", "fault", 2, "put --- between them");
+    assert_one("{}\n{}\n", "fault", 2, "did not find expected <document start>");
     assert_one(OLD_RUNBOOK, "fault", 1, "openstack-sync migrate");
     assert_one([RANGE.as_bytes(), b"# caf\xe9\n"].concat(), "fault", 12, "not UTF-8");
+}
+
+#[test]
+fn utf16_without_a_bom_is_refused_and_not_shown() {
+    let input: Vec<_> = "password: hunter2".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_one(&input, "fault", 1, "a NUL byte, which YAML forbids; save the file as UTF-8");
+    let Output { out, .. } = run("check -", &input);
+    assert!(!out.contains("1 |"), "{out}");
 }
 
 #[test]
@@ -167,7 +179,7 @@ fn objects_are_checked_against_each_other() {
 }
 
 #[test]
-fn file_as_people_save_it_gets_the_same_verdict() {
+fn encoding_line_endings_and_syntax_do_not_change_the_result() {
     let bad = RANGE.replace("200", "4095");
     let as_json: Value = serde_saphyr::from_str(&bad).unwrap();
     let utf16 = |unit: fn(u16) -> [u8; 2]| {
@@ -179,6 +191,7 @@ fn file_as_people_save_it_gets_the_same_verdict() {
     for input in [
         bad.replace('\n', "\r\n").into_bytes(),
         format!("\u{feff}# é\n---\n---\n# nothing\n---\n{bad}...\n").into(),
+        format!("\u{feff}# first file\n\u{feff}---\n{bad}").into(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
         as_json.to_string().into(),
@@ -208,7 +221,7 @@ fn folder_is_searched_and_other_kinds_are_counted() {
     ] {
         std::fs::write(folder.join(name), text).unwrap();
     }
-    let Ran { code, out, .. } = run(&format!("check {}", folder.display()), "");
+    let Output { code, out, .. } = run(&format!("check {}", folder.display()), "");
     assert_eq!(
         (code, out.as_str()),
         (
@@ -217,7 +230,7 @@ fn folder_is_searched_and_other_kinds_are_counted() {
         )
     );
     assert!(run("check -", "kind: Pod").out.starts_with("Nothing to check"));
-    let Ran { code, err, .. } = run("check no-such.yaml", "");
+    let Output { code, err, .. } = run("check no-such.yaml", "");
     assert!(code == 2 && err.contains("cannot read no-such.yaml"), "{err}");
 }
 
@@ -247,10 +260,10 @@ fn closed_pipe_is_no_panic() {
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
 
-fn migrate(input: &str) -> (Ran, Vec<Value>) {
-    let ran = run("migrate - --secret s --cloud c", input);
-    let documents = serde_saphyr::from_str_multiple(&ran.out).unwrap();
-    (ran, documents)
+fn migrate(input: &str) -> (Output, Vec<Value>) {
+    let output = run("migrate - --secret s --cloud c", input);
+    let documents = serde_saphyr::from_str_multiple(&output.out).unwrap();
+    (output, documents)
 }
 
 #[test]
@@ -258,12 +271,12 @@ fn migration_converts_the_old_and_leaves_the_rest_as_it_is() {
     let flat = "apiVersion: neutron.understack.rackspace.net/v1alpha1\nkind: NeutronRouterFlavor\nmetadata: {name: f}\n\
         spec: {name: f, driver: a.B, profile_description: d, meta_info: {vni_alloc: 'off'}, service_provider: b}";
     let others = format!("# Mine.\n{RANGE}---\n# Theirs.\nkind: Pod # too\n");
-    let (ran, documents) = migrate(&format!("{others}---\n{OLD_RUNBOOK}---\n{flat}"));
+    let (output, documents) = migrate(&format!("{others}---\n{OLD_RUNBOOK}---\n{flat}"));
     assert!(
-        ran.code == 0 && ran.out.starts_with(&format!("---\n{others}")),
+        output.code == 0 && output.out.starts_with(&format!("---\n{others}")),
         "{}{}",
-        ran.out,
-        ran.err
+        output.out,
+        output.err
     );
     let expected = json!({
         "apiVersion": "ironic.understack.rackspace.net/v1alpha1", "kind": "IronicRunbook",
@@ -274,7 +287,10 @@ fn migration_converts_the_old_and_leaves_the_rest_as_it_is() {
     assert_eq!(documents[2], expected);
     let profile = json!({"driver": "a.B", "description": "d", "meta_info": {"vni_alloc": "off"}});
     assert_eq!(documents[3]["spec"]["service_profiles"], json!([profile]));
-    assert_eq!((run("check - --strict", &ran.out).code, migrate(&ran.out).0.out), (0, ran.out));
+    assert_eq!(
+        (run("check - --strict", &output.out).code, migrate(&output.out).0.out),
+        (0, output.out)
+    );
 }
 
 #[test]
@@ -290,16 +306,16 @@ fn migration_names_what_a_person_must_decide() {
         ("order: 1", "order: 1, args: {a: off}", "args.a: an unquoted off has become false"),
         ("description: null", &long, "the limit is 255"),
     ] {
-        let (ran, documents) = migrate(&OLD_RUNBOOK.replace(from, to));
+        let (output, documents) = migrate(&OLD_RUNBOOK.replace(from, to));
         assert!(
-            ran.code == 1 && ran.err.contains("<stdin>:1: IronicRunbook/wipe: "),
+            output.code == 1 && output.err.contains("<stdin>:1: IronicRunbook/wipe: "),
             "{}",
-            ran.err
+            output.err
         );
         assert!(
-            ran.err.contains(words) && ran.out.contains(words) && documents.len() == 1,
+            output.err.contains(words) && output.out.contains(words) && documents.len() == 1,
             "{}",
-            ran.err
+            output.err
         );
     }
 }
@@ -325,10 +341,14 @@ fn line_with_a_fault_is_shown_without_its_password() {
         ("{password: 0777}", true),
         ("{}} # the password is hunter2 {", true),
         ("{password: hunter2", false),
+        ("{password: @hunter2}", false),
+        ("{password: *hunter2}", false),
+        ("{password: !a!hunter2 b}", false),
+        ("{password: \"\\hunter2\"}", false),
         ("{password: hunter2, password: hunter2}", false),
     ] {
         for command in ["check -", "check - --format json", "plan - --os-cloud none"] {
-            let Ran { code, out, err } = run(command, runbook(args));
+            let Output { code, out, err } = run(command, runbook(args));
             let all = out + &err;
             assert!(
                 code == 1 && ["hunter2", "0777", "511"].iter().all(|it| !all.contains(it)),

@@ -48,8 +48,9 @@ fn number(text: &str) -> Option<Value> {
     })
 }
 
-/// Whether someone who wrote `text` may well have meant it as it stands.
-pub fn is_surprising(text: &str, value: &Value) -> bool {
+/// Whether `value` looks different from the `text` that it was read from, as `false` does from
+/// `off`, so that the author may have meant a string.
+pub fn is_coerced(text: &str, value: &Value) -> bool {
     match value {
         Value::Bool(_) => !text.eq_ignore_ascii_case(&value.to_string()),
         Value::Number(_) => text.replace('_', "") != *value.to_string().as_str(),
@@ -63,10 +64,10 @@ mod tests {
 
     use super::*;
 
-    // An end-to-end test holds more of these against kubectl itself.
+    // An end-to-end test compares more of these with kubectl itself.
     #[test]
     fn scalars_mean_what_they_do_in_yaml_1_1() {
-        for (text, value, surprises) in [
+        for (text, value, coerced) in [
             ("off", json!(false), true),
             ("True", json!(true), false),
             ("oFF", json!("oFF"), false),
@@ -78,11 +79,7 @@ mod tests {
             ("1.2.3", json!("1.2.3"), false),
             ("-inf", json!("-inf"), false),
         ] {
-            assert_eq!(
-                (resolve(text), is_surprising(text, &value)),
-                (Some(value), surprises),
-                "{text}"
-            );
+            assert_eq!((resolve(text), is_coerced(text, &value)), (Some(value), coerced), "{text}");
         }
     }
 }

@@ -1,24 +1,25 @@
-//! A report in its three formats.
+//! Printing the result of `check`: for people, as JSON, or for GitHub.
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use openstack_sync_common::base::Severity;
 use serde_json::json;
 
+use super::check_report::CheckReport;
+use super::diagnostic::Diagnostic;
 use super::excerpt::Excerpt;
-use super::{Diagnostic, Report};
-use crate::output::count;
+use super::terminal::plural;
 
 impl Diagnostic {
-    fn sentence(&self) -> String {
+    fn headline(&self) -> String {
         self.field
             .as_ref()
             .map_or(self.message.clone(), |field| format!("{field}: {}", self.message))
     }
 
-    /// As a compiler shows it. The colours are dropped on the way out, unless a terminal wants them.
-    fn show(&self) -> String {
+    /// In a compiler's style. `anstream` strips the colours unless the output is a terminal.
+    fn snippet(&self) -> String {
         let level = if self.severity == Severity::Fault { Level::ERROR } else { Level::WARNING };
-        let title = level.primary_title(self.sentence());
+        let title = level.primary_title(self.headline());
         let label = self.object.as_ref().map(|object| format!("in {object}"));
         let group = if let Some(Excerpt { line, marked }) = &self.excerpt {
             let annotation = AnnotationKind::Primary.span(marked.clone()).label(label);
@@ -32,29 +33,29 @@ impl Diagnostic {
     }
 }
 
-fn summary(report: &Report) -> String {
+fn summary(report: &CheckReport) -> String {
     let (faults, warnings) = (report.count(Severity::Fault), report.count(Severity::Warning));
-    let files = count(report.files, "file");
-    let verdict = match report.objects + faults {
+    let files = plural(report.files, "file");
+    let totals = match report.objects + faults {
         0 => format!("Nothing to check: no object of openstack-sync's kinds in {files}"),
         _ => format!(
             "Checked {} in {files}: {}, {}",
-            count(report.objects, "object"),
-            count(faults, "fault"),
-            count(warnings, "warning")
+            plural(report.objects, "object"),
+            plural(faults, "fault"),
+            plural(warnings, "warning")
         ),
     };
     match report.skipped {
-        0 => format!("{verdict}.\n"),
-        skipped => format!("{verdict}; skipped {} of other kinds.\n", count(skipped, "document")),
+        0 => format!("{totals}.\n"),
+        skipped => format!("{totals}; skipped {} of other kinds.\n", plural(skipped, "document")),
     }
 }
 
-pub fn human(report: &Report) -> String {
-    report.diagnostics.iter().map(Diagnostic::show).chain([summary(report)]).collect()
+pub fn human(report: &CheckReport) -> String {
+    report.diagnostics.iter().map(Diagnostic::snippet).chain([summary(report)]).collect()
 }
 
-pub fn json(report: &Report) -> String {
+pub fn json(report: &CheckReport) -> String {
     let whole = json!({
         "files": report.files,
         "objects": report.objects,
@@ -66,8 +67,8 @@ pub fn json(report: &Report) -> String {
     format!("{whole:#}\n")
 }
 
-/// GitHub's workflow commands, in which users' text must not start another.
-pub fn github(report: &Report) -> String {
+/// GitHub's workflow commands. Users' text is escaped, so that it cannot start a command itself.
+pub fn github(report: &CheckReport) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let command = |it: &Diagnostic| {
@@ -78,7 +79,7 @@ pub fn github(report: &Report) -> String {
             property(&it.file),
             it.line,
             it.column,
-            data(&it.sentence())
+            data(&it.headline())
         )
     };
     report.diagnostics.iter().map(command).chain([summary(report)]).collect()

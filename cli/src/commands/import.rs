@@ -1,5 +1,5 @@
-//! `import`: manifests for what a cloud holds. Each is planned before it is printed, so that
-//! whatever applying it would change, or could not do, is told.
+//! `import`: prints manifests for what a cloud holds. Each is planned first, so that the user
+//! learns what applying it would change, or why it cannot be applied.
 
 use std::collections::HashSet;
 
@@ -13,31 +13,34 @@ use openstack_sync_common::kinds::segment_range::NAME_PREFIX;
 use openstack_sync_common::model::{DeletionPolicy, NoOtherKinds, Object};
 use openstack_sync_common::{admission, for_each_kind};
 use openstack_sync_openstack::{Error, ErrorKind};
-use openstack_sync_reconciler::{Forecast, Found, Preview, Previewable, Problem};
+use openstack_sync_reconciler::{Forecast, Found, Kind, Problem, Survey};
 use serde_json::{Value, json};
 
-use crate::options::Import;
-use crate::{Exit, clouds, output};
+use super::clouds;
+use super::options::Import;
+use crate::report::Exit;
+use crate::report::terminal::{self, plural};
+use crate::yaml;
 
 /// Leaves room for a digest within the 63 characters that a marker keeps of a name.
-const LONGEST_NAME: usize = 50;
+const MAX_NAME_LENGTH: usize = 50;
 
 pub async fn run(options: &Import, out: &mut String) -> anyhow::Result<Exit> {
-    let preview = clouds::preview(&options.clouds)?;
+    let survey = clouds::survey(&options.clouds)?;
     let mut exit = Exit::NothingFound;
-    for kind in for_each_kind!(of_kind(&preview, options)) {
+    for kind in for_each_kind!(import_kind(&survey, options)) {
         let (text, found) = kind.await?;
         out.push_str(&text);
         exit = exit.max(found);
     }
     if out.is_empty() {
-        output::tell("note: there is nothing to import");
+        terminal::print_stderr("note: there is nothing to import");
     }
     Ok(exit)
 }
 
-fn of_kind<'a, K: Previewable>(
-    preview: &'a Preview,
+fn import_kind<'a, K: Kind>(
+    survey: &'a Survey,
     options: &'a Import,
 ) -> LocalBoxFuture<'a, anyhow::Result<(String, Exit)>> {
     let (kind, noun) = (K::KIND.kind, K::KIND.noun);
@@ -47,34 +50,35 @@ fn of_kind<'a, K: Previewable>(
         if !is_named && !options.kinds.is_empty() {
             return Ok((text, exit));
         }
-        let progress = output::progress(format!("Reading {noun}s"));
-        let tell = |line: String| progress.suspend(|| output::tell(line));
-        let (cloud_name, cloud) = match preview.connect::<K>().await {
+        let progress = terminal::spinner(format!("Reading {noun}s"));
+        let note = |line: String| progress.suspend(|| terminal::print_stderr(line));
+        let (cloud_name, cloud) = match survey.connect::<K>().await {
             Ok(connected) => connected,
             Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) if !is_named => {
-                tell(format!("note: {kind} is not imported: {error}"));
+                note(format!("note: {kind} is not imported: {error}"));
                 return Ok((text, exit));
             }
             Err(error) => bail!("cannot import {kind}: {error}"),
         };
         if !cloud.service.sees_everything() {
-            tell(format!("note: {kind} may be incomplete: scope {} does not see every {noun}", cloud.service.scope));
+            note(format!("note: {kind} may be incomplete: scope {} does not see every {noun}", cloud.service.scope));
         }
 
-        let mut exports = preview.export::<K>(&cloud).await?;
+        let mut exports = survey.export::<K>(&cloud).await?;
         let (all, own) = (exports.len(), cloud.service.scope.project());
         exports.retain(|(found, _)| options.all_projects || found.private_to.as_deref().is_none_or(|it| Some(it) == own));
         if exports.len() < all {
-            tell(format!("note: left out {} of other projects; --all-projects prints them", output::count(all - exports.len(), noun)));
+            note(format!("note: left out {} of other projects; --all-projects prints them", plural(all - exports.len(), noun)));
         }
 
         let mut names = HashSet::new();
         for (found, export) in exports {
             let mut spec = Value::from(export.0);
-            let struck = secrets::strike(&Path::spec(), &mut spec);
+            let masked = secrets::strike(&Path::spec(), &mut spec);
             spec["cloudCredentialsRef"] = json!({"secretName": options.secret, "cloudName": cloud_name});
-            // Its marker may say that we created it, and removing the manifest would then delete it.
-            if K::CAN_BE_DELETED {
+            // The resource's marker may say that we created it. Without `Orphan`, removing the
+            // manifest would then delete the resource.
+            if !K::IS_BORROWED {
                 spec["deletionPolicy"] = json!(DeletionPolicy::Orphan);
             }
             let metadata = json!({"name": object_name(&found, noun, &mut names)});
@@ -82,20 +86,20 @@ fn of_kind<'a, K: Previewable>(
             let mut object = serde_json::from_str::<Object<K>>(&manifest.to_string())?;
             object.metadata.namespace = Some(found.marker.as_ref().map_or("default", |it| it.holder.namespace()).into());
             let what = format!("{noun} {} ({})", quote(&found.name), found.id);
-            let verdict = match refusal(&object, &struck) {
+            let outcome = match why_invalid(&object, &masked) {
                 Some(why) => Err(why),
-                None => changes(preview.forecast_alone(&object, &cloud).await, &found),
+                None => changes(survey.forecast_alone(&object, &cloud).await, &found),
             };
-            match verdict {
+            match outcome {
                 Ok(changes) => {
                     if !changes.is_empty() {
-                        tell(format!("note: applying {what} changes {}", changes.join(", ")));
+                        note(format!("note: applying {what} changes {}", changes.join(", ")));
                     }
-                    text += &output::document(&manifest);
+                    text += &yaml::to_document(&manifest);
                 }
                 Err(why) => {
-                    tell(format!("warning: {what} is commented out: {why}"));
-                    text += &commented(&manifest, &why);
+                    note(format!("warning: {what} is commented out: {why}"));
+                    text += &commented_out(&manifest, &why);
                     exit = Exit::Found;
                 }
             }
@@ -106,9 +110,9 @@ fn of_kind<'a, K: Previewable>(
 }
 
 /// Why a manifest cannot be applied as it is printed, whatever the cloud holds.
-fn refusal<K: Previewable>(object: &Object<K>, struck: &[Path]) -> Option<String> {
-    if !struck.is_empty() {
-        let paths: Vec<_> = struck.iter().map(Path::to_string).collect();
+fn why_invalid<K: Kind>(object: &Object<K>, masked: &[Path]) -> Option<String> {
+    if !masked.is_empty() {
+        let paths: Vec<_> = masked.iter().map(Path::to_string).collect();
         return Some(format!(
             "{}: a secret is shown as {MASK}; put the real value back",
             paths.join(", ")
@@ -127,13 +131,13 @@ fn changes(forecast: Result<Forecast, Problem>, found: &Found) -> Result<Vec<Str
     Ok(plan.fields().into_iter().filter(|field| field != "marker").collect())
 }
 
-fn commented(manifest: &Value, why: &str) -> String {
-    let text = format!("Needs a person: {why}\n{}", output::document(manifest));
+fn commented_out(manifest: &Value, why: &str) -> String {
+    let text = format!("Needs a person: {why}\n{}", yaml::to_document(manifest));
     text.lines().map(|line| format!("# {line}\n")).collect()
 }
 
-/// A valid name that is not `taken`: the one in the marker, or else as near to the resource's own
-/// as can be.
+/// A valid object name that is not `taken`: the one in the marker, or else one derived from the
+/// resource's name.
 fn object_name(found: &Found, noun: &str, taken: &mut HashSet<String>) -> String {
     let marked = found
         .marker
@@ -156,5 +160,5 @@ fn slug(text: &str) -> String {
     let words: Vec<_> =
         text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let slug = words.join("-").to_ascii_lowercase();
-    slug[..slug.len().min(LONGEST_NAME)].trim_end_matches('-').to_owned()
+    slug[..slug.len().min(MAX_NAME_LENGTH)].trim_end_matches('-').to_owned()
 }

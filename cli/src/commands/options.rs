@@ -1,4 +1,4 @@
-//! The command line.
+//! The verbs and their flags. The doc comments here are the text of `--help`.
 
 use std::path::PathBuf;
 

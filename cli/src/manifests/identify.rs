@@ -1,19 +1,20 @@
-//! Whose a document is: ours, someone else's, or meant to be ours.
+//! Telling which of our kinds a document is, if any.
 
-use openstack_sync_common::base::{Path, likely, quote};
+use openstack_sync_common::base::{Path, likely, quote, shorten};
 use openstack_sync_common::kinds;
 use openstack_sync_common::model::KindInfo;
 use serde_json::Value;
 
-use crate::input::yaml::Node;
-use crate::migrate;
+use super::legacy::legacy_shape;
+use crate::yaml::Node;
 
 pub enum Identity {
     Empty,
+    /// An object of another project, such as a Pod.
     Foreign,
     Ours(&'static KindInfo),
-    /// The field that is to blame, and what to do.
-    Wrong(Path, String),
+    /// Meant to be ours, but not recognisable as it is: the field at fault, and the message.
+    Misidentified(Path, String),
 }
 
 /// The items of a `kind: List`, or else the document itself.
@@ -27,13 +28,13 @@ pub fn list_items(node: &Node) -> Vec<&Node> {
 }
 
 pub fn identify(manifest: &Value) -> Identity {
-    let wrong = |field, message| Identity::Wrong(Path::default().key(field), message);
+    let wrong = |field, message| Identity::Misidentified(Path::default().key(field), message);
     let text = |field| manifest[field].as_str().unwrap_or_default();
     let (api_version, kind, all) = (text("apiVersion"), text("kind"), kinds::all());
-    if let Some(older) = migrate::older_shape(manifest) {
-        return Identity::Wrong(
-            older.path(),
-            format!("this is {older}; convert it with `openstack-sync migrate`"),
+    if let Some(shape) = legacy_shape(manifest) {
+        return Identity::Misidentified(
+            shape.path(),
+            format!("this is {shape}; convert it with `openstack-sync migrate`"),
         );
     }
     if let Some(info) = all.iter().find(|it| it.kind == kind && it.api_version() == api_version) {
@@ -42,14 +43,14 @@ pub fn identify(manifest: &Value) -> Identity {
     let mut entries = manifest.as_object().into_iter().flatten();
     match manifest {
         Value::Null => return Identity::Empty,
-        _ if entries.any(|(key, it)| likely(key, ["items"]).is_some() && holds_ours(it)) => {
+        _ if entries.any(|(key, it)| likely(key, ["items"]).is_some() && contains_our_kind(it)) => {
             return wrong(
                 "kind",
                 "a list needs kind: List, and items: with a - before each".into(),
             );
         }
-        Value::Array(_) if holds_ours(manifest) => {
-            return Identity::Wrong(
+        Value::Array(_) if contains_our_kind(manifest) => {
+            return Identity::Misidentified(
                 Path::default(),
                 "kubectl takes no bare list; make these the items of a kind: List".into(),
             );
@@ -58,7 +59,8 @@ pub fn identify(manifest: &Value) -> Identity {
     }
 
     let group = api_version.split('/').next().unwrap_or_default();
-    let is_our_group = likely(stem(group), all.iter().map(|it| stem(it.group))).is_some();
+    let is_our_group =
+        likely(without_tld(group), all.iter().map(|it| without_tld(it.group))).is_some();
     let meant = likely(kind, all.iter().map(|it| it.kind))
         .and_then(|name| all.iter().find(|it| it.kind == name));
     let has_our_spec = kind.is_empty()
@@ -87,12 +89,18 @@ pub fn identify(manifest: &Value) -> Identity {
     }
 }
 
-fn holds_ours(value: &Value) -> bool {
+fn contains_our_kind(value: &Value) -> bool {
     let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     items.iter().any(|item| matches!(identify(item), Identity::Ours(_)))
 }
 
-/// A group without its `.net`, which fingers turn into `.com`.
-fn stem(group: &str) -> &str {
-    group.rsplit_once('.').map_or(group, |(stem, _)| stem)
+/// An API group without its top-level domain, since `.net` is often mistyped as `.com`.
+fn without_tld(group: &str) -> &str {
+    group.rsplit_once('.').map_or(group, |(without_tld, _)| without_tld)
+}
+
+/// The kind and name of a manifest for a message, such as `NeutronSegmentRange/rack-7`.
+pub fn title(manifest: &Value) -> Option<String> {
+    let (kind, name) = (manifest["kind"].as_str()?, manifest["metadata"]["name"].as_str()?);
+    Some(shorten(&format!("{kind}/{name}"), 300).escape_debug().to_string())
 }

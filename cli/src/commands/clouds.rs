@@ -8,7 +8,7 @@ use openstack_sync_openstack::{Config, config};
 use openstack_sync_reconciler::Preview;
 use serde_json::Value;
 
-use crate::options::Clouds;
+use super::options::Clouds;
 
 pub fn preview(clouds: &Clouds) -> anyhow::Result<Preview> {
     let (path, mut file) = read("clouds", "OS_CLIENT_CONFIG_FILE")?
@@ -16,7 +16,8 @@ pub fn preview(clouds: &Clouds) -> anyhow::Result<Preview> {
     if let Some((_, secure @ Value::Object(_))) = read("secure", "OS_CLIENT_SECURE_FILE")? {
         json_patch::merge(&mut file, &secure);
     }
-    // Here the file is the user's own, so its paths are ordinary paths.
+    // A path such as `cacert` names a local file here, whereas in a cluster it names a key of the
+    // Secret.
     let files = |name: &str| {
         let at_home = name.strip_prefix("~/").and_then(|rest| Some(env::home_dir()?.join(rest)));
         std::fs::read(at_home.unwrap_or_else(|| name.into()))

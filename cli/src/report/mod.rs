@@ -1,0 +1,15 @@
+//! What the commands tell the user: diagnostics on manifests, plans, and the exit code.
+
+pub mod plan;
+pub mod render;
+pub mod terminal;
+
+mod check_report;
+mod diagnostic;
+mod excerpt;
+mod exit;
+mod metadata;
+mod validator;
+
+pub use check_report::CheckReport;
+pub use exit::Exit;
