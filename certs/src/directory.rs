@@ -1,4 +1,4 @@
-//! A pair that something else, such as cert-manager, keeps in a directory.
+//! Serving a certificate and key that something else, such as cert-manager, keeps in a directory.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use tracing::{info, warn};
 
-use crate::{PairError, Serving};
+use crate::serving::{PairError, ServingCertificate};
 
-/// Reading the contents again sees through the symlink swap of a Secret volume, which events
-/// on the files do not.
-const POLL: Duration = Duration::from_secs(1);
+/// The files are polled, because Kubernetes updates a Secret volume by swapping a symlink, which a
+/// watch on the files would miss.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -21,18 +21,18 @@ pub enum Error {
 }
 
 /// Serves `tls.crt` and `tls.key` from `directory`, and keeps doing so as they change.
-pub fn serve(directory: PathBuf, serving: Arc<Serving>) -> Result<(), Error> {
+pub fn serve(directory: PathBuf, serving: Arc<ServingCertificate>) -> Result<(), Error> {
     let mut loaded = Files::default();
     load(&directory, &serving, &mut loaded)?;
     tokio::spawn(async move {
-        let mut last_complaint = None;
+        let mut last_error = None;
         loop {
-            tokio::time::sleep(POLL).await;
-            let complaint = load(&directory, &serving, &mut loaded).err().map(|e| e.to_string());
-            if let Some(error) = complaint.as_ref().filter(|_| complaint != last_complaint) {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            let new_error = load(&directory, &serving, &mut loaded).err().map(|e| e.to_string());
+            if let Some(error) = new_error.as_ref().filter(|_| new_error != last_error) {
                 warn!(error, "keeping the old certificate");
             }
-            last_complaint = complaint;
+            last_error = new_error;
         }
     });
     Ok(())
@@ -40,7 +40,7 @@ pub fn serve(directory: PathBuf, serving: Arc<Serving>) -> Result<(), Error> {
 
 type Files = [Vec<u8>; 2];
 
-fn load(directory: &Path, serving: &Serving, loaded: &mut Files) -> Result<(), Error> {
+fn load(directory: &Path, serving: &ServingCertificate, loaded: &mut Files) -> Result<(), Error> {
     let read = |name| {
         let path = directory.join(name);
         std::fs::read(&path).map_err(|error| Error::Read(path, error))

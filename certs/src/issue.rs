@@ -1,4 +1,4 @@
-//! Issuing a certificate, and reading one back.
+//! Issuing a certificate, and reading the names and expiry of one.
 
 use std::net::IpAddr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -13,22 +13,22 @@ use x509_parser::pem::parse_x509_pem;
 /// Allows for an API server whose clock is behind ours.
 const BACKDATING: Duration = Duration::from_hours(1);
 
-/// A CA and the one serving pair that it signed, in PEM. The CA's key is not kept, so nothing
-/// else can ever be issued under it.
+/// A CA and the one certificate that it signed, with that certificate's key, in PEM.
+/// The CA's key is not kept, so nothing else can ever be issued under it.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Generation {
-    pub authority: Vec<u8>,
+pub struct IssuedCertificate {
+    pub ca: Vec<u8>,
     pub certificate: Vec<u8>,
     pub key: Vec<u8>,
 }
 
-/// What a generation is good for.
-pub struct Terms {
+/// Until when, and for which hosts, a certificate is valid.
+pub struct Validity {
     pub expires: SystemTime,
     pub names: Vec<String>,
 }
 
-impl Generation {
+impl IssuedCertificate {
     pub fn issue(
         names: Vec<String>,
         now: SystemTime,
@@ -43,27 +43,27 @@ impl Generation {
             Ok::<_, rcgen::Error>(params)
         };
         let second = now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
-        let mut authority = params(Vec::new(), format!("openstack-sync CA {second}"))?;
-        authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
-        authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+        let mut ca = params(Vec::new(), format!("openstack-sync CA {second}"))?;
+        ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+        let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
 
         let mut leaf = params(names, "openstack-sync webhook".into())?;
         leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let key = KeyPair::generate()?;
         Ok(Self {
-            certificate: leaf.signed_by(&key, &authority)?.pem().into(),
-            authority: authority.pem().into(),
+            certificate: leaf.signed_by(&key, &ca)?.pem().into(),
+            ca: ca.pem().into(),
             key: key.serialize_pem().into(),
         })
     }
 
-    /// `None` unless the three parts belong together.
-    pub fn terms(&self) -> Option<Terms> {
-        let (authority, leaf) =
-            (parse_x509_pem(&self.authority).ok()?.1, parse_x509_pem(&self.certificate).ok()?.1);
-        let (authority, leaf) = (authority.parse_x509().ok()?, leaf.parse_x509().ok()?);
-        leaf.verify_signature(Some(authority.public_key())).ok()?;
+    /// `None` unless the CA signed the certificate and the key matches it.
+    pub fn validity(&self) -> Option<Validity> {
+        let (ca, leaf) =
+            (parse_x509_pem(&self.ca).ok()?.1, parse_x509_pem(&self.certificate).ok()?.1);
+        let (ca, leaf) = (ca.parse_x509().ok()?, leaf.parse_x509().ok()?);
+        leaf.verify_signature(Some(ca.public_key())).ok()?;
         let key = KeyPair::from_pem(std::str::from_utf8(&self.key).ok()?).ok()?;
         if key.subject_public_key_info() != leaf.public_key().raw {
             return None;
@@ -83,9 +83,8 @@ impl Generation {
                     _ => None,
                 }
             });
-        let ends =
-            leaf.validity().not_after.timestamp().min(authority.validity().not_after.timestamp());
-        Some(Terms {
+        let ends = leaf.validity().not_after.timestamp().min(ca.validity().not_after.timestamp());
+        Some(Validity {
             expires: UNIX_EPOCH + Duration::from_secs(ends.try_into().ok()?),
             names: names.collect(),
         })

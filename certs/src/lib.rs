@@ -1,8 +1,8 @@
 //! The webhook's serving certificate.
 //!
-//! A [`Serving`] holds the pair that new connections get. One of two sources keeps it current
-//! without a restart: [`directory`] reads files that something else writes, and [`secret`]
-//! issues its own and rotates them.
+//! A [`ServingCertificate`] holds the certificate and key that new connections get. One of two
+//! sources keeps it current without a restart: [`directory`] reads files that something else
+//! writes, and [`secret`] issues its own and rotates them.
 
 pub mod directory;
 pub mod secret;
@@ -11,4 +11,4 @@ mod issue;
 mod rotation;
 mod serving;
 
-pub use serving::{PairError, Serving};
+pub use serving::{PairError, ServingCertificate};

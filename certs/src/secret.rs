@@ -1,5 +1,5 @@
-//! A pair that the webhook issues itself, shares with its replicas through a Secret, and makes
-//! the API server trust.
+//! Serving a certificate that the webhook issues itself. The replicas share it through a Secret,
+//! and write its CA into the webhook configurations.
 //!
 //! Every replica runs the same loop. Each write is conditional on what was read, so of two that
 //! race, one wins and the other follows.
@@ -17,16 +17,16 @@ use kube::{Api, Client};
 use serde_json::json;
 use tracing::{info, warn};
 
-use crate::rotation::Keyring;
-use crate::{PairError, Serving};
+use crate::rotation::RotationState;
+use crate::serving::{PairError, ServingCertificate};
 
 /// Admissions fail for up to this long when something wipes a `caBundle`.
-const POLL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(15);
-const LONGEST_SETTLING: Duration = Duration::from_mins(5);
+const MAX_PROPAGATION_DELAY: Duration = Duration::from_mins(5);
 
 pub struct Settings {
-    /// In the client's default namespace.
+    /// The Secret's name, in the client's default namespace.
     pub secret: String,
     pub names: Vec<String>,
     /// The name of both the mutating and the validating configuration.
@@ -48,47 +48,48 @@ enum Error {
     TimedOut,
 }
 
-fn to(what: &'static str) -> impl FnOnce(kube::Error) -> Error {
+fn api_error(what: &'static str) -> impl FnOnce(kube::Error) -> Error {
     move |error| Error::Api(what, error.into())
 }
 
-struct Keeper {
+struct Rotator {
     client: Client,
     settings: Settings,
-    serving: Arc<Serving>,
-    /// As last stored. It is put back if the Secret is emptied.
-    keyring: Keyring,
-    /// Since when both configurations have held the keyring's bundle.
+    serving: Arc<ServingCertificate>,
+    /// The state as last stored. It is written back if the Secret is emptied.
+    state: RotationState,
+    /// Since when both configurations have held the current bundle.
     published_at: Option<Instant>,
 }
 
 /// Serves a certificate of our own, and rotates it, until the process ends.
-pub fn serve(client: Client, settings: Settings, serving: Arc<Serving>) {
-    let mut keeper =
-        Keeper { client, settings, serving, keyring: Keyring::default(), published_at: None };
+pub fn serve(client: Client, settings: Settings, serving: Arc<ServingCertificate>) {
+    let mut rotator =
+        Rotator { client, settings, serving, state: RotationState::default(), published_at: None };
     tokio::spawn(async move {
-        let mut last_complaint = None;
+        let mut last_error = None;
         loop {
-            let result =
-                tokio::time::timeout(TIMEOUT, keeper.tend()).await.unwrap_or(Err(Error::TimedOut));
-            let complaint = match result {
-                // Another replica was first.
+            let result = tokio::time::timeout(TIMEOUT, rotator.reconcile())
+                .await
+                .unwrap_or(Err(Error::TimedOut));
+            let new_error = match result {
+                // Another replica wrote first, and the next pass reads its result.
                 Err(Error::Api(_, error)) if matches!(&*error, kube::Error::Api(s) if s.code == 409) => {
                     None
                 }
                 other => other.err().map(|error| error.to_string()),
             };
-            if let Some(error) = complaint.as_ref().filter(|_| complaint != last_complaint) {
+            if let Some(error) = new_error.as_ref().filter(|_| new_error != last_error) {
                 warn!(error, "cannot keep the certificate current");
             }
-            last_complaint = complaint;
-            tokio::time::sleep(POLL).await;
+            last_error = new_error;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     });
 }
 
-impl Keeper {
-    async fn tend(&mut self) -> Result<(), Error> {
+impl Rotator {
+    async fn reconcile(&mut self) -> Result<(), Error> {
         // Read before the Secret, so that an older bundle can never replace a newer one.
         let mut configurations = Vec::new();
         for resource in [
@@ -97,41 +98,41 @@ impl Keeper {
         ] {
             let Some(name) = &self.settings.configuration else { break };
             let api = Api::<DynamicObject>::all_with(self.client.clone(), &resource);
-            let found = api.get_opt(name).await.map_err(to("read a webhook configuration"));
+            let found = api.get_opt(name).await.map_err(api_error("read a webhook configuration"));
             let found = found.and_then(|found| {
                 found.ok_or_else(|| Error::NoConfiguration(resource.kind, name.clone()))
             });
             configurations.push(found.map(|found| (api, found)));
         }
 
-        // Even if the Secret is out of reach, the bundle that is known can be put back.
-        let stored = self.tend_secret().await;
+        // An error here is returned last, so that a wiped `caBundle` is still restored from memory.
+        let stored = self.reconcile_secret().await;
         let was_published_at = self.published_at.take();
         let mut was_in_place = true;
         for configuration in configurations {
             let (api, configuration) = configuration?;
-            if self.keyring.current.is_some() {
-                was_in_place &= publish(&api, configuration, self.keyring.bundle()).await?;
+            if self.state.current.is_some() {
+                was_in_place &= publish(&api, configuration, self.state.bundle()).await?;
             }
         }
         self.published_at = was_published_at.filter(|_| was_in_place).or(Some(Instant::now()));
         stored
     }
 
-    async fn tend_secret(&mut self) -> Result<(), Error> {
+    async fn reconcile_secret(&mut self) -> Result<(), Error> {
         let Settings { secret: name, names, lifetime, .. } = &self.settings;
         let api = Api::<Secret>::default_namespaced(self.client.clone());
-        let secret = api.get_opt(name).await.map_err(to("read the Secret"))?;
+        let secret = api.get_opt(name).await.map_err(api_error("read the Secret"))?;
         let stored = secret
             .as_ref()
             .and_then(|secret| secret.data.as_ref())
-            .map(Keyring::read)
+            .map(RotationState::read)
             .unwrap_or_default();
-        let known = if stored.current.is_some() { &stored } else { &self.keyring };
+        let known = if stored.current.is_some() { &stored } else { &self.state };
 
-        let settling = (*lifetime / 10).min(LONGEST_SETTLING);
-        let is_trusted =
-            *known == self.keyring && self.published_at.is_some_and(|at| at.elapsed() >= settling);
+        let propagation_delay = (*lifetime / 10).min(MAX_PROPAGATION_DELAY);
+        let is_trusted = *known == self.state
+            && self.published_at.is_some_and(|at| at.elapsed() >= propagation_delay);
         let next = known.advance(names, *lifetime, is_trusted, SystemTime::now())?;
         if next != stored {
             let exists = secret.is_some();
@@ -141,21 +142,21 @@ impl Keeper {
                 true => api.replace(name, &PostParams::default(), &secret).await,
                 false => api.create(&PostParams::default(), &secret).await,
             }
-            .map_err(to("write the Secret"))?;
+            .map_err(api_error("write the Secret"))?;
         }
 
-        if let Some(new) = next.current.as_ref().filter(|_| next.current != self.keyring.current) {
+        if let Some(new) = next.current.as_ref().filter(|_| next.current != self.state.current) {
             self.serving.replace(&new.certificate, &new.key)?;
             info!(secret = name, "serving a new certificate");
         }
-        if next != self.keyring {
-            (self.keyring, self.published_at) = (next, None);
+        if next != self.state {
+            (self.state, self.published_at) = (next, None);
         }
         Ok(())
     }
 }
 
-/// Gives every hook of a configuration the bundle. Says whether they had it already.
+/// Writes the bundle into every webhook of a configuration. Returns whether all had it already.
 async fn publish(
     api: &Api<DynamicObject>,
     configuration: DynamicObject,
@@ -174,7 +175,7 @@ async fn publish(
     let name = metadata.name.unwrap_or_default();
     api.patch(&name, &PatchParams::default(), &Patch::Strategic(patch))
         .await
-        .map_err(to("write a caBundle"))?;
+        .map_err(api_error("write a caBundle"))?;
     info!(configuration = name, "wrote the caBundle");
     Ok(false)
 }

@@ -1,4 +1,4 @@
-//! The pair in use, which can be swapped while connections are open.
+//! The certificate and key in use, which can be swapped while connections are open.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ pub enum PairError {
 }
 
 #[derive(Debug, Default)]
-pub struct Serving {
+pub struct ServingCertificate {
     pair: RwLock<Option<Pair>>,
 }
 
@@ -31,7 +31,7 @@ struct Pair {
     expires: i64,
 }
 
-impl Serving {
+impl ServingCertificate {
     /// Serves this pair from now on. A bad one is refused, and the old one stays.
     pub fn replace(&self, certificate: &[u8], key: &[u8]) -> Result<(), PairError> {
         let chain: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(certificate).collect();
@@ -61,7 +61,7 @@ impl Serving {
     }
 }
 
-impl ResolvesServerCert for Serving {
+impl ResolvesServerCert for ServingCertificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.pair.read().as_ref().map(|pair| pair.key.clone())
     }

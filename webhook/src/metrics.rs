@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use openstack_sync_certs::Serving;
+use openstack_sync_certs::ServingCertificate;
 use openstack_sync_common::kinds;
 use openstack_sync_common::server::metrics::Registry;
 use prometheus::{HistogramVec, IntCounterVec};
 use strum::VariantNames;
 
-use crate::gate::Hook;
-use crate::review::Verdict;
+use crate::decide::Hook;
+use crate::response::Decision;
 
 /// The `kind` of a request that names none of ours.
 pub const UNKNOWN_KIND: &str = "unknown";
@@ -25,10 +25,10 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub fn of(verdict: &Verdict) -> Self {
-        match verdict {
-            Verdict { refusal: Some(_), .. } => Self::Denied,
-            Verdict { patch: Some(_), .. } => Self::Patched,
+    pub fn of(decision: &Decision) -> Self {
+        match decision {
+            Decision { refusal: Some(_), .. } => Self::Denied,
+            Decision { patch: Some(_), .. } => Self::Patched,
             _ => Self::Allowed,
         }
     }
@@ -40,7 +40,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(registry: &Registry, serving: Arc<Serving>) -> Self {
+    pub fn new(registry: &Registry, serving: Arc<ServingCertificate>) -> Self {
         registry.pulled(
             "certificate_expiry_timestamp_seconds",
             "When the serving certificate expires; 0 before there is one.",

@@ -55,7 +55,8 @@ pub struct Options {
     pub server: server::Options,
 }
 
-/// Spelt as a certificate gives it back, so that the two compare equal.
+/// Normalises a host to the form in which it is read from a certificate, so that the two compare
+/// equal.
 fn host(text: &str) -> Result<String, &'static str> {
     let name = Some(text.to_lowercase()).filter(|name| is_object_name(name));
     let address = text.parse::<IpAddr>().ok().map(|address| address.to_string());

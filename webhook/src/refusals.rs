@@ -1,4 +1,4 @@
-//! Publishing the Event that [`refusal`] describes.
+//! Telling the reconciler, by an Event, that an object was refused a name. [`refusal`] says why.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,8 +13,8 @@ use openstack_sync_common::base::{ObjectKey, quote};
 use openstack_sync_common::model::{KindInfo, refusal};
 use tokio::sync::Semaphore;
 
-/// Beyond this many under way, Events are dropped.
-const BACKLOG: usize = 256;
+/// How many Events may be in flight at once. Further ones are dropped.
+const MAX_IN_FLIGHT: usize = 256;
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// An object that was refused, and the name in the cloud that it would have got.
@@ -25,19 +25,19 @@ pub struct RefusedName {
     pub name: String,
 }
 
-pub struct Refusals {
+pub struct RefusalEvents {
     client: Client,
-    backlog: Arc<Semaphore>,
+    in_flight: Arc<Semaphore>,
 }
 
-impl Refusals {
+impl RefusalEvents {
     pub fn new(client: Client) -> Self {
-        Self { client, backlog: Arc::new(Semaphore::new(BACKLOG)) }
+        Self { client, in_flight: Arc::new(Semaphore::new(MAX_IN_FLIGHT)) }
     }
 
-    /// In the background, so that no verdict waits for the API server.
+    /// Publishes in the background, so that no response waits for the API server.
     pub fn publish(&self, refused: RefusedName) {
-        let Ok(permit) = self.backlog.clone().try_acquire_owned() else { return };
+        let Ok(permit) = self.in_flight.clone().try_acquire_owned() else { return };
         let api = Api::namespaced(self.client.clone(), &refused.object.namespace);
         tokio::spawn(async move {
             let (params, event, _permit) = (PostParams::default(), event(refused), permit);

@@ -1,14 +1,16 @@
-//! What a request changes, which decides how much of its object is checked. The chart's
-//! `matchConditions` draw the same lines for when the webhook is down.
+//! Which requests are exempt from validation of the spec. The chart's `matchConditions` exempt the
+//! same ones, so that they also pass while the webhook is down.
 
 use std::collections::BTreeMap;
 
+use kube::core::admission::Operation;
 use openstack_sync_common::model::Annotations;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::review::{Malformed, Operation, Request, read};
+use crate::request::{Malformed, Request, parse_object};
 
+/// What a request changes, which decides how much of its object is checked.
 pub enum Change<'a> {
     /// A create, or an edit of the spec. Both texts are JSON.
     Spec { object: &'a str, spec: &'a str },
@@ -19,8 +21,9 @@ pub enum Change<'a> {
     Other,
 }
 
+/// Just enough of an object to classify a request, without parsing its spec.
 #[derive(Deserialize)]
-struct Outline<'a> {
+struct PartialObject<'a> {
     #[serde(default)]
     metadata: Metadata,
     #[serde(borrow)]
@@ -35,7 +38,7 @@ struct Metadata {
     annotations: Option<BTreeMap<String, String>>,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> PartialObject<'a> {
     /// The API server writes equal specs as equal text, so they need no parsing to be compared.
     fn spec(&self) -> &'a str {
         self.spec.map_or("{}", RawValue::get)
@@ -53,9 +56,9 @@ impl<'a> Change<'a> {
             return Ok(Self::Other);
         }
         let object = request.object.ok_or(Malformed::NoObject)?.get();
-        let new: Outline = read(object)?;
-        if let (Operation::Update, Some(old)) = (request.operation, request.old_object) {
-            let old: Outline = read(old.get())?;
+        let new: PartialObject = parse_object(object)?;
+        if let (Operation::Update, Some(old)) = (&request.operation, request.old_object) {
+            let old: PartialObject = parse_object(old.get())?;
             let is_deleting =
                 [&old, &new].iter().any(|it| it.metadata.deletion_timestamp.is_some());
             if is_deleting || old.spec() == new.spec() {
