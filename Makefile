@@ -43,7 +43,7 @@ bench: ## Measure release builds on the lab; ONLY=name picks a part, as docs/per
 
 lint: $(LINTERS)/ruff ## Check formatting and lints of the Rust, Python and shell code
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --features openstack-sync-fuzz/targets -- -D warnings
 	$(LINTERS)/ruff check
 	$(LINTERS)/ruff format --check
 	$(LINTERS)/mypy

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use openstack_sync_reconciler::{Config, config};
+use openstack_sync_openstack::{Config, config};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let Ok(file) = config::parse(file) else { return };

@@ -1,23 +1,20 @@
-//! The command line's YAML reader points only at places that the file has.
+//! The command line's YAML reader points only at locations that the file has.
 
 #![no_main]
-#![allow(dead_code)]
 
-#[path = "../../../cli/src/input/mod.rs"]
-mod input;
-
-use openstack_sync_common::findings::Path;
+use openstack_sync::yaml;
+use openstack_sync_common::base::Path;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    for document in input::yaml::documents(text) {
-        let place = match &document {
+    for document in yaml::documents(text) {
+        let location = match &document {
             Ok(document) => {
                 assert!(text.is_char_boundary(document.start));
                 document.root.to_value();
                 document.root.locate(&Path::field("name"), false)
             }
-            Err(unreadable) => &unreadable.place,
+            Err(error) => &error.location,
         };
-        assert!(text.get(place.bytes.clone()).is_some(), "{place:?}");
+        assert!(text.get(location.bytes.clone()).is_some(), "{location:?}");
     }
 });

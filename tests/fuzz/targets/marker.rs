@@ -2,7 +2,8 @@
 
 #![no_main]
 
-use openstack_sync_common::marker::{Mark, marked, unmarked};
+use openstack_sync_common::model::{Mark, unmarked};
+use openstack_sync_common::rules::description::marked;
 
 const OURS: &str = "[openstack-sync/v1 site ns/name created][ca978112 Orphan]";
 

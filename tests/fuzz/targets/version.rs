@@ -1,14 +1,9 @@
 //! Versions read back as they are written, and any two have an order.
 
 #![no_main]
-#![allow(dead_code)]
-
-#[path = "../../../reconciler/src/openstack/version.rs"]
-mod version;
 
 use openstack_sync_common::kinds::host::AgentVersion;
-use openstack_sync_reconciler::{Class, Error};
-use version::Microversion;
+use openstack_sync_openstack::Microversion;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (a, b) = text.split_once(' ').unwrap_or((text, text));
