@@ -13,7 +13,7 @@ use openstack_sync_common::kinds::segment_range::NAME_PREFIX;
 use openstack_sync_common::model::{DeletionPolicy, NoOtherKinds, Object};
 use openstack_sync_common::{admission, for_each_kind};
 use openstack_sync_openstack::{Error, ErrorKind};
-use openstack_sync_reconciler::{Forecast, Found, Kind, Problem, Survey};
+use openstack_sync_reconciler::{Forecast, Found, Preview, Previewable, Problem};
 use serde_json::{Value, json};
 
 use super::clouds;
@@ -26,9 +26,9 @@ use crate::yaml;
 const MAX_NAME_LENGTH: usize = 50;
 
 pub async fn run(options: &Import, out: &mut String) -> anyhow::Result<Exit> {
-    let survey = clouds::survey(&options.clouds)?;
+    let preview = clouds::preview(&options.clouds)?;
     let mut exit = Exit::NothingFound;
-    for kind in for_each_kind!(import_kind(&survey, options)) {
+    for kind in for_each_kind!(import_kind(&preview, options)) {
         let (text, found) = kind.await?;
         out.push_str(&text);
         exit = exit.max(found);
@@ -39,8 +39,8 @@ pub async fn run(options: &Import, out: &mut String) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-fn import_kind<'a, K: Kind>(
-    survey: &'a Survey,
+fn import_kind<'a, K: Previewable>(
+    preview: &'a Preview,
     options: &'a Import,
 ) -> LocalBoxFuture<'a, anyhow::Result<(String, Exit)>> {
     let (kind, noun) = (K::KIND.kind, K::KIND.noun);
@@ -52,7 +52,7 @@ fn import_kind<'a, K: Kind>(
         }
         let progress = terminal::spinner(format!("Reading {noun}s"));
         let note = |line: String| progress.suspend(|| terminal::print_stderr(line));
-        let (cloud_name, cloud) = match survey.connect::<K>().await {
+        let (cloud_name, cloud) = match preview.connect::<K>().await {
             Ok(connected) => connected,
             Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) if !is_named => {
                 note(format!("note: {kind} is not imported: {error}"));
@@ -64,7 +64,7 @@ fn import_kind<'a, K: Kind>(
             note(format!("note: {kind} may be incomplete: scope {} does not see every {noun}", cloud.service.scope));
         }
 
-        let mut exports = survey.export::<K>(&cloud).await?;
+        let mut exports = preview.export::<K>(&cloud).await?;
         let (all, own) = (exports.len(), cloud.service.scope.project());
         exports.retain(|(found, _)| options.all_projects || found.private_to.as_deref().is_none_or(|it| Some(it) == own));
         if exports.len() < all {
@@ -78,7 +78,7 @@ fn import_kind<'a, K: Kind>(
             spec["cloudCredentialsRef"] = json!({"secretName": options.secret, "cloudName": cloud_name});
             // The resource's marker may say that we created it. Without `Orphan`, removing the
             // manifest would then delete the resource.
-            if !K::IS_BORROWED {
+            if K::CAN_BE_DELETED {
                 spec["deletionPolicy"] = json!(DeletionPolicy::Orphan);
             }
             let metadata = json!({"name": object_name(&found, noun, &mut names)});
@@ -88,7 +88,7 @@ fn import_kind<'a, K: Kind>(
             let what = format!("{noun} {} ({})", quote(&found.name), found.id);
             let outcome = match why_invalid(&object, &masked) {
                 Some(why) => Err(why),
-                None => changes(survey.forecast_alone(&object, &cloud).await, &found),
+                None => changes(preview.forecast_alone(&object, &cloud).await, &found),
             };
             match outcome {
                 Ok(changes) => {
@@ -110,7 +110,7 @@ fn import_kind<'a, K: Kind>(
 }
 
 /// Why a manifest cannot be applied as it is printed, whatever the cloud holds.
-fn why_invalid<K: Kind>(object: &Object<K>, masked: &[Path]) -> Option<String> {
+fn why_invalid<K: Previewable>(object: &Object<K>, masked: &[Path]) -> Option<String> {
     if !masked.is_empty() {
         let paths: Vec<_> = masked.iter().map(Path::to_string).collect();
         return Some(format!(

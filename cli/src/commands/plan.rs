@@ -6,7 +6,9 @@ use openstack_sync_common::base::{Severity, quote};
 use openstack_sync_common::for_each_kind;
 use openstack_sync_common::model::Reason;
 use openstack_sync_openstack::{Error, ErrorKind};
-use openstack_sync_reconciler::{Forecast, Found, Kind, Problem, Survey, Tenure};
+use openstack_sync_reconciler::{
+    Forecast, Found, Ownership, Planned, Preview, Previewable, Problem,
+};
 
 use super::clouds;
 use super::options::{Plan, PlanFormat};
@@ -25,16 +27,16 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
     if report.objects == 0 {
         terminal::print_stderr(render::human(&report).trim_end());
     }
-    let mut survey = clouds::survey(&options.clouds)?;
-    survey.instance = options.instance.clone();
-    survey.namespace = options.manifests.namespace.clone();
-    survey.options.nautobot = options.nautobot.clone();
-    survey.secret = std::env::var("NAUTOBOT_TOKEN").map(String::into_bytes).map_err(|_| {
+    let mut preview = clouds::preview(&options.clouds)?;
+    preview.instance = options.instance.clone();
+    preview.namespace = options.manifests.namespace.clone();
+    preview.options.nautobot = options.nautobot.clone();
+    preview.secret = std::env::var("NAUTOBOT_TOKEN").map(String::into_bytes).map_err(|_| {
         ErrorKind::Credentials.error("there is no token for Nautobot; set NAUTOBOT_TOKEN")
     });
 
     let mut items = Vec::new();
-    for kind in for_each_kind!(plan_kind(&survey, &report)) {
+    for kind in for_each_kind!(plan_kind(&preview, &report)) {
         items.extend(kind.await?);
     }
     *out = match options.format {
@@ -44,17 +46,17 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
     Ok(items.iter().map(|item| item.exit).max().unwrap_or(Exit::NothingFound))
 }
 
-fn plan_kind<'a, K: Kind>(
-    survey: &'a Survey,
+fn plan_kind<'a, K: Previewable>(
+    preview: &'a Preview,
     report: &'a CheckReport,
 ) -> LocalBoxFuture<'a, Result<Vec<Item>, Error>> {
     let (objects, kind) = (report.objects::<K>(), K::KIND.kind);
     async move {
-        if objects.is_empty() && survey.instance.is_none() {
+        if objects.is_empty() && preview.instance.is_none() {
             return Ok(Vec::new());
         }
         let progress = terminal::spinner(format!("Reading {}s", K::KIND.noun));
-        let cloud = match survey.connect::<K>().await {
+        let cloud = match preview.connect::<K>().await {
             Ok((_, cloud)) => cloud,
             // The other kinds can still be planned.
             Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => {
@@ -72,8 +74,8 @@ fn plan_kind<'a, K: Kind>(
             }
             Err(error) => return Err(error),
         };
-        let orphans = survey.orphans(objects, &cloud).await?;
-        let forecasts = objects.iter().zip(survey.forecast(objects, &cloud).await?);
+        let Planned { forecasts, orphans } = preview.plan(objects, &cloud).await?;
+        let forecasts = objects.iter().zip(forecasts);
         let items = forecasts
             .map(|(object, forecast)| object_item(kind, object.key().to_string(), forecast));
         Ok(items.chain(orphans.into_iter().filter_map(|found| orphan_item(kind, found))).collect())
@@ -82,7 +84,7 @@ fn plan_kind<'a, K: Kind>(
 }
 
 fn object_item(kind: &'static str, object: String, forecast: Result<Forecast, Problem>) -> Item {
-    let Forecast { id, tenure, mut plan } = match forecast {
+    let Forecast { id, ownership, mut plan } = match forecast {
         Ok(forecast) => forecast,
         Err(Problem { reason, message, conflict, .. }) => {
             let (action, exit) = match reason {
@@ -104,16 +106,16 @@ fn object_item(kind: &'static str, object: String, forecast: Result<Forecast, Pr
             };
         }
     };
-    let action = match &tenure {
+    let action = match &ownership {
         _ if plan.is_empty() => Action::None,
-        Tenure::Create => Action::Create,
-        Tenure::Adopt | Tenure::TakeOver(_) => Action::Adopt,
-        Tenure::Own(_) | Tenure::Share(_) => Action::Update,
+        Ownership::Create => Action::Create,
+        Ownership::Adopt | Ownership::TakeOver(_) => Action::Adopt,
+        Ownership::Own(_) | Ownership::Share(_) => Action::Update,
     };
     if action != Action::Update {
         plan.diffs.retain(|diff| diff.field != "marker");
     }
-    if let Tenure::TakeOver(last) = tenure {
+    if let Ownership::TakeOver(last) = ownership {
         plan.notes.push(format!("it is taken over from {} of {}", last.holder, last.instance));
     }
     let masked = plan.masked.iter().map(|field| {
