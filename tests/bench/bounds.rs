@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use openstack_sync_tests::fixtures::Runbooks;
-use openstack_sync_tests::oversized::{bad_traits, empty_settings, stall};
+use openstack_sync_tests::programs::oversized::{bad_traits, empty_settings, stall};
 use openstack_sync_tests::{LAB, Value, World, assert_contains, eventually};
 use reqwest::RequestBuilder;
 

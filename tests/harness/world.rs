@@ -11,13 +11,15 @@ use serde_json::{Value, json};
 
 use crate::Service::{Ironic, Keystone, Kubernetes, Neutron};
 use crate::lab::PASSWORD;
-use crate::{Fault, Fixture, LAB, Objects, Proxy, Service, eventually, merged, text};
+use crate::{Fault, LAB, Proxy, Service, eventually, merged, text};
 
 pub const CRDS: &str = "apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 pub const REGISTRATIONS: &str = "apis/admissionregistration.k8s.io/v1";
 
 /// CRDs belong to the whole cluster, so a test that changes one runs alone.
 static CLUSTER: RwLock<()> = RwLock::new(());
+
+type Cleanup = Box<dyn FnOnce(&World) + Send>;
 
 pub struct World {
     /// The namespace, the instance, and the start of every resource's name.
@@ -30,8 +32,8 @@ pub struct World {
     pub ironic: Proxy,
     pub neutron: Proxy,
     pub kubernetes: Proxy,
-    /// Those that the test has used, and that so need purging.
-    pub(crate) kinds: Mutex<BTreeMap<&'static str, &'static dyn Fixture>>,
+    /// For each kind that the test has used, what removes its objects and resources at the end.
+    pub(crate) cleanups: Mutex<BTreeMap<&'static str, Cleanup>>,
     _shared: Option<RwLockReadGuard<'static, ()>>,
     alone: Option<RwLockWriteGuard<'static, ()>>,
 }
@@ -72,7 +74,7 @@ impl World {
             ironic: Proxy::before(Ironic),
             neutron: Proxy::before(Neutron),
             kubernetes: Proxy::before(Kubernetes),
-            kinds: Mutex::default(),
+            cleanups: Mutex::default(),
             _shared: shared,
             alone,
         };
@@ -182,8 +184,8 @@ impl Drop for World {
         if self.alone.is_some() {
             install_crds();
         }
-        for kind in std::mem::take(&mut *self.kinds.lock()).into_values() {
-            Objects { world: self, kind }.purge();
+        for cleanup in std::mem::take(self.cleanups.get_mut()).into_values() {
+            cleanup(self);
         }
     }
 }

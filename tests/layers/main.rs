@@ -23,6 +23,21 @@ const LAYERS: &[(&str, &[&str])] = &[
         &["run", "preview", "options", "machines", "kinds", "sync", "resources", "runtime"],
     ),
     ("cli/src", &["commands", "report", "manifests", "yaml"]),
+    (
+        "tests/harness",
+        &[
+            "scenario",
+            "machines",
+            "programs",
+            "cleanup",
+            "cloud",
+            "kubernetes",
+            "fixtures",
+            "world",
+            "lab",
+            "base",
+        ],
+    ),
 ];
 
 fn repository() -> &'static Path {

@@ -1,0 +1,180 @@
+//! `plan`, against what the reconciler then does.
+
+use std::collections::BTreeSet;
+
+use openstack_sync_tests::fixtures::{Flavors, Ranges, SECRET};
+use openstack_sync_tests::programs::{cli, list};
+use openstack_sync_tests::*;
+
+#[test]
+fn reconciler_does_what_plan_printed() {
+    let world = World::new();
+    let all: Vec<_> = fixtures::RESOURCES.iter().map(|kind| world.of(*kind)).collect();
+    let reconciler = world.reconciler(&["--resync=1h"]);
+    for objects in &all {
+        for (n, name) in (1..).zip(["same", "edited", "old-name", "dropped"]) {
+            objects.sync(name, &objects.spec(n));
+        }
+        objects.by_hand(5, "");
+        objects.by_hand(6, "[openstack-sync/v1 elsewhere a/b created]");
+    }
+    reconciler.stop();
+    let wanted = |objects: &Objects| {
+        [
+            ("same", objects.spec(1)),
+            ("edited", objects.variant(2, 1)),
+            ("new-name", objects.spec(3)),
+            ("adopted", objects.spec(5)),
+            ("contested", objects.spec(6)),
+            ("created", objects.spec(7)),
+        ]
+    };
+    let manifests: Vec<_> = all
+        .iter()
+        .flat_map(|objects| wanted(objects).map(|(name, spec)| objects.manifest(name, &spec)))
+        .collect();
+    let plan = |format| {
+        cli(
+            &world,
+            &format!("plan in.yaml -n {0} --instance {0} --format {format}", world.name),
+            &list(&manifests),
+        )
+    };
+    let writes = || [world.ironic.take_writes(), world.neutron.take_writes()].concat();
+    writes();
+    let ((code, human, _), (_, printed, _)) = (plan("human"), plan("json"));
+    assert_eq!((code, writes()), (1, vec![]));
+    assert!(!human.contains(SECRET) && !printed.contains(SECRET) && !human.contains('\u{1b}'));
+    assert_contains(
+        &human,
+        &format!("    ~ maximum: {} -> {}\n", world.first_id + 21, world.first_id + 22),
+    );
+    assert_contains(&human, "# cannot tell whether steps[vendor.site_last].args has changed");
+    assert_contains(
+        &human,
+        "Plan: 5 to create, 10 to adopt, 5 to update, 5 in conflict, 5 orphaned, 5 unchanged.",
+    );
+
+    for objects in &all {
+        objects.force_delete("old-name");
+        objects.force_delete("dropped");
+        for (name, spec) in wanted(objects) {
+            if !objects.try_edit(name, spec.clone()).is_ok() {
+                objects.create(name, &spec);
+            }
+        }
+    }
+    let before: Vec<_> = ["same", "edited"].iter().flat_map(|name| all[0].events(name)).collect();
+    let reconciler = world.reconciler(&["--resync=1h"]);
+    for item in printed.parse::<Value>().unwrap()["items"].as_array().unwrap() {
+        let objects = all.iter().find(|objects| item["kind"] == objects.label()).unwrap();
+        let (name, action) =
+            (text(item, "/object").split_once('/').unwrap().1, text(item, "/action"));
+        let deeds = || {
+            let is_deed = |it: &Value| {
+                it["regarding"]["kind"] == item["kind"]
+                    && it["reason"] != "Reconciled"
+                    && !before.contains(it)
+            };
+            objects
+                .events(name)
+                .into_iter()
+                .filter(is_deed)
+                .map(|it| (text(&it, "/reason").to_owned(), text(&it, "/note").to_owned()))
+                .collect::<Vec<_>>()
+        };
+        let expected = match action {
+            "orphan" => {
+                reconciler.wait_for_log(text(item, "/id"));
+                reconciler.expect_metric("orphans", &[objects.label()], 1);
+                continue;
+            }
+            "none" => continue,
+            "conflict" => "Conflict",
+            "create" => "Created",
+            "update" => "Updated",
+            _ if name == "new-name" => "TakenOver",
+            _ => "Adopted",
+        };
+        let [(reason, note)] = &until("an Event", deeds, |deeds| !deeds.is_empty())[..] else {
+            panic!("{item}")
+        };
+        assert_eq!(reason, expected);
+        assert_contains(note, text(item, "/id"));
+        if !["create", "conflict"].contains(&action) {
+            let done: BTreeSet<_> = note
+                .rsplit_once(": ")
+                .unwrap()
+                .1
+                .split(", ")
+                .filter(|field| *field != "marker")
+                .collect();
+            assert_eq!(
+                done,
+                item["changes"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|change| text(change, "/field"))
+                    .collect()
+            );
+        }
+    }
+    reconciler.expect_metric("resources", &["Reconciled"], 25);
+    let untouched: Vec<_> = all.iter().map(|objects| objects.ready("same")).collect();
+    for proxy in [&world.ironic, &world.neutron] {
+        assert_eq!(
+            proxy
+                .count(|call| call.is_write() && untouched.iter().any(|id| call.path.contains(id))),
+            0
+        );
+    }
+    assert_contains(
+        &plan("human").1,
+        "Plan: 0 to create, 0 to adopt, 0 to update, 5 in conflict, 5 orphaned, 25 unchanged.",
+    );
+}
+
+#[test]
+fn plan_sees_that_a_neighbour_makes_room() {
+    let world = World::new();
+    let ranges = world.of(&Ranges);
+    let boundary = world.first_id + 20;
+    let moved =
+        [("low", 1, json!({"maximum": boundary})), ("high", 2, json!({"minimum": boundary + 1}))];
+    let manifests = moved.map(|(name, n, change)| {
+        ranges.by_hand(n, &ranges.marker_for(name, "adopted"));
+        ranges.manifest(name, &ranges.spec_with(n, change))
+    });
+    let (code, out, _) = cli(&world, &format!("plan in.yaml -n {}", world.name), &list(&manifests));
+    assert_eq!(code, 1);
+    assert_contains(&out, "Plan: 0 to create, 0 to adopt, 2 to update.");
+    assert_eq!(cli(&world, "plan in.yaml --os-cloud system", &list(&manifests)).0, 2);
+}
+
+#[test]
+fn plan_lets_a_copy_share_and_a_namesake_conflict() {
+    let world = World::new();
+    let flavors = world.of(&fixtures::Flavors);
+    let manifests = [("a", 0), ("b", 0), ("c", 1)].map(|(namespace, variant)| {
+        let mut manifest = flavors.manifest("x", &flavors.variant(1, variant));
+        manifest["metadata"]["namespace"] = namespace.into();
+        manifest
+    });
+    let (_, out, _) = cli(&world, "plan in.yaml", &list(&manifests));
+    assert_contains(&out, "1 to create, 0 to adopt, 0 to update, 1 in conflict, 1 unchanged");
+    assert_contains(&out, "belongs to a/x");
+}
+
+#[test]
+fn plan_shows_what_a_shifted_list_deletes() {
+    let world = World::new();
+    let flavors = world.of(&Flavors);
+    let _reconciler = flavors.reconciler(&[]);
+    let ids = flavors.sync_all(["o0", "o1"]);
+    let flags = format!("plan in.yaml -n {0} --instance {0}", world.name);
+    let (_, plan, _) = cli(&world, &flags, &flavors.manifest("o0", &flavors.spec(2)).to_string());
+    assert_contains(&plan, &format!("/o0 will be adopted ({})\n    # it is taken over", ids[1]));
+    assert_contains(&plan, &format!("/o0 is an orphan ({})", ids[0]));
+    assert_contains(&plan, "it was created, so its object deletes it");
+}

@@ -1,0 +1,246 @@
+//! The Helm chart on the real API server. The lab has no kubelet, so the programs run here with
+//! the arguments and tokens that their pods would get.
+
+use std::process::Command;
+
+use openstack_sync_common::kinds;
+use openstack_sync_common::model::PREFIX;
+use openstack_sync_tests::Service::Kubernetes;
+use openstack_sync_tests::fixtures::Ranges;
+use openstack_sync_tests::kubernetes::chart::{helm, render};
+use openstack_sync_tests::machines::{DELL, Machine};
+use openstack_sync_tests::process::{output, run};
+use openstack_sync_tests::world::{CRDS, REGISTRATIONS};
+use openstack_sync_tests::*;
+
+struct Release<'a>(&'a World);
+
+impl<'a> Release<'a> {
+    fn install(world: &'a World, args: &[&str]) -> Self {
+        let release = Self(world);
+        run(helm("install", &world.name, args).arg(format!("--set=instance={}", world.name)));
+        release
+    }
+
+    fn start(&self, component: &str) -> Process {
+        let (namespace, name) = (&self.0.name, format!("site-openstack-sync-{component}"));
+        let pod = Kubernetes.get(&format!("apis/apps/v1/namespaces/{namespace}/deployments/{name}"))["spec"]["template"].take();
+        // The namespace enforces the restricted profile.
+        Kubernetes.post(
+            &format!("api/v1/namespaces/{namespace}/pods?dryRun=All"),
+            json!({"metadata": {"name": "p"}, "spec": pod["spec"]}),
+        );
+        let account = format!(
+            "api/v1/namespaces/{namespace}/serviceaccounts/{}",
+            text(&pod, "/spec/serviceAccountName")
+        );
+        let token = Kubernetes.post(&format!("{account}/token"), json!({"spec": {}}));
+        let container = &pod["spec"]["containers"][0];
+        assert_eq!(container["command"], json!([format!("openstack-sync-{component}")]));
+        let args = container["args"].as_array().unwrap().iter().map(|arg| {
+            match text(arg, "").split_once('=') {
+                Some((flag @ ("--listen" | "--metrics-listen"), _)) => {
+                    format!("{flag}=127.0.0.1:0")
+                }
+                Some(("--tls-name", _)) => "--tls-name=127.0.0.1".to_owned(),
+                _ => text(arg, "").to_owned(),
+            }
+        });
+        let process = Process::start(
+            self.0.command(component, text(&token, "/status/token")).args(args),
+            &self.0.directory,
+        );
+        process.wait_until_ready();
+        process
+    }
+
+    fn start_both(&self) -> (Process, Process) {
+        let webhook = self.start("webhook");
+        for sort in ["mutating", "validating"] {
+            let path = format!(
+                "{REGISTRATIONS}/{sort}webhookconfigurations/site-openstack-sync-{}",
+                self.0.name
+            );
+            let to_loopback = || {
+                let mut configuration = Kubernetes.get(&path);
+                for hook in configuration["webhooks"].as_array_mut().unwrap() {
+                    let client = &mut hook["clientConfig"];
+                    let route = text(client, "/service/path");
+                    client["url"] =
+                        format!("https://{}{route}", webhook.address("--listen")).into();
+                    client["service"] = Value::Null;
+                }
+                Kubernetes.call("PUT", &path, configuration)
+            };
+            until("the configuration to change", to_loopback, Answer::is_ok);
+        }
+        self.0.wait_for_admission();
+        (webhook, self.start("reconciler"))
+    }
+
+    fn may(&self, component: &str, attributes: Value) -> bool {
+        let user = format!("system:serviceaccount:{}:site-openstack-sync-{component}", self.0.name);
+        let review = json!({"spec": {"user": user, "resourceAttributes": attributes}});
+        Kubernetes.post("apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"]["allowed"]
+            == true
+    }
+}
+
+impl Drop for Release<'_> {
+    fn drop(&mut self) {
+        output(Command::new("helm").args(["uninstall", "site", "--namespace", &self.0.name]));
+    }
+}
+
+fn without_crds() -> World {
+    let world = World::alone();
+    let paths: Vec<_> =
+        kinds::all().iter().map(|kind| format!("{CRDS}/{}", kind.crd_name())).collect();
+    paths.iter().for_each(|path| drop(Kubernetes.delete(path)));
+    eventually("the CRDs to go", || {
+        paths.iter().all(|path| Kubernetes.call("GET", path, Value::Null).status == 404)
+    });
+    let restricted =
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+    Kubernetes.call("PATCH", &format!("api/v1/namespaces/{}", world.name), restricted).ok();
+    world
+}
+
+#[test]
+fn default_install_syncs_the_examples_with_the_least_rights() {
+    let world = without_crds();
+    let release = Release::install(&world, &[]);
+    let (webhook, reconciler) = release.start_both();
+    let kubectl = |args: &str| {
+        run(Command::new("kubectl")
+            .current_dir(repository(""))
+            .args(["-n", &world.name])
+            .args(args.split(' ')))
+    };
+    world.set_secret(
+        "openstack",
+        json!({"clouds.yaml": std::fs::read_to_string(LAB.directory.join("clouds.yaml")).unwrap()}),
+    );
+    let machine = Machine::enrol(&world, "rack7-u12", DELL);
+    machine.go(json!({"target": "manage"}), "manageable");
+    kubectl("apply -f deploy/examples");
+    kubectl("wait irb,idt,nsr,nrf,nsp,ihost --all --for=condition=Ready --timeout=90s");
+    // The reconciler makes the settings itself if they are missing.
+    kubectl("delete hfs rack7-u12");
+    kubectl("wait hfs/rack7-u12 --for=create --timeout=90s");
+    for kind in fixtures::RESOURCES {
+        assert!(!world.of(*kind).all().is_empty(), "{} has no example", kind.info().kind);
+    }
+
+    let secret = |verb, namespace: &str| json!({"verb": verb, "resource": "secrets", "namespace": namespace, "name": "openstack"});
+    assert!(release.may("reconciler", secret("get", &world.name)));
+    for (component, verb, namespace) in [
+        ("webhook", "get", &*world.name),
+        ("webhook", "create", &world.name),
+        ("webhook", "list", ""),
+        ("reconciler", "list", &world.name),
+        ("reconciler", "get", "default"),
+    ] {
+        assert!(!release.may(component, secret(verb, namespace)), "{component} may {verb}");
+    }
+
+    let ranges = world.of(&Ranges);
+    assert_contains(&ranges.try_annotate("rack-6", "pause", "true").refusal(), "mean paused?");
+
+    // With the webhook down, nothing new gets in and nothing is trapped.
+    drop(webhook);
+    assert_contains(&ranges.try_create("new", &ranges.spec(1)).refusal(), "failed calling webhook");
+    assert_contains(
+        &ranges.try_edit("rack-6", json!({"maximum": 200})).refusal(),
+        "failed calling webhook",
+    );
+    ranges.annotate("rack-6", "allow", "conflict");
+    kubectl(&format!("annotate irb --all {PREFIX}confirm-prune=true"));
+    kubectl("delete irb,idt,nsr,nrf,nsp,ihost --all --wait=false");
+    ranges.edit("rack-6", json!({"deletionPolicy": "Delete"}));
+    reconciler.expect_metric("prune_total", &["deleted"], 7);
+    reconciler.stop();
+    assert_eq!(world.kubernetes.forbidden(), [""; 0], "a permission is missing");
+}
+
+#[test]
+fn cluster_wide_install_takes_over_the_python_operators_crds_and_leaves_them() {
+    let world = without_crds();
+    let ranges = world.of(&Ranges);
+    // As another Helm release leaves it, with a rule and a column of its own.
+    let mut theirs =
+        render(&[]).into_iter().find(|doc| doc["spec"]["names"]["shortNames"][0] == "nsr").unwrap();
+    theirs["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": "Helm"});
+    theirs["metadata"]["annotations"] =
+        json!({"meta.helm.sh/release-name": "python", "meta.helm.sh/release-namespace": "python"});
+    theirs["spec"]["versions"][0]["additionalPrinterColumns"] = json!([]);
+    theirs["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]
+        ["shared"]["default"] = true.into();
+    Kubernetes.post(&format!("{CRDS}?fieldManager=python"), theirs.clone());
+    let old =
+        until("their object", || ranges.try_create("a", &ranges.spec(1)), Answer::is_ok).json();
+
+    let release = Release::install(
+        &world,
+        &[
+            "--take-ownership",
+            "--force-conflicts",
+            "--set=clusterWide=true,networkPolicy.enabled=true,dashboard.enabled=true",
+        ],
+    );
+    let crd = || Kubernetes.get(&format!("{CRDS}/{}", text(&theirs, "/metadata/name")));
+    assert_eq!(crd()["spec"]["versions"][0]["additionalPrinterColumns"][0]["name"], "Range");
+    let (_webhook, reconciler) = release.start_both();
+    ranges.ready("a");
+    // A refusal and a rename each need a right on Events.
+    ranges.try_create("refused", &ranges.spec_with(3, json!({"maximum": 0}))).refusal();
+    ranges.expect_event("refused", "Refused");
+    ranges.edit("a", json!({"name": ranges.spec(2)["name"]}));
+    ranges.ready("a");
+    assert!(!release.may("reconciler", json!({"verb": "list", "resource": "secrets"})));
+    assert_eq!(world.kubernetes.forbidden(), [""; 0], "a permission is missing");
+
+    reconciler.stop();
+    drop(release);
+    assert_eq!(crd()["metadata"]["deletionTimestamp"], Value::Null);
+    assert_eq!(ranges.get("a").unwrap()["metadata"]["uid"], old["metadata"]["uid"]);
+}
+
+#[test]
+fn deleting_the_releases_namespace_finishes_and_keeps_the_cloud() {
+    let world = without_crds();
+    let release = Release::install(&world, &[]);
+    let (_webhook, reconciler) = release.start_both();
+    let ranges = world.of(&Ranges);
+    let id = ranges.sync("a", &ranges.spec(1));
+    // It stands in for the reconciler's pod, which Kubernetes deletes before all else.
+    let namespace = format!("api/v1/namespaces/{}", world.name);
+    let deployment = format!(
+        "apis/apps/v1/namespaces/{}/deployments/site-openstack-sync-reconciler",
+        world.name
+    );
+    let spec = Kubernetes.get(&deployment)["spec"]["template"]["spec"].take();
+    let pod = json!({"metadata": {"name": "it", "finalizers": ["a.test/running"]}, "spec": spec});
+    Kubernetes.post(&format!("{namespace}/pods"), pod);
+
+    world.neutron.take_writes();
+    Kubernetes.delete(&namespace).ok();
+    let pod = format!("{namespace}/pods/it");
+    eventually("the pod's deletion", || {
+        Kubernetes.get(&pod)["metadata"]["deletionTimestamp"].is_string()
+    });
+    assert_eq!(ranges.get("a").unwrap()["metadata"]["deletionTimestamp"], Value::Null);
+    reconciler.stop();
+    Kubernetes.call("PATCH", &pod, json!({"metadata": {"finalizers": null}})).ok();
+    eventually("the namespace to go", || {
+        Kubernetes.call("GET", &namespace, Value::Null).status == 404
+    });
+    assert_eq!(world.neutron.take_writes(), [""; 0]);
+    assert_contains(&ranges.marker(&id), &ranges.marker_for("a", "created"));
+
+    // Helm's record went with the namespace, so what the release has outside it is left.
+    drop(release);
+    let selector = "--selector=app.kubernetes.io/name=openstack-sync";
+    let kinds = "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings";
+    run(Command::new("kubectl").args(["delete", kinds, selector]));
+}

@@ -1,0 +1,7 @@
+//! Installing, upgrading and monitoring.
+
+mod chart;
+mod generated;
+mod monitoring;
+mod switching;
+mod values;

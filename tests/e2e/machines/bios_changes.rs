@@ -1,0 +1,251 @@
+//! Changing a BIOS, through the real Ironic and the lab's Redfish emulator.
+
+use openstack_sync_tests::Service::Ironic;
+use openstack_sync_tests::fixtures::HOSTS;
+use openstack_sync_tests::machines::{DELL, HPE, Machine};
+use openstack_sync_tests::*;
+
+#[test]
+fn arguments_in_ironics_last_error_are_not_repeated() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let (uuid, secret) = (machine.uuid.clone(), fixtures::SECRET);
+    // The lab has no automated cleaning, so a step of the site's is put into the real failure.
+    let with_step = Fault::edit(move |reply| {
+        let listed = reply.body["nodes"]
+            .as_array()
+            .and_then(|all| all.iter().position(|it| it["uuid"] == uuid));
+        let node = match listed {
+            Some(place) => &mut reply.body["nodes"][place],
+            None => &mut reply.body,
+        };
+        if let Some(error) = node["last_error"].as_str() {
+            let step = format!("{{'step': 'site_login', 'args': {{'pin': '{secret}'}}}}");
+            node["last_error"] = format!("failed step {step}: {secret} is wrong. {error}").into();
+        }
+    });
+    world.ironic.fault(with_step, |call| !call.is_write() && call.path.contains("/nodes"));
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({"firmwarePolicy": "WhenManageable"}));
+    machine.want(json!({"SerialNumber": "REFUSED"}));
+    assert_contains(&machine.says("FirmwareFailed"), "*** is wrong");
+    machine.hosts().expect_event(&machine.name, "FirmwareFailed");
+    assert!(!json!(machine.hosts().all()).to_string().contains(secret));
+    programs::assert_no_secret_shows(&world, &reconciler);
+}
+
+#[test]
+fn only_differing_settings_are_sent_typed_and_once() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, HPE);
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({"firmware": {"simultaneousMultithreadingEnabled": false}}));
+    machine.want(json!({"QuietBoot": "true", "BootMode": "Uefi", "ProcHyperthreading": "Enabled"}));
+    machine.conditions(["True", "True"]);
+    machine.hosts().edit(&machine.name, json!({"firmwarePolicy": "WhenManageable"}));
+    assert_contains(
+        &machine.says("Reconciled"),
+        "wins over the \"Enabled\" in HostFirmwareSettings",
+    );
+    machine.hosts().resyncs();
+
+    let sent = json!([{"name": "ProcHyperthreading", "value": "Disabled"}, {"name": "QuietBoot", "value": true}]);
+    assert_eq!(
+        machine
+            .requests()
+            .iter()
+            .map(|body| &body["clean_steps"][0]["args"]["settings"])
+            .collect::<Vec<_>>(),
+        [&sent]
+    );
+    assert_eq!(
+        (&machine.bios()["ProcHyperthreading"], &machine.bios()["QuietBoot"]),
+        (&json!("Disabled"), &json!(true))
+    );
+    reconciler.expect_metric("firmware_applies_total", &["finished"], 1);
+}
+
+#[test]
+fn apply_survives_a_kill_before_and_after_each_request() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    machine.go(json!({"target": "provide"}), "available");
+    machine.create_host(
+        json!({"firmwarePolicy": "WhenIdle", "firmware": {"virtualizationEnabled": false}}),
+    );
+    for target in ["manage", "clean", "provide"] {
+        // First the request never reaches Ironic; then it does, and its answer never returns.
+        for (fault, count) in [(Fault::Hang, 1), (Fault::HoldReply, 2)] {
+            world.ironic.fault(fault, move |call| call.body["target"] == target);
+            let _killed = world.of(HOSTS).reconciler(&[]);
+            let sent = until(
+                target,
+                || machine.targets(),
+                |sent| sent.iter().filter(|it| *it == target).count() == count,
+            );
+            assert_eq!(sent.last().unwrap(), target);
+        }
+        world.ironic.mend();
+    }
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    assert_eq!(machine.hosts().reason(&machine.name, "Reconciled")["provisionState"], "available");
+    assert_eq!(machine.targets(), ["manage", "manage", "clean", "clean", "provide", "provide"]);
+    assert_eq!(machine.bios()["ProcVirtualization"], "Disabled");
+}
+
+#[test]
+fn hosts_are_changed_one_at_a_time_and_not_in_maintenance() {
+    let world = World::new();
+    let machines = [1, 2, 3].map(|n| Machine::manageable(&world, n, DELL));
+    Ironic.call("PUT", &format!("nodes/{}/maintenance", machines[2].uuid), json!({})).ok();
+    machines.iter().for_each(|it| {
+        it.create_host(json!({"firmwarePolicy": "Always", "firmware": {"sriovEnabled": false}}))
+    });
+    world.ironic.fault(Fault::Hang, |call| call.body["target"] == "clean");
+    let first = world.of(HOSTS).reconciler(&[]);
+    let waiting = || {
+        machines
+            .iter()
+            .filter(|it| {
+                it.hosts().get(&it.name).unwrap().to_string().contains("being changed first")
+            })
+            .count()
+    };
+    eventually("one to go and one to wait", || {
+        waiting() == 1 && machines.iter().any(|it| !it.targets().is_empty())
+    });
+    assert_contains(&machines[2].says("FirmwareDrift"), "in maintenance");
+
+    // The limit holds across a restart too.
+    drop(first);
+    let _second = world.of(HOSTS).reconciler(&[]);
+    machines[0].hosts().resyncs();
+    assert_eq!(machines.iter().filter(|it| !it.targets().is_empty()).count(), 1);
+    world.ironic.mend();
+    for machine in &machines[..2] {
+        machine.says("Reconciled");
+    }
+    assert_eq!(
+        machines.each_ref().map(|it| it.bios()["SriovGlobalEnable"].take()),
+        ["Disabled", "Disabled", "Enabled"]
+    );
+}
+
+#[test]
+fn paused_host_is_named_and_deleted_one_keeps_its_turn_while_its_node_is_busy() {
+    let world = World::new();
+    let [first, second] = [1, 2].map(|n| Machine::manageable(&world, n, DELL));
+    let spec = json!({"firmwarePolicy": "Always", "firmware": {"sriovEnabled": false}});
+    let (proxy, id) = (&world.ironic, first.uuid.clone());
+    proxy.fault(Fault::Hang, |call| call.body["target"] == "clean");
+    first.create_host(spec.clone());
+    let killed = world.of(HOSTS).reconciler(&[]);
+    eventually("the request", || !first.targets().is_empty());
+    drop(killed);
+    proxy.mend();
+
+    // The emulator cleans too quickly to be caught at it.
+    let busy = Fault::edit(move |reply| {
+        let nodes = match reply.body.get_mut("nodes").and_then(Value::as_array_mut) {
+            Some(nodes) => nodes.iter_mut().collect(),
+            None => vec![&mut reply.body],
+        };
+        for node in nodes.into_iter().filter(|node| node["uuid"] == id) {
+            node["target_provision_state"] = "manageable".into();
+        }
+    });
+    proxy.fault(busy, |call| call.path.contains("/nodes"));
+    first.hosts().annotate(&first.name, "paused", "true");
+    second.create_host(spec);
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    until(
+        "the holder",
+        || second.says("FirmwareDrift"),
+        |why| why.contains(&format!("{} holds a turn and is Paused", first.name)),
+    );
+
+    first.hosts().delete(&first.name);
+    first.hosts().annotate(&first.name, "paused", "false");
+    until("the wait", || first.says("FirmwareApplying"), |why| why.contains("let go"));
+    // Nor does a new name for the host end its turn.
+    first.hosts().create("renamed", &merged(Objects::using("system"), json!({"node": first.name})));
+    assert_contains(&first.hosts().says("renamed", "FirmwareApplying"), "let go");
+    second.hosts().resyncs();
+    assert!(second.targets().is_empty());
+    proxy.mend();
+    first.hosts().gone(&first.name);
+    first.hosts().ready("renamed");
+    second.says("Reconciled");
+}
+
+#[test]
+fn request_that_keeps_failing_is_shown_and_an_older_ironic_boots_its_ramdisk() {
+    let world = World::new();
+    let [first, second] = [1, 2].map(|n| Machine::manageable(&world, n, DELL));
+    let spec = json!({"firmwarePolicy": "Always", "firmware": {"sriovEnabled": false}});
+    world.offer_ironic_up_to("1.109");
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    first.create_host(json!({}));
+    first.says("Reconciled");
+
+    let no_conductor = json!({"error_message": {"faultstring": "No valid host was found"}});
+    let fault = Fault::Answer(404, Vec::new(), no_conductor.to_string());
+    world.ironic.fault(fault, |call| call.path.ends_with("/provision"));
+    first.hosts().edit(&first.name, spec.clone());
+    assert_contains(&first.says("Unavailable"), "No valid host");
+    assert_eq!(first.requests()[0].get("disable_ramdisk"), None);
+    second.create_host(spec);
+    second.drifts(&format!("{} holds a turn", first.name));
+}
+
+#[test]
+fn failed_cleaning_waits_for_a_person() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({"firmwarePolicy": "WhenManageable"}));
+    machine.want(json!({"SerialNumber": "REFUSED"}));
+    assert_contains(&machine.says("FirmwareFailed"), "the BIOS refuses this serial number");
+    machine.want(json!({"SerialNumber": "FINE"}));
+    machine.hosts().resyncs();
+    reconciler.expect_metric("firmware_applies_total", &["failed"], 1);
+    assert_eq!(machine.targets(), ["clean"]);
+
+    Ironic.delete(&format!("nodes/{}/maintenance", machine.uuid)).ok();
+    machine.go(json!({"target": "manage"}), "manageable");
+    machine.says("Reconciled");
+    assert_eq!(machine.bios()["SerialNumber"], "FINE");
+}
+
+#[test]
+fn active_node_is_serviced_only_under_always_and_keeps_its_boot_interface() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({"shard": "cell-1", "bootInterface": "redfish-https"}));
+    machine.says("Reconciled");
+    assert_eq!(
+        (&machine.node()["shard"], &machine.node()["boot_interface"]),
+        (&json!("cell-1"), &json!("redfish-https"))
+    );
+    machine.hosts().edit(&machine.name, json!({"bootInterface": "redfish-virtual-media"}));
+    machine.says("Reconciled");
+
+    machine.go(json!({"target": "adopt"}), "active");
+    machine.hosts().edit(
+        &machine.name,
+        json!({"firmwarePolicy": "WhenIdle", "firmware": {"sriovEnabled": false}}),
+    );
+    machine.drifts("takes firmwarePolicy Always");
+    machine.hosts().edit(&machine.name, json!({"firmwarePolicy": "Always"}));
+    machine.says("Reconciled");
+    assert_eq!(
+        (machine.targets(), machine.bios()["SriovGlobalEnable"].take()),
+        (vec!["service".into()], json!("Disabled"))
+    );
+
+    machine.hosts().edit(&machine.name, json!({"bootInterface": "redfish-https"}));
+    assert_contains(&machine.says("InUse"), "while the node is active");
+    machine.hosts().expect_silence();
+    reconciler.stop();
+}

@@ -1,0 +1,67 @@
+//! HostFirmwareSettings and FirmwareSchema objects.
+
+use openstack_sync_tests::fixtures::{HOSTS, SCHEMAS};
+use openstack_sync_tests::machines::{DELL, HPE, Machine};
+use openstack_sync_tests::*;
+
+#[test]
+fn bad_setting_stops_all_and_is_refused_once_the_schema_is_known() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let (_webhook, name) = (world.webhook(), &machine.name);
+    let early =
+        machine.settings().try_create(name, &json!({"settings": {"BootMode": "Bios", "Nope": 1}}));
+    assert_contains(&early.warnings(), "cannot be checked until");
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({"firmwarePolicy": "Always"}));
+    assert_contains(
+        text(&machine.conditions(["False", "True"]), "/conditions/0/message"),
+        "spec.settings.Nope: this host has no such",
+    );
+    assert_contains(&machine.says("Invalid"), "nothing is applied");
+    machine.settings().expect_event(name, "ValidationFailed");
+
+    let bad = json!({"settings": {"Nope": null, "BootMod": "Bios", "EmbeddedSata": "raid", "NumCores": 16, "QuietBoot": 1,
+        "SerialNumber": "x".repeat(17), "SysPassword": "hunter2"}});
+    let refusal = until(
+        "the schema",
+        || machine.settings().try_edit(name, bad.clone()).refusal(),
+        |it| it.contains("BootMod"),
+    );
+    for part in [
+        "did you mean BootMode?",
+        "give one of \"Ata\"",
+        "NumCores: is read-only",
+        "\"true\" or \"false\"",
+        "up to 16 bytes",
+        "is a password",
+    ] {
+        assert_contains(&refusal, part);
+    }
+    assert!(machine.targets().is_empty() && !refusal.contains("hunter2"));
+}
+
+#[test]
+fn schema_is_shared_by_a_model_and_collected_with_its_last_host() {
+    let world = World::new();
+    let machines =
+        [(1, DELL), (2, DELL), (3, HPE)].map(|(n, vendor)| Machine::manageable(&world, n, vendor));
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machines.iter().for_each(|machine| machine.create_host(json!({})));
+    let [a, b, other] = machines
+        .each_ref()
+        .map(|it| text(&it.conditions(["True", "False"]), "/schema/name").to_owned());
+    assert!(a == b && a != other);
+    let owners = || {
+        world
+            .of(SCHEMAS)
+            .get(&a)
+            .map(|it| it["metadata"]["ownerReferences"].as_array().unwrap().len())
+    };
+    assert_eq!(owners(), Some(2));
+    for (machine, left) in machines.iter().zip([Some(1), None]) {
+        machine.hosts().delete(&machine.name);
+        until("the garbage collector", owners, |now| *now == left);
+    }
+    assert!(world.of(SCHEMAS).get(&other).is_some());
+}

@@ -1,0 +1,130 @@
+//! A host and its node: finding it, reporting on it, and the fields that are kept in sync.
+
+use openstack_sync_tests::Service::Kubernetes;
+use openstack_sync_tests::fixtures::HOSTS;
+use openstack_sync_tests::machines::{DELL, Machine, UNKNOWN_VENDOR};
+use openstack_sync_tests::*;
+
+#[test]
+fn report_shows_drift_and_never_changes_a_node() {
+    let world = World::new();
+    let machine = Machine::enrol(&world, &world.name, DELL);
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({"firmware": {"sriovEnabled": false}}));
+    machine.conditions(["Unknown", "Unknown"]);
+    until(
+        "the cause",
+        || machine.says("FirmwareNotReady"),
+        |why| why.contains("no BIOS settings for the node yet"),
+    );
+
+    machine.go(json!({"target": "manage"}), "manageable");
+    let status = machine.conditions(["True", "False"]);
+    assert_eq!(
+        (&status["settings"]["QuietBoot"], &status["settings"]["SysPassword"]),
+        (&json!("false"), &Value::Null)
+    );
+    machine.drifts("\"SriovGlobalEnable\", and the node is manageable, which takes firmwarePolicy");
+    reconciler.expect_metric("resources", &["IronicHost", "FirmwareDrift"], 1);
+
+    // Someone else makes the change, through Ironic.
+    let step = json!({"interface": "bios", "step": "apply_configuration", "args": {"settings": [{"name": "SriovGlobalEnable", "value": "Disabled"}]}});
+    machine.go(
+        json!({"target": "clean", "disable_ramdisk": true, "clean_steps": [step]}),
+        "manageable",
+    );
+    machine.says("Reconciled");
+    assert_eq!(machine.conditions(["True", "False"])["settings"]["SriovGlobalEnable"], "Disabled");
+    machine.hosts().expect_silence();
+
+    let first = machine.settings().get(&machine.name).unwrap()["metadata"]["uid"].take();
+    machine.settings().delete(&machine.name);
+    until(
+        "new settings",
+        || machine.settings().get(&machine.name),
+        |it| it.as_ref().is_some_and(|it| it["metadata"]["uid"] != first),
+    );
+    let before = machine.node();
+    machine.hosts().edit(&machine.name, json!({"deletionPolicy": "Delete"}));
+    machine.hosts().delete(&machine.name);
+    machine.hosts().gone(&machine.name);
+    let after = machine.node();
+    assert_eq!(
+        (&after["extra"], &after["provision_updated_at"]),
+        (&json!({}), &before["provision_updated_at"])
+    );
+    assert!(machine.targets().is_empty() && !world.logs().contains("bios-password"));
+}
+
+#[test]
+fn child_node_is_found_and_a_missing_crd_is_named() {
+    let world = World::new();
+    let [parent, child] =
+        [1, 2].map(|n| Machine::enrol(&world, &format!("{}-{n}", world.name), DELL));
+    child.hosts().tamper(&child.uuid, json!({"parent_node": parent.uuid}));
+    let not_found =
+        json!({"kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404});
+    world.kubernetes.fault(Fault::Answer(404, Vec::new(), not_found.to_string()), |call| {
+        call.is_write() && call.path.contains("/hostfirmwaresettings")
+    });
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    child.create_host(json!({}));
+    assert_contains(&child.says("Unavailable"), "the CRD of HostFirmwareSettings is not installed");
+    assert_contains(
+        &child.hosts().marker(&child.uuid),
+        &child.hosts().marker_for(&child.name, "adopted"),
+    );
+}
+
+#[test]
+fn second_host_is_a_conflict_and_old_parts_only_warn() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, UNKNOWN_VENDOR);
+    // No agent boots in the lab, and today's Ironic has no retired driver.
+    let age = |node: &mut Value| {
+        if node.get("driver").is_some() {
+            (node["driver_internal_info"], node["power_interface"]) =
+                (json!({"agent_version": "9.9.1.dev5"}), json!("idrac-wsman"));
+        }
+    };
+    let aged = Fault::edit(move |reply| {
+        reply
+            .body
+            .get_mut("nodes")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .for_each(age);
+        age(&mut reply.body);
+    });
+    world.ironic.fault(aged, |call| call.path.contains("/nodes"));
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({"minimumAgentVersion": "9.10"}));
+    let status = machine.hosts().reason(&machine.name, "Reconciled");
+    assert_eq!(
+        (&status["agentVersion"], &status["conditions"][1]["reason"]),
+        (&json!("9.9.1.dev5"), &json!("TooOld"))
+    );
+    assert_contains(
+        text(&status, "/conditions/2/message"),
+        "power interface idrac-wsman; use redfish",
+    );
+    for gauge in ["hosts_with_old_agent", "hosts_with_retired_driver"] {
+        reconciler.expect_metric(gauge, &[], 1);
+    }
+
+    let hosts = machine.hosts();
+    hosts.create("second", &merged(Objects::using("system"), json!({"node": machine.uuid})));
+    assert_contains(
+        &hosts.says("second", "Conflict"),
+        &format!("belongs to {}/{}", world.name, machine.name),
+    );
+    hosts.create("missing", &merged(Objects::using("system"), json!({"node": "nowhere"})));
+    assert_contains(&hosts.says("missing", "Invalid"), "sees no node \"nowhere\"");
+    hosts.edit(&machine.name, json!({"firmware": {"sriovEnabled": true}}));
+    assert_contains(
+        &machine.says("Invalid"),
+        "spec.firmware.sriovEnabled: no setting of this host matches",
+    );
+    assert!(Kubernetes.get(&machine.settings().path(""))["items"].as_array().unwrap().len() == 1);
+}

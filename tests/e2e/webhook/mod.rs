@@ -1,0 +1,4 @@
+//! The admission webhook and its certificate.
+
+mod admission;
+mod certificates;

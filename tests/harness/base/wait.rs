@@ -1,0 +1,28 @@
+//! Waiting for a condition.
+
+use std::fmt::Debug;
+use std::time::{Duration, Instant};
+
+/// Long enough for a busy machine; a test that passes never waits it out.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Looks until what it sees is `wanted`, and gives that.
+#[track_caller]
+pub fn until<T: Debug>(what: &str, mut look: impl FnMut() -> T, wanted: impl Fn(&T) -> bool) -> T {
+    let started = Instant::now();
+    loop {
+        let seen = look();
+        if wanted(&seen) {
+            return seen;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}; last saw {seen:#?}");
+        std::thread::sleep(
+            (started.elapsed() / 5).clamp(Duration::from_millis(30), Duration::from_millis(400)),
+        );
+    }
+}
+
+#[track_caller]
+pub fn eventually(what: &str, holds: impl FnMut() -> bool) {
+    until(what, holds, |holds| *holds);
+}

@@ -1,0 +1,8 @@
+//! What tests do in OpenStack.
+
+pub mod verdicts;
+
+mod resources;
+mod users;
+
+pub use users::own_admin;

@@ -1,0 +1,155 @@
+//! The resources of one kind in OpenStack, read and changed without the reconciler.
+
+use openstack_sync_common::model;
+use serde_json::{Value, json};
+
+use crate::proxy::Call;
+use crate::{Answer, Objects, Proxy, Service, eventually, merged, text};
+
+impl Objects<'_> {
+    pub fn proxy(&self) -> &Proxy {
+        self.world.proxy(self.kind.service())
+    }
+
+    pub fn resource(&self, id: &str) -> Option<Value> {
+        let answer = self.kind.service().call(
+            "GET",
+            &format!("{}/{id}", self.kind.collection()),
+            Value::Null,
+        );
+        (answer.status != 404).then(|| self.unwrapped(answer.ok()))
+    }
+
+    /// Every resource with this world's name in its own.
+    pub fn resources(&self) -> Vec<Value> {
+        let collection = self.kind.collection();
+        let query = if self.kind.service() == Service::Ironic { "?detail=true" } else { "" };
+        let mut all = self.kind.service().get(&format!("{collection}{query}"))[collection]
+            .as_array()
+            .unwrap()
+            .clone();
+        all.retain(|resource| text(resource, "/name").to_lowercase().contains(&self.world.name));
+        all
+    }
+
+    pub fn id_of(resource: &Value) -> String {
+        resource.get("uuid").unwrap_or(&resource["id"]).as_str().unwrap().to_owned()
+    }
+
+    /// The text that holds a resource's marker.
+    pub fn marker(&self, id: &str) -> String {
+        let resource = self.resource(id).expect("the resource is gone");
+        let marker = text(&resource, "/extra/_openstack_sync");
+        if resource.get("extra").is_some() { marker } else { text(&resource, "/description") }
+            .to_owned()
+    }
+
+    /// A resource without its marker, and without what each write changes.
+    pub fn contents(&self, id: &str) -> Value {
+        let mut resource = self.resource(id).expect("the resource is gone");
+        resource["description"] = model::unmarked(text(&resource, "/description")).into();
+        resource["extra"][model::EXTRA_KEY].take();
+        merged(resource, json!({"updated_at": null, "revision_number": null}))
+    }
+
+    /// Takes the writes so far. Gives those to any of `ids` that do more than change a marker.
+    pub fn take_writes_beyond_markers(&self, ids: &[String]) -> Vec<Call> {
+        let is_marker = |body: &Value| match body {
+            Value::Array(patch) => patch.iter().all(|it| it["path"] == "/extra/_openstack_sync"),
+            _ => self
+                .unwrapped(body.clone())
+                .as_object()
+                .is_some_and(|it| it.keys().eq(["description"])),
+        };
+        let mut calls = self.proxy().take_calls();
+        calls.retain(|call| {
+            call.is_write() && ids.iter().any(|id| call.path.contains(id)) && !is_marker(&call.body)
+        });
+        calls
+    }
+
+    /// The marker, without its binding, that this world's instance gives the resource of `name`.
+    pub fn marker_for(&self, name: &str, origin: &str) -> String {
+        format!("[openstack-sync/v1 {0} {0}/{name} {origin}]", self.world.name)
+    }
+
+    /// Creates resource number `n` as a person would, with a marker unless that is empty.
+    pub fn by_hand(&self, n: u32, marker: &str) -> String {
+        self.post(self.kind.body(self.world, n, marker))
+    }
+
+    pub fn post(&self, body: Value) -> String {
+        Self::id_of(&self.unwrapped(self.try_post(body).ok()))
+    }
+
+    pub fn try_post(&self, body: Value) -> Answer {
+        self.kind.service().call("POST", self.kind.collection(), self.wrapped(body))
+    }
+
+    /// Changes fields of a resource behind the reconciler's back.
+    pub fn tamper(&self, id: &str, fields: Value) {
+        let path = format!("{}/{id}", self.kind.collection());
+        let set = |(key, value): (&String, &Value)| json!({"op": "add", "path": format!("/{key}"), "value": value});
+        match self.kind.service() {
+            Service::Ironic => self.kind.service().call(
+                "PATCH",
+                &path,
+                fields.as_object().unwrap().iter().map(set).collect(),
+            ),
+            service => service.call("PUT", &path, self.wrapped(fields)),
+        }
+        .ok();
+    }
+
+    /// Gives a resource another marker, behind the reconciler's back.
+    pub fn set_marker(&self, id: &str, marker: &str) {
+        let is_ironic = self.kind.service() == Service::Ironic;
+        self.tamper(
+            id,
+            json!({if is_ironic { "extra/_openstack_sync" } else { "description" }: marker}),
+        );
+    }
+
+    pub fn remove(&self, id: &str) -> Answer {
+        self.kind.service().delete(&format!("{}/{id}", self.kind.collection()))
+    }
+
+    /// Waits until two whole resyncs have run, as told by the start of a third.
+    #[track_caller]
+    pub fn resyncs(&self) {
+        let path = format!("/{}?", self.kind.collection());
+        let starts = || {
+            self.proxy().count(|c: &Call| {
+                c.is_listing() && c.path.contains(&path) && !c.path.contains("marker=")
+            })
+        };
+        let before = starts();
+        eventually("three resyncs to start", || starts() >= before + 3);
+    }
+
+    /// Asserts that resyncs write nothing, to OpenStack or to the API server.
+    #[track_caller]
+    pub fn expect_silence(&self) {
+        self.resyncs();
+        self.proxy().take_writes();
+        self.world.kubernetes.take_writes();
+        self.resyncs();
+        assert_eq!(self.proxy().take_writes(), [""; 0], "writes to OpenStack");
+        let mut writes = self.world.kubernetes.calls();
+        writes.retain(|call| call.is_write() && !call.path.contains("/leases"));
+        assert!(writes.is_empty(), "writes to the API server: {writes:#?}");
+    }
+
+    fn singular(&self) -> Option<&str> {
+        (self.kind.service() == Service::Neutron)
+            .then(|| self.kind.collection().trim_end_matches('s'))
+    }
+
+    fn wrapped(&self, body: Value) -> Value {
+        self.singular().map_or(body.clone(), |key| json!({key: body}))
+    }
+
+    pub fn unwrapped(&self, body: Value) -> Value {
+        self.singular().map_or(body.clone(), |key| body[key].clone())
+    }
+}
