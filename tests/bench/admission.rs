@@ -51,7 +51,7 @@ fn alone(empty: &Webhook, [tenth, full]: &[Webhook; 2]) -> Vec<Row> {
 
 fn through_the_api_server(webhooks: &[Webhook; 2]) -> Vec<Row> {
     let (bare, idle) = (World::new(), World::new());
-    let certificate = World::write_pair(&idle.directory);
+    let certificate = World::write_key_pair(&idle.directory);
     register(&idle, &serve_idle_hook(&idle), &certificate);
     for Webhook { world, process, certificate, .. } in webhooks {
         register(world, &process.address("--listen"), certificate);
@@ -128,7 +128,7 @@ impl Webhook {
     pub fn with(cached: usize) -> Self {
         let world = World::new();
         RANGES.fill(&world, cached);
-        let certificate = World::write_pair(&world.directory);
+        let certificate = World::write_key_pair(&world.directory);
         let args = ["--listen=127.0.0.1:0", "--tls-dir", world.directory.to_str().unwrap()];
         let process = programs::start(&world, "webhook", &args);
         process.wait_until_ready();

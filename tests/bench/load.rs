@@ -10,7 +10,7 @@ use openstack_sync_tests::{Fixture, LAB, Objects, Value, World, json, merged, te
 use reqwest::{RequestBuilder, Response};
 
 /// The longest that a watch may bring nothing.
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A kind, with specs of the size that sites write.
 #[derive(Clone, Copy)]
@@ -125,7 +125,7 @@ impl Watch {
             if let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
                 return serde_json::from_slice(self.unread.drain(..=end).as_slice()).unwrap();
             }
-            let chunk = async { tokio::time::timeout(PATIENCE, self.response.chunk()).await };
+            let chunk = async { tokio::time::timeout(TIMEOUT, self.response.chunk()).await };
             let chunk = LAB.runtime.block_on(chunk).expect("nothing happens").unwrap();
             self.unread.extend(chunk.expect("the watch has ended"));
         }

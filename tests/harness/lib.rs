@@ -19,7 +19,7 @@ pub mod world;
 mod base;
 mod cleanup;
 
-pub use base::{assert_contains, eventually, merged, repository, text, until};
+pub use base::{assert_contains, eventually, merged, repository, text, until, until_contains};
 pub use fixtures::Fixture;
 pub use kubernetes::Objects;
 pub use lab::process::{self, Process};

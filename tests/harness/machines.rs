@@ -34,7 +34,7 @@ impl<'a> Machine<'a> {
 
     pub fn manageable(world: &'a World, n: u32, vendor: char) -> Self {
         let machine = Self::enrol(world, &format!("{}-{n}", world.name), vendor);
-        machine.go(json!({"target": "manage"}), "manageable");
+        machine.set_provision_state(json!({"target": "manage"}), "manageable");
         machine
     }
 
@@ -43,7 +43,7 @@ impl<'a> Machine<'a> {
     }
 
     #[track_caller]
-    pub fn go(&self, request: Value, state: &str) {
+    pub fn set_provision_state(&self, request: Value, state: &str) {
         until(
             "Ironic to agree",
             || {
@@ -84,20 +84,20 @@ impl<'a> Machine<'a> {
         );
     }
 
+    /// Waits for a reason of the host's `Ready`.
     #[track_caller]
-    pub fn says(&self, reason: &str) -> String {
-        self.hosts().says(&self.name, reason)
+    pub fn wait_for_reason(&self, reason: &str) {
+        self.hosts().wait_for_reason(&self.name, reason);
     }
 
-    /// The message follows the node and the fleet while the reason stays, so it is waited for too.
     #[track_caller]
-    pub fn drifts(&self, why: &str) {
-        until(why, || self.says("FirmwareDrift"), |said| said.contains(why));
+    pub fn wait_for_message(&self, reason: &str, part: &str) {
+        self.hosts().wait_for_message(&self.name, reason, part);
     }
 
-    /// Waits for `Valid` and `ChangeDetected`, and gives the status of the settings.
+    /// Waits for these values of `Valid` and `ChangeDetected`, and gives the status of the settings.
     #[track_caller]
-    pub fn conditions(&self, wanted: [&str; 2]) -> Value {
+    pub fn wait_for_conditions(&self, wanted: [&str; 2]) -> Value {
         let is_it = |object: &Value| {
             (0..2).all(|at| {
                 let condition = &object["status"]["conditions"][at];
@@ -108,7 +108,7 @@ impl<'a> Machine<'a> {
         until("the conditions", || self.settings().get(&self.name).unwrap_or_default(), is_it)["status"].take()
     }
 
-    pub fn want(&self, settings: Value) {
+    pub fn set_settings(&self, settings: Value) {
         eventually("the settings object", || self.settings().get(&self.name).is_some());
         self.settings().edit(&self.name, json!({"settings": settings}));
     }
@@ -122,7 +122,7 @@ impl<'a> Machine<'a> {
             .collect()
     }
 
-    pub fn targets(&self) -> Vec<String> {
+    pub fn requested_targets(&self) -> Vec<String> {
         self.requests().iter().map(|body| text(body, "/target").to_owned()).collect()
     }
 }

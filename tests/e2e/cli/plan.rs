@@ -64,22 +64,22 @@ fn reconciler_does_what_plan_printed() {
             }
         }
     }
-    let before: Vec<_> = ["same", "edited"].iter().flat_map(|name| all[0].events(name)).collect();
+    let before: Vec<_> = all
+        .iter()
+        .flat_map(|objects| ["same", "edited"].map(|name| objects.events(name)))
+        .flatten()
+        .collect();
     let reconciler = world.reconciler(&["--resync=1h"]);
     for item in printed.parse::<Value>().unwrap()["items"].as_array().unwrap() {
         let objects = all.iter().find(|objects| item["kind"] == objects.label()).unwrap();
         let (name, action) =
             (text(item, "/object").split_once('/').unwrap().1, text(item, "/action"));
-        let deeds = || {
-            let is_deed = |it: &Value| {
-                it["regarding"]["kind"] == item["kind"]
-                    && it["reason"] != "Reconciled"
-                    && !before.contains(it)
-            };
+        let new_events = || {
+            let is_new_change = |it: &Value| it["reason"] != "Reconciled" && !before.contains(it);
             objects
                 .events(name)
                 .into_iter()
-                .filter(is_deed)
+                .filter(is_new_change)
                 .map(|it| (text(&it, "/reason").to_owned(), text(&it, "/note").to_owned()))
                 .collect::<Vec<_>>()
         };
@@ -96,11 +96,15 @@ fn reconciler_does_what_plan_printed() {
             _ if name == "new-name" => "TakenOver",
             _ => "Adopted",
         };
-        let [(reason, note)] = &until("an Event", deeds, |deeds| !deeds.is_empty())[..] else {
-            panic!("{item}")
+        let [(_, note)] = &until(expected, new_events, |events| {
+            events.iter().any(|(reason, _)| reason == expected)
+        })[..] else {
+            panic!("more than one Event for {item}")
         };
-        assert_eq!(reason, expected);
-        assert_contains(note, text(item, "/id"));
+        // A plan cannot know the id of what is yet to be created.
+        let id =
+            if action == "create" { objects.ready(name) } else { text(item, "/id").to_owned() };
+        assert_contains(note, &id);
         if !["create", "conflict"].contains(&action) {
             let done: BTreeSet<_> = note
                 .rsplit_once(": ")

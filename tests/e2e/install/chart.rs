@@ -122,14 +122,16 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
         json!({"clouds.yaml": std::fs::read_to_string(LAB.directory.join("clouds.yaml")).unwrap()}),
     );
     let machine = Machine::enrol(&world, "rack7-u12", DELL);
-    machine.go(json!({"target": "manage"}), "manageable");
+    machine.set_provision_state(json!({"target": "manage"}), "manageable");
     kubectl("apply -f deploy/examples");
-    kubectl("wait irb,idt,nsr,nrf,nsp,ihost --all --for=condition=Ready --timeout=90s");
+    let synced = kinds::synced().iter().map(|kind| kind.crd_name()).collect::<Vec<_>>().join(",");
+    kubectl(&format!("wait {synced} --all --for=condition=Ready --timeout=90s"));
     // The reconciler makes the settings itself if they are missing.
     kubectl("delete hfs rack7-u12");
     kubectl("wait hfs/rack7-u12 --for=create --timeout=90s");
-    for kind in fixtures::RESOURCES {
-        assert!(!world.of(*kind).all().is_empty(), "{} has no example", kind.info().kind);
+    for kind in fixtures::all() {
+        let what = format!("an object of the kind {} from the examples", kind.info().kind);
+        eventually(&what, || !world.of(kind).all().is_empty());
     }
 
     let secret = |verb, namespace: &str| json!({"verb": verb, "resource": "secrets", "namespace": namespace, "name": "openstack"});
@@ -156,9 +158,10 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     );
     ranges.annotate("rack-6", "allow", "conflict");
     kubectl(&format!("annotate irb --all {PREFIX}confirm-prune=true"));
-    kubectl("delete irb,idt,nsr,nrf,nsp,ihost --all --wait=false");
+    let resources: usize = fixtures::RESOURCES.iter().map(|kind| world.of(*kind).all().len()).sum();
+    kubectl(&format!("delete {synced} --all --wait=false"));
     ranges.edit("rack-6", json!({"deletionPolicy": "Delete"}));
-    reconciler.expect_metric("prune_total", &["deleted"], 7);
+    reconciler.expect_metric("prune_total", &["deleted"], resources as u32);
     reconciler.stop();
     assert_eq!(world.kubernetes.forbidden(), [""; 0], "a permission is missing");
 }

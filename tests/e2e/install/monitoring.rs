@@ -19,13 +19,13 @@ fn each_alert_is_tested_and_documented() {
         .args(["test", "rules"])
         .arg(repository("tests/data/alerts-test.yaml")));
     let read = |path| std::fs::read_to_string(repository(path)).unwrap();
+    let cases = read("tests/data/alerts-test.yaml");
+    let after_keys = cases.split("alertname: ").skip(1);
+    let tested: Vec<_> =
+        after_keys.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next()).collect();
     for rule in rules()["groups"][0]["rules"].as_array().unwrap() {
         let name = text(rule, "/alert");
-        assert_eq!(
-            read("tests/data/alerts-test.yaml").matches(&format!("alertname: {name}")).count(),
-            2,
-            "{name}"
-        );
+        assert_eq!(tested.iter().filter(|it| **it == name).count(), 2, "{name}");
         assert_eq!(
             rule["annotations"]["runbook_url"],
             format!("docs/metrics.md#{}", name.to_lowercase())

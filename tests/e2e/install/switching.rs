@@ -78,13 +78,13 @@ fn everything_is_adopted_in_place_and_keeps_the_python_markers() {
     for (objects, n, id, marker) in &resources {
         let status = until(
             "our status",
-            || objects.reason(&format!("o{n}"), "Reconciled"),
+            || objects.wait_for_status(&format!("o{n}"), "Reconciled"),
             |status| status["id"] == *id,
         );
         assert_eq!(status["conditions"][0]["lastTransitionTime"], "2026-01-01T00:00:00Z");
         assert_contains(&objects.resource(id).unwrap().to_string(), marker);
     }
-    world.of(&Flavors).resyncs();
+    world.of(&Flavors).wait_for_resyncs();
     assert_eq!(
         (world.ironic.take_writes(), world.neutron.take_writes()),
         (vec!["PATCH".to_owned()], vec!["PUT".to_owned(); 4])

@@ -1,5 +1,7 @@
 //! What the chart renders for each choice of values. Nothing is installed.
 
+use std::collections::BTreeSet;
+
 use openstack_sync_common::kinds;
 use openstack_sync_tests::kubernetes::chart::{helm, render};
 use openstack_sync_tests::process::output;
@@ -28,11 +30,29 @@ fn rendering_is_repeatable_and_each_kind_has_a_switch() {
         )
         .to_string()
     };
-    for kind in kinds::synced() {
-        assert_contains(&ours(render(&[])), &format!("--kind={}", kind.kind));
-        assert!(
-            !ours(render(&[&format!("--set=kinds.{}=false", kind.kind)])).contains(kind.plural)
-        );
+    let switches: BTreeSet<_> = kinds::all().iter().map(|kind| kind.switch()).collect();
+    for off in switches.iter().copied().map(Some).chain([None]) {
+        let flag = off.map(|switch| format!("--set=kinds.{switch}=false"));
+        let docs = render(flag.as_deref().as_slice());
+        let crds: BTreeSet<_> =
+            docs.iter().map(|doc| text(doc, "/spec/names/kind").to_owned()).collect();
+        // Whole words, since one kind's name may be the start of another's.
+        let rendered = ours(docs);
+        let words: BTreeSet<_> = rendered.split(['"', '/']).collect();
+        for kind in kinds::all() {
+            let has_flag = words.contains(&*format!("--kind={}", kind.switch()));
+            assert_eq!(
+                [
+                    crds.contains(kind.kind),
+                    words.contains(kind.plural),
+                    words.contains(&*kind.crd_name()),
+                    has_flag
+                ],
+                [Some(kind.switch()) != off; 4],
+                "the CRD, rules, right to read the CRD, and flag of {} with {off:?} off",
+                kind.kind
+            );
+        }
     }
     assert_contains(&ours(render(&["--set=reconciler.pruneLimit=off"])), "--prune-limit=off");
     let with_cert_manager = ours(render(&["--set=webhook.certManager.enabled=true"]));

@@ -48,9 +48,9 @@ fn tenants_runbook_is_adopted_only_if_the_spec_names_its_owner() {
         (owned(1, json!({})), owned(2, json!({"_understack_runbook_operator": "managed"})));
     let _reconciler = runbooks.reconciler(&[]);
     runbooks.create("a", &runbooks.variant(1, 1));
-    runbooks.expect("a", "Conflict", "belongs to project \"tenant\"");
+    runbooks.wait_for_message("a", "Conflict", "belongs to project \"tenant\"");
     runbooks.edit("a", json!({"owner": "another"}));
-    runbooks.expect("a", "Conflict", "belongs to project \"tenant\"");
+    runbooks.wait_for_message("a", "Conflict", "belongs to project \"tenant\"");
     assert_eq!(world.ironic.take_writes(), [""; 0]);
 
     runbooks.edit("a", json!({"owner": "tenant"}));
@@ -62,9 +62,9 @@ fn tenants_runbook_is_adopted_only_if_the_spec_names_its_owner() {
 fn assert_needs(objects: Objects, id: &str, short: Value, lines: &[&str], added: Value) {
     let _reconciler = objects.reconciler(&[]);
     objects.create("a", &short);
-    let message = objects.says("a", "Conflict");
+    let message = objects.wait_for_message("a", "Conflict", &format!("add: {}", lines.join("; ")));
     assert_eq!(message.split_once("add: ").unwrap().1.split("; ").collect::<Vec<_>>(), lines);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     assert_eq!(objects.proxy().take_writes(), [""; 0]);
 
     let visible =
@@ -72,7 +72,7 @@ fn assert_needs(objects: Objects, id: &str, short: Value, lines: &[&str], added:
     let before = visible();
     objects.edit("a", added);
     assert_eq!(objects.ready("a"), id);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     assert_eq!(visible(), before);
 }
 
@@ -152,10 +152,14 @@ fn description_is_whole_or_refused() {
     let (pools, ranges, long) = (world.of(&Pools), world.of(&Ranges), "d".repeat(240));
     let _reconciler = world.reconciler(&[]);
     pools.create("stored", &pools.spec_with(1, json!({"description": long})));
-    pools.expect("stored", "Invalid", "has 240 characters; the limit is 208");
+    pools.wait_for_message("stored", "Invalid", "has 240 characters; the limit is 208");
     let range = ranges.by_hand(1, &long);
     ranges.create("a", &ranges.spec(1));
-    ranges.expect("a", "Conflict", "has 240 characters, and the limit beside the marker is 213");
+    ranges.wait_for_message(
+        "a",
+        "Conflict",
+        "has 240 characters, and the limit beside the marker is 213",
+    );
     assert_eq!(ranges.marker(&range), long);
 
     pools.edit("stored", json!({"description": long[..208]}));
@@ -164,7 +168,7 @@ fn description_is_whole_or_refused() {
         pools.marker(&id),
         format!("{} {}", &long[..208], pools.marker_for("stored", "created"))
     );
-    pools.expect_silence();
+    pools.expect_no_writes();
     let _webhook = world.webhook();
     let refusal =
         pools.try_create("new", &pools.spec_with(2, json!({"description": long}))).refusal();

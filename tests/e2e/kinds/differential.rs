@@ -32,7 +32,7 @@ const DELIBERATE: &[(&str, &str)] = &[
     ("gre to 2^32-1", "use 1 to 2147483647"),
 ];
 
-fn agree(kind: &str) {
+fn assert_admission_agrees(kind: &str) {
     let fixture = KINDS.iter().find(|(name, _)| *name == kind).unwrap().1;
     let world = World::new();
     let (_webhook, objects) = (world.webhook(), world.of(fixture));
@@ -42,7 +42,8 @@ fn agree(kind: &str) {
     for (number, case) in cases.iter().enumerate() {
         let (name, title) = (format!("case-{number}"), text(case, "/case"));
         let Some(spec) = spec_of(case, objects) else { continue };
-        let accepted = case["accepted"].as_bool().unwrap_or_else(|| ask(objects, case));
+        let accepted =
+            case["accepted"].as_bool().unwrap_or_else(|| is_accepted_by_service(objects, case));
         let deliberate = [format!("{kind}: {title}"), title.into()]
             .iter()
             .find_map(|key| DELIBERATE.iter().find(|(t, _)| t == key));
@@ -66,13 +67,19 @@ fn agree(kind: &str) {
                 .unwrap_or_else(|| panic!("{title}: the service accepts it: {}", answer.text));
             assert_contains(&answer.refusal(), reason);
         } else {
-            assert_contains(&answer.refusal(), "spec");
+            let expected = case["refusal"].as_str().unwrap_or_else(|| {
+                panic!(
+                    "{title}: the case lacks a \"refusal\" with the field and reason of {}",
+                    answer.text
+                )
+            });
+            assert_contains(&answer.refusal(), expected);
         }
     }
 }
 
-/// Whether the service accepts a case's request.
-fn ask(objects: Objects, case: &Value) -> bool {
+/// Sends a case's request to the service, and removes what that created.
+fn is_accepted_by_service(objects: Objects, case: &Value) -> bool {
     let answer = objects.try_post(case["body"].clone());
     if !answer.is_ok() {
         return false;
@@ -85,27 +92,29 @@ fn ask(objects: Objects, case: &Value) -> bool {
     accepted
 }
 
-#[test]
-fn runbooks() {
-    agree("runbook");
+/// Makes a test for each kind, from its name among the cases.
+macro_rules! tests {
+    ($($test:ident: $kind:literal,)*) => {
+        $(
+            #[test]
+            fn $test() {
+                assert_admission_agrees($kind);
+            }
+        )*
+
+        #[test]
+        fn every_kind_of_resource_has_cases_and_a_test() {
+            assert_eq!(KINDS.iter().map(|(name, _)| *name).collect::<Vec<_>>(), [$($kind),*]);
+            let listed = KINDS.iter().map(|(_, fixture)| *fixture);
+            assert_eq!(fixtures::names(listed), fixtures::names(fixtures::RESOURCES.to_vec()));
+        }
+    };
 }
 
-#[test]
-fn segment_ranges() {
-    agree("network_segment_range");
-}
-
-#[test]
-fn deploy_templates() {
-    agree("deploy_template");
-}
-
-#[test]
-fn router_flavors() {
-    agree("flavor");
-}
-
-#[test]
-fn subnet_pools() {
-    agree("subnetpool");
+tests! {
+    runbooks: "runbook",
+    deploy_templates: "deploy_template",
+    segment_ranges: "network_segment_range",
+    router_flavors: "flavor",
+    subnet_pools: "subnetpool",
 }

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod differential;
+mod lists;
 mod nautobot;
 mod router_flavors;
 mod runbooks;

@@ -135,7 +135,7 @@ fn pool_follows_nautobot_and_survives_it() {
     ];
     for (changes, reason, message) in refusals {
         pools.create("bad", &spec(2, changes));
-        assert_contains(&pools.says("bad", reason), message);
+        pools.wait_for_message("bad", reason, message);
         pools.delete("bad");
     }
     assert_eq!((world.neutron.take_writes().len(), stranger.calls().len()), (0, 0));
@@ -147,15 +147,15 @@ fn pool_follows_nautobot_and_survives_it() {
     let id = pools.sync("a", &spec(1, merged(all, prefixes(&[1, 2]))));
     let link =
         format!("{}/ipam/prefixes/1ab00000-0000-4000-8000-000000000002/", nautobot.proxy.url);
-    assert_eq!(pools.reason("a", "Reconciled")["prefixes"][1]["url"], link);
+    assert_eq!(pools.wait_for_status("a", "Reconciled")["prefixes"][1]["url"], link);
     assert_eq!(pools.resource(&id).unwrap()["prefixes"], json!(["192.0.2.0/24"]));
-    pools.expect_silence();
+    pools.expect_no_writes();
     nautobot.save();
 
     let empty = Fault::Answer(200, Vec::new(), json!({"count": 0, "results": []}).to_string());
     for (fault, reason) in [(empty, "NautobotPrefixMissing"), (Fault::status(502), "Unavailable")] {
         nautobot.proxy.fault(fault, |_| true);
-        pools.says("a", reason);
+        pools.wait_for_reason("a", reason);
     }
     assert_eq!(world.neutron.take_writes(), [""; 0]);
     pools.delete("a");

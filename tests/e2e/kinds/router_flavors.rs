@@ -73,7 +73,7 @@ fn other_peoples_profile_is_used_while_it_fits_and_never_deleted() {
     assert_eq!(bound(flavors, &id), json!([theirs["id"]]));
     flavors.edit("a", flavors.variant(1, 1));
     flavors.ready("a");
-    flavors.resyncs();
+    flavors.wait_for_resyncs();
     flavors.delete("a");
     flavors.gone("a");
     assert_eq!(Flavors::profiles(&world), [theirs]);
@@ -88,7 +88,7 @@ fn flavor_that_a_router_uses_keeps_all_its_profiles() {
     let id = flavors.sync("a", &flavors.spec_with(1, json!({"service_profiles": profiles})));
     let router = Neutron.post("routers", json!({"router": {"flavor_id": id}}));
     flavors.delete("a");
-    assert_contains(&flavors.says("a", "InUse"), "FlavorInUse");
+    flavors.wait_for_message("a", "InUse", "FlavorInUse");
     reconciler.expect_metric("prune_total", &[flavors.label(), "blocked"], 1);
     assert_eq!(bound(flavors, &id).as_array().unwrap().len(), 2);
 
@@ -105,8 +105,9 @@ fn unknown_driver_is_named_and_the_old_profile_stays() {
     let id = flavors.sync("a", &flavors.spec(1));
     let before = bound(flavors, &id);
     flavors.edit("a", json!({"service_profiles": [{"driver": "no.such.Driver"}]}));
-    assert_contains(
-        &flavors.says("a", "Invalid"),
+    flavors.wait_for_message(
+        "a",
+        "Invalid",
         "\"no.such.Driver\"; correct it, or add it under [service_providers]",
     );
     assert_eq!(bound(flavors, &id), before);
@@ -129,7 +130,7 @@ fn copy_of_our_profile_is_never_deleted_and_one_of_the_first_release_is() {
     let mut copies = vec![create(&ours["metainfo"]), create(&unbound)];
     let old = json!({"service_profile": {"id": create(&unbound)}});
     flavors.annotate("a", "paused", "true");
-    flavors.says("a", "Paused");
+    flavors.wait_for_reason("a", "Paused");
     Neutron.post(&format!("flavors/{id}/service_profiles"), old);
     flavors.delete("a");
     flavors.annotate("a", "paused", "false");

@@ -12,10 +12,10 @@ fn project_scope_syncs_once_and_cannot_publish() {
     let id = runbooks.sync("a", &runbooks.spec_with(1, Objects::using("manager")));
     assert_eq!(runbooks.resource(&id).unwrap()["owner"], LAB.keystone_id("projects", "tenant"));
     assert_eq!(world.ironic.take_writes(), ["POST", "PUT"]);
-    runbooks.resyncs();
+    runbooks.wait_for_resyncs();
 
     runbooks.edit("a", json!({"public": true}));
-    assert_contains(&runbooks.says("a", "Forbidden"), "spec.public: true needs system scope");
+    runbooks.wait_for_message("a", "Forbidden", "spec.public: true needs system scope");
     assert_eq!(world.ironic.take_writes(), [""; 0]);
 }
 
@@ -29,12 +29,12 @@ fn masked_password_is_sent_again_only_for_a_new_generation() {
     world.ironic.take_writes();
     reconciler.stop();
     let _reconciler = runbooks.reconciler(&[]);
-    runbooks.resyncs();
+    runbooks.wait_for_resyncs();
     assert_eq!(world.ironic.take_writes(), [""; 0]);
 
     runbooks.edit("a", runbooks.spec(1).to_string().replace(SECRET, "rotated").parse().unwrap());
     runbooks.ready("a");
-    runbooks.resyncs();
+    runbooks.wait_for_resyncs();
     assert_eq!(world.ironic.count(|call| call.body.to_string().contains("rotated")), 1);
     assert_eq!(world.ironic.take_writes(), ["PATCH"]);
 }
@@ -91,7 +91,7 @@ fn foreign_extra_survives_and_a_dropped_entry_goes() {
     let _reconciler = runbooks.reconciler(&[]);
     let id =
         runbooks.sync("a", &runbooks.spec_with(1, json!({"extra": {"a.b/c": 1, "team": "x"}})));
-    runbooks.tamper(&id, json!({"extra/theirs": true}));
+    runbooks.edit_resource(&id, json!({"extra/theirs": true}));
     for (dropped, left) in
         [("team", json!({"a.b/c": 1, "theirs": true})), ("a.b/c", json!({"theirs": true}))]
     {
@@ -125,7 +125,7 @@ fn below_1_115_disable_ramdisk_is_never_patched() {
     let id = runbooks.sync("a", &runbooks.spec(1));
     world.ironic.take_writes();
     runbooks.edit("a", json!({"disableRamdisk": true}));
-    assert_contains(&runbooks.says("a", "Unsupported"), &format!("delete runbook {id}"));
+    runbooks.wait_for_message("a", "Unsupported", &format!("delete runbook {id}"));
     assert_eq!(world.ironic.take_writes(), [""; 0]);
     runbooks.remove(&id).ok();
     assert_eq!(runbooks.resource(&runbooks.ready("a")).unwrap()["disable_ramdisk"], true);
@@ -143,14 +143,14 @@ fn below_1_112_a_runbook_syncs_if_its_name_is_its_trait() {
     runbooks.edit("old", json!({"steps": runbooks.variant(1, 1)["steps"]}));
     runbooks.ready("old");
     runbooks.create("new", &runbooks.spec(2));
-    assert_contains(&runbooks.says("new", "Unsupported"), "API 1.112, and this one offers 1.111");
+    runbooks.wait_for_message("new", "Unsupported", "API 1.112, and this one offers 1.111");
     let version = |call: &proxy::Call| call.headers.get("X-OpenStack-Ironic-API-Version").cloned();
     assert_eq!(world.ironic.count(|call| version(call).is_some_and(|sent| sent != "1.111")), 0);
-    runbooks.expect_silence();
+    runbooks.expect_no_writes();
 
     // After an upgrade it needs its trait to be runnable.
     reconciler.stop();
-    world.ironic.mend();
+    world.ironic.clear_faults();
     let _reconciler = runbooks.reconciler(&[]);
     runbooks.ready("new");
     until(
@@ -170,7 +170,7 @@ fn ironic_without_runbooks_never_means_gone() {
     world.offer_ironic_up_to("1.91");
     let _reconciler = runbooks.reconciler(&[]);
     runbooks.delete("a");
-    assert_contains(&runbooks.says("a", "Unsupported"), "API 1.92, and this one offers 1.91");
+    runbooks.wait_for_message("a", "Unsupported", "API 1.92, and this one offers 1.91");
 }
 
 #[test]
@@ -181,7 +181,7 @@ fn refused_steps_leave_the_runbook_runnable() {
     let id = runbooks.sync("a", &runbooks.spec(1));
     world.ironic.fault(Fault::status(403), |call| call.method == "PATCH");
     runbooks.edit("a", runbooks.variant(1, 1));
-    runbooks.says("a", "Forbidden");
+    runbooks.wait_for_reason("a", "Forbidden");
     assert!(Runbooks.matches(&runbooks.spec(1), &runbooks.resource(&id).unwrap()));
 }
 
@@ -208,19 +208,19 @@ fn masked_arguments_that_someone_sent_back_are_sent_again() {
                 .count(|call| call.method == "PATCH" && call.body.to_string().contains(SECRET))
         };
         reconciler.stop();
-        objects.tamper(
+        objects.edit_resource(
             &id,
             json!({"steps": objects.resource(&id).unwrap()["steps"], "extra/by": "hand"}),
         );
         let reconciler = objects.reconciler(&[]);
         objects.expect_event("a", "DriftRepaired");
         assert_eq!(resends(), 1);
-        objects.expect_silence();
+        objects.expect_no_writes();
 
         // A patch of the steps alone leaves no trace, so they are also sent now and then.
         reconciler.stop();
         let shown = objects.resource(&id).unwrap();
-        objects.tamper(&id, json!({"steps": shown["steps"]}));
+        objects.edit_resource(&id, json!({"steps": shown["steps"]}));
         assert_eq!(objects.resource(&id), Some(shown));
         let reconciler = objects.reconciler(&["--resend-secrets=2s"]);
         eventually("two resends", || resends() >= 2);

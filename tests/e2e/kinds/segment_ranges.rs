@@ -17,7 +17,7 @@ fn name_of_241_characters_syncs_and_one_of_242_is_refused() {
     let id = ranges.sync(&object, &named(241));
     assert_eq!(text(&ranges.resource(&id).unwrap(), "/name").chars().count(), 255);
     ranges.expect_event(&object, "Created");
-    ranges.expect_silence();
+    ranges.expect_no_writes();
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn range_in_use_keeps_its_finalizer_until_it_is_free() {
     let network = Neutron.post("networks", json!({"network": network}));
 
     ranges.delete("a");
-    assert_contains(&ranges.says("a", "InUse"), "NetworkSegmentRangeReferencedByProject");
+    ranges.wait_for_message("a", "InUse", "NetworkSegmentRangeReferencedByProject");
     ranges.expect_event("a", "InUse");
     eventually("retries", || world.neutron.count(|call| call.method == "DELETE") >= 3);
     reconciler.expect_metric("prune_total", &[ranges.label(), "blocked"], 1);
@@ -64,7 +64,7 @@ fn immutable_change_is_a_conflict_if_it_gets_past_admission_and_refused_otherwis
         ranges.edit("a", spec.clone());
         ranges.ready("a");
         ranges.edit("a", change.clone());
-        assert_contains(&ranges.says("a", "Conflict"), &format!("spec.{field} is"));
+        ranges.wait_for_message("a", "Conflict", &format!("spec.{field} is"));
     }
     reconciler.expect_metric("conflicts_total", &[ranges.label(), "immutable"], 4);
 
@@ -112,7 +112,7 @@ fn two_matches_are_a_conflict() {
     let other =
         ranges.post(merged(Ranges.body(&world, 2, ""), json!({"name": ranges.spec(1)["name"]})));
     ranges.create("a", &ranges.spec(1));
-    assert_contains(&ranges.says("a", "Conflict"), &other);
+    ranges.wait_for_message("a", "Conflict", &other);
     reconciler.expect_metric("conflicts_total", &[ranges.label(), "ambiguous"], 1);
     assert_eq!(world.neutron.take_writes(), [""; 0]);
     ranges.remove(&other).ok();
@@ -141,7 +141,7 @@ fn boundary_moves_once_the_neighbour_has_shrunk() {
     ranges.sync("low", &ranges.spec(1));
     ranges.sync("high", &ranges.spec(2));
     ranges.edit("low", json!({"maximum": ranges.spec(2)["minimum"]}));
-    assert_contains(&ranges.says("low", "Conflict"), "overlaps");
+    ranges.wait_for_message("low", "Conflict", "overlaps");
     reconciler.expect_metric("conflicts_total", &[ranges.label(), "overlap"], 1);
     ranges.edit("high", json!({"minimum": ranges.spec(2)["maximum"]}));
     ranges.ready("low");
@@ -153,7 +153,7 @@ fn system_scope_is_refused_before_any_call() {
     let ranges = world.of(&Ranges);
     let _reconciler = ranges.reconciler(&[]);
     ranges.create("a", &ranges.spec_with(1, Objects::using("system")));
-    assert_contains(&ranges.says("a", "Forbidden"), "use a project's admin");
+    ranges.wait_for_message("a", "Forbidden", "use a project's admin");
     assert_eq!(world.neutron.calls().len(), 0);
 }
 
@@ -170,7 +170,7 @@ fn range_is_replaced_by_one_of_another_name_on_the_same_ids() {
             json!({"name": ranges.spec(2)["name"], "shared": false, "project_id": "p"}),
         ),
     );
-    ranges.says("new", "Conflict");
+    ranges.wait_for_reason("new", "Conflict");
     ranges.delete("old");
     assert_ne!(ranges.ready("new"), old);
 }
@@ -188,7 +188,7 @@ fn deletion_that_waits_for_its_turn_can_still_be_called_off() {
     ranges.delete("a");
     eventually("the first look", || world.neutron.count(|call| call.path.contains(&id)) > 0);
     ranges.edit("a", json!({"deletionPolicy": "Orphan"}));
-    world.neutron.mend();
+    world.neutron.clear_faults();
     reconciler.expect_metric("prune_total", &[ranges.label(), "kept"], 1);
     assert!(ranges.resource(&id).is_some());
 }
@@ -204,9 +204,9 @@ fn neutron_that_refuses_a_harmless_change_of_a_busy_range_is_named() {
     let _reconciler = ranges.reconciler(&[]);
     ranges.sync("a", &ranges.variant(1, 1));
     ranges.edit("a", ranges.variant(1, 2));
-    assert_contains(&ranges.says("a", "Unsupported"), "upgrade it to 26.0.6");
+    ranges.wait_for_message("a", "Unsupported", "upgrade it to 26.0.6");
     ranges.edit("a", ranges.variant(1, 0));
-    ranges.says("a", "InUse");
+    ranges.wait_for_reason("a", "InUse");
 }
 
 #[test]

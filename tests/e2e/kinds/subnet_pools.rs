@@ -13,7 +13,7 @@ fn addresses_are_added_and_never_taken_out() {
     let answer = pools.try_edit("a", json!({"prefixes": ["10.0.0.0/24", "10.0.1.7/24"]}));
     assert_contains(&answer.warnings(), r#"is stored as \"10.0.1.0/24\""#);
     assert_eq!(
-        pools.reason("a", "Reconciled")["prefixes"],
+        pools.wait_for_status("a", "Reconciled")["prefixes"],
         json!([{"cidr": "10.0.0.0/24"}, {"cidr": "10.0.1.0/24"}])
     );
     assert_eq!(pools.resource(&id).unwrap()["prefixes"], json!(["10.0.0.0/23"]));
@@ -22,13 +22,9 @@ fn addresses_are_added_and_never_taken_out() {
         "drops addresses",
     );
 
-    pools.tamper(&id, json!({"prefixes": ["10.0.0.0/23", "10.9.0.0/24"]}));
-    until(
-        "a note",
-        || pools.says("a", "Reconciled"),
-        |note| note.contains("more addresses in 10.9.0.0/24"),
-    );
-    pools.expect_silence();
+    pools.edit_resource(&id, json!({"prefixes": ["10.0.0.0/23", "10.9.0.0/24"]}));
+    pools.wait_for_message("a", "Reconciled", "more addresses in 10.9.0.0/24");
+    pools.expect_no_writes();
 }
 
 #[test]
@@ -50,12 +46,12 @@ fn scope_is_created_once_and_never_deleted() {
     assert_eq!([scope_of("b"), scope_of("c")], [scope.clone(), scope]);
 
     pools.create("missing", &scoped(4, json!({"name": "nowhere", "create": false})));
-    assert_contains(&pools.says("missing", "Invalid"), "there is no IPv4 scope \"nowhere\"");
+    pools.wait_for_message("missing", "Invalid", "there is no IPv4 scope \"nowhere\"");
     pools.create(
         "clash",
         &merged(scoped(1, json!({"name": world.name})), json!({"name": pools.spec(5)["name"]})),
     );
-    assert_contains(&pools.says("clash", "Conflict"), "AddressScopePrefixConflict");
+    pools.wait_for_message("clash", "Conflict", "AddressScopePrefixConflict");
     pools.edit("c", json!({"address_scope": null}));
     assert_eq!(scope_of("c"), Value::Null);
     for name in ["a", "b", "c"] {
@@ -81,7 +77,7 @@ fn other_peoples_tags_survive() {
         tags.len() == 51 && tags.contains(&json!("theirs")) && !tags.contains(&json!(many[0])),
         "{tags:?}"
     );
-    pools.expect_silence();
+    pools.expect_no_writes();
 }
 
 #[test]
@@ -106,7 +102,7 @@ fn pool_with_a_subnet_is_in_use() {
         json!({"subnet": {"network_id": network, "subnetpool_id": id, "ip_version": 4}}),
     );
     pools.delete("a");
-    assert_contains(&pools.says("a", "InUse"), "SubnetPoolDeleteError");
+    pools.wait_for_message("a", "InUse", "SubnetPoolDeleteError");
     reconciler.expect_metric("prune_total", &[pools.label(), "blocked"], 1);
     Neutron.delete(&format!("networks/{}", text(&network, ""))).ok();
     pools.gone("a");
@@ -121,7 +117,7 @@ fn other_name_with_other_addresses_is_no_rename() {
     let before = pools.resource(&id);
     let answer = pools.try_edit("a", pools.spec_with(2, json!({"prefixes": ["10.9.0.0/24"]})));
     assert_contains(&answer.warnings(), "a rename cannot carry out");
-    pools.expect("a", "Conflict", "another name and other addresses");
+    pools.wait_for_message("a", "Conflict", "another name and other addresses");
     assert_eq!(pools.resource(&id), before);
 }
 
@@ -150,6 +146,6 @@ fn pool_left_behind_without_a_binding_is_counted_as_an_orphan() {
     pools.delete("o1");
     assert_eq!(pools.ready("o0"), next);
     reconciler.expect_metric("orphans", &[pools.label()], 1);
-    pools.resyncs();
+    pools.wait_for_resyncs();
     assert!(pools.resource(&left).is_some());
 }

@@ -27,8 +27,8 @@ fn arguments_in_ironics_last_error_are_not_repeated() {
     world.ironic.fault(with_step, |call| !call.is_write() && call.path.contains("/nodes"));
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"firmwarePolicy": "WhenManageable"}));
-    machine.want(json!({"SerialNumber": "REFUSED"}));
-    assert_contains(&machine.says("FirmwareFailed"), "*** is wrong");
+    machine.set_settings(json!({"SerialNumber": "REFUSED"}));
+    machine.wait_for_message("FirmwareFailed", "*** is wrong");
     machine.hosts().expect_event(&machine.name, "FirmwareFailed");
     assert!(!json!(machine.hosts().all()).to_string().contains(secret));
     programs::assert_no_secret_shows(&world, &reconciler);
@@ -40,14 +40,13 @@ fn only_differing_settings_are_sent_typed_and_once() {
     let machine = Machine::manageable(&world, 1, HPE);
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"firmware": {"simultaneousMultithreadingEnabled": false}}));
-    machine.want(json!({"QuietBoot": "true", "BootMode": "Uefi", "ProcHyperthreading": "Enabled"}));
-    machine.conditions(["True", "True"]);
-    machine.hosts().edit(&machine.name, json!({"firmwarePolicy": "WhenManageable"}));
-    assert_contains(
-        &machine.says("Reconciled"),
-        "wins over the \"Enabled\" in HostFirmwareSettings",
+    machine.set_settings(
+        json!({"QuietBoot": "true", "BootMode": "Uefi", "ProcHyperthreading": "Enabled"}),
     );
-    machine.hosts().resyncs();
+    machine.wait_for_conditions(["True", "True"]);
+    machine.hosts().edit(&machine.name, json!({"firmwarePolicy": "WhenManageable"}));
+    machine.wait_for_message("Reconciled", "wins over the \"Enabled\" in HostFirmwareSettings");
+    machine.hosts().wait_for_resyncs();
 
     let sent = json!([{"name": "ProcHyperthreading", "value": "Disabled"}, {"name": "QuietBoot", "value": true}]);
     assert_eq!(
@@ -69,7 +68,7 @@ fn only_differing_settings_are_sent_typed_and_once() {
 fn apply_survives_a_kill_before_and_after_each_request() {
     let world = World::new();
     let machine = Machine::manageable(&world, 1, DELL);
-    machine.go(json!({"target": "provide"}), "available");
+    machine.set_provision_state(json!({"target": "provide"}), "available");
     machine.create_host(
         json!({"firmwarePolicy": "WhenIdle", "firmware": {"virtualizationEnabled": false}}),
     );
@@ -80,16 +79,22 @@ fn apply_survives_a_kill_before_and_after_each_request() {
             let _killed = world.of(HOSTS).reconciler(&[]);
             let sent = until(
                 target,
-                || machine.targets(),
+                || machine.requested_targets(),
                 |sent| sent.iter().filter(|it| *it == target).count() == count,
             );
             assert_eq!(sent.last().unwrap(), target);
         }
-        world.ironic.mend();
+        world.ironic.clear_faults();
     }
     let _reconciler = world.of(HOSTS).reconciler(&[]);
-    assert_eq!(machine.hosts().reason(&machine.name, "Reconciled")["provisionState"], "available");
-    assert_eq!(machine.targets(), ["manage", "manage", "clean", "clean", "provide", "provide"]);
+    assert_eq!(
+        machine.hosts().wait_for_status(&machine.name, "Reconciled")["provisionState"],
+        "available"
+    );
+    assert_eq!(
+        machine.requested_targets(),
+        ["manage", "manage", "clean", "clean", "provide", "provide"]
+    );
     assert_eq!(machine.bios()["ProcVirtualization"], "Disabled");
 }
 
@@ -112,18 +117,18 @@ fn hosts_are_changed_one_at_a_time_and_not_in_maintenance() {
             .count()
     };
     eventually("one to go and one to wait", || {
-        waiting() == 1 && machines.iter().any(|it| !it.targets().is_empty())
+        waiting() == 1 && machines.iter().any(|it| !it.requested_targets().is_empty())
     });
-    assert_contains(&machines[2].says("FirmwareDrift"), "in maintenance");
+    machines[2].wait_for_message("FirmwareDrift", "in maintenance");
 
     // The limit holds across a restart too.
     drop(first);
     let _second = world.of(HOSTS).reconciler(&[]);
-    machines[0].hosts().resyncs();
-    assert_eq!(machines.iter().filter(|it| !it.targets().is_empty()).count(), 1);
-    world.ironic.mend();
+    machines[0].hosts().wait_for_resyncs();
+    assert_eq!(machines.iter().filter(|it| !it.requested_targets().is_empty()).count(), 1);
+    world.ironic.clear_faults();
     for machine in &machines[..2] {
-        machine.says("Reconciled");
+        machine.wait_for_reason("Reconciled");
     }
     assert_eq!(
         machines.each_ref().map(|it| it.bios()["SriovGlobalEnable"].take()),
@@ -140,9 +145,9 @@ fn paused_host_is_named_and_deleted_one_keeps_its_turn_while_its_node_is_busy() 
     proxy.fault(Fault::Hang, |call| call.body["target"] == "clean");
     first.create_host(spec.clone());
     let killed = world.of(HOSTS).reconciler(&[]);
-    eventually("the request", || !first.targets().is_empty());
+    eventually("the request", || !first.requested_targets().is_empty());
     drop(killed);
-    proxy.mend();
+    proxy.clear_faults();
 
     // The emulator cleans too quickly to be caught at it.
     let busy = Fault::edit(move |reply| {
@@ -158,24 +163,20 @@ fn paused_host_is_named_and_deleted_one_keeps_its_turn_while_its_node_is_busy() 
     first.hosts().annotate(&first.name, "paused", "true");
     second.create_host(spec);
     let _reconciler = world.of(HOSTS).reconciler(&[]);
-    until(
-        "the holder",
-        || second.says("FirmwareDrift"),
-        |why| why.contains(&format!("{} holds a turn and is Paused", first.name)),
-    );
+    second.wait_for_message("FirmwareDrift", &format!("{} holds a turn and is Paused", first.name));
 
     first.hosts().delete(&first.name);
     first.hosts().annotate(&first.name, "paused", "false");
-    until("the wait", || first.says("FirmwareApplying"), |why| why.contains("let go"));
+    first.wait_for_message("FirmwareApplying", "let go");
     // Nor does a new name for the host end its turn.
     first.hosts().create("renamed", &merged(Objects::using("system"), json!({"node": first.name})));
-    assert_contains(&first.hosts().says("renamed", "FirmwareApplying"), "let go");
-    second.hosts().resyncs();
-    assert!(second.targets().is_empty());
-    proxy.mend();
+    first.hosts().wait_for_message("renamed", "FirmwareApplying", "let go");
+    second.hosts().wait_for_resyncs();
+    assert!(second.requested_targets().is_empty());
+    proxy.clear_faults();
     first.hosts().gone(&first.name);
     first.hosts().ready("renamed");
-    second.says("Reconciled");
+    second.wait_for_reason("Reconciled");
 }
 
 #[test]
@@ -186,16 +187,16 @@ fn request_that_keeps_failing_is_shown_and_an_older_ironic_boots_its_ramdisk() {
     world.offer_ironic_up_to("1.109");
     let _reconciler = world.of(HOSTS).reconciler(&[]);
     first.create_host(json!({}));
-    first.says("Reconciled");
+    first.wait_for_reason("Reconciled");
 
     let no_conductor = json!({"error_message": {"faultstring": "No valid host was found"}});
     let fault = Fault::Answer(404, Vec::new(), no_conductor.to_string());
     world.ironic.fault(fault, |call| call.path.ends_with("/provision"));
     first.hosts().edit(&first.name, spec.clone());
-    assert_contains(&first.says("Unavailable"), "No valid host");
+    first.wait_for_message("Unavailable", "No valid host");
     assert_eq!(first.requests()[0].get("disable_ramdisk"), None);
     second.create_host(spec);
-    second.drifts(&format!("{} holds a turn", first.name));
+    second.wait_for_message("FirmwareDrift", &format!("{} holds a turn", first.name));
 }
 
 #[test]
@@ -204,16 +205,16 @@ fn failed_cleaning_waits_for_a_person() {
     let machine = Machine::manageable(&world, 1, DELL);
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"firmwarePolicy": "WhenManageable"}));
-    machine.want(json!({"SerialNumber": "REFUSED"}));
-    assert_contains(&machine.says("FirmwareFailed"), "the BIOS refuses this serial number");
-    machine.want(json!({"SerialNumber": "FINE"}));
-    machine.hosts().resyncs();
+    machine.set_settings(json!({"SerialNumber": "REFUSED"}));
+    machine.wait_for_message("FirmwareFailed", "the BIOS refuses this serial number");
+    machine.set_settings(json!({"SerialNumber": "FINE"}));
+    machine.hosts().wait_for_resyncs();
     reconciler.expect_metric("firmware_applies_total", &["failed"], 1);
-    assert_eq!(machine.targets(), ["clean"]);
+    assert_eq!(machine.requested_targets(), ["clean"]);
 
     Ironic.delete(&format!("nodes/{}/maintenance", machine.uuid)).ok();
-    machine.go(json!({"target": "manage"}), "manageable");
-    machine.says("Reconciled");
+    machine.set_provision_state(json!({"target": "manage"}), "manageable");
+    machine.wait_for_reason("Reconciled");
     assert_eq!(machine.bios()["SerialNumber"], "FINE");
 }
 
@@ -223,29 +224,29 @@ fn active_node_is_serviced_only_under_always_and_keeps_its_boot_interface() {
     let machine = Machine::manageable(&world, 1, DELL);
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"shard": "cell-1", "bootInterface": "redfish-https"}));
-    machine.says("Reconciled");
+    machine.wait_for_reason("Reconciled");
     assert_eq!(
         (&machine.node()["shard"], &machine.node()["boot_interface"]),
         (&json!("cell-1"), &json!("redfish-https"))
     );
     machine.hosts().edit(&machine.name, json!({"bootInterface": "redfish-virtual-media"}));
-    machine.says("Reconciled");
+    machine.wait_for_reason("Reconciled");
 
-    machine.go(json!({"target": "adopt"}), "active");
+    machine.set_provision_state(json!({"target": "adopt"}), "active");
     machine.hosts().edit(
         &machine.name,
         json!({"firmwarePolicy": "WhenIdle", "firmware": {"sriovEnabled": false}}),
     );
-    machine.drifts("takes firmwarePolicy Always");
+    machine.wait_for_message("FirmwareDrift", "takes firmwarePolicy Always");
     machine.hosts().edit(&machine.name, json!({"firmwarePolicy": "Always"}));
-    machine.says("Reconciled");
+    machine.wait_for_reason("Reconciled");
     assert_eq!(
-        (machine.targets(), machine.bios()["SriovGlobalEnable"].take()),
+        (machine.requested_targets(), machine.bios()["SriovGlobalEnable"].take()),
         (vec!["service".into()], json!("Disabled"))
     );
 
     machine.hosts().edit(&machine.name, json!({"bootInterface": "redfish-https"}));
-    assert_contains(&machine.says("InUse"), "while the node is active");
-    machine.hosts().expect_silence();
+    machine.wait_for_message("InUse", "while the node is active");
+    machine.hosts().expect_no_writes();
     reconciler.stop();
 }

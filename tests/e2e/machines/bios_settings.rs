@@ -14,20 +14,25 @@ fn bad_setting_stops_all_and_is_refused_once_the_schema_is_known() {
     assert_contains(&early.warnings(), "cannot be checked until");
     let _reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"firmwarePolicy": "Always"}));
-    assert_contains(
-        text(&machine.conditions(["False", "True"]), "/conditions/0/message"),
+    until_contains(
+        || {
+            text(&machine.wait_for_conditions(["False", "True"]), "/conditions/0/message")
+                .to_owned()
+        },
         "spec.settings.Nope: this host has no such",
     );
-    assert_contains(&machine.says("Invalid"), "nothing is applied");
+    machine.wait_for_message("Invalid", "nothing is applied");
     machine.settings().expect_event(name, "ValidationFailed");
 
     let bad = json!({"settings": {"Nope": null, "BootMod": "Bios", "EmbeddedSata": "raid", "NumCores": 16, "QuietBoot": 1,
         "SerialNumber": "x".repeat(17), "SysPassword": "hunter2"}});
-    let refusal = until(
-        "the schema",
-        || machine.settings().try_edit(name, bad.clone()).refusal(),
-        |it| it.contains("BootMod"),
+    // Until the webhook has seen the schema it admits anything, so only a dry run may be repeated.
+    let dry_run = format!("{}?dryRun=All", machine.settings().path(name));
+    until_contains(
+        || Service::Kubernetes.call("PATCH", &dry_run, json!({"spec": bad})).text,
+        "did you mean",
     );
+    let refusal = machine.settings().try_edit(name, bad).refusal();
     for part in [
         "did you mean BootMode?",
         "give one of \"Ata\"",
@@ -38,7 +43,7 @@ fn bad_setting_stops_all_and_is_refused_once_the_schema_is_known() {
     ] {
         assert_contains(&refusal, part);
     }
-    assert!(machine.targets().is_empty() && !refusal.contains("hunter2"));
+    assert!(machine.requested_targets().is_empty() && !refusal.contains("hunter2"));
 }
 
 #[test]
@@ -50,7 +55,7 @@ fn schema_is_shared_by_a_model_and_collected_with_its_last_host() {
     machines.iter().for_each(|machine| machine.create_host(json!({})));
     let [a, b, other] = machines
         .each_ref()
-        .map(|it| text(&it.conditions(["True", "False"]), "/schema/name").to_owned());
+        .map(|it| text(&it.wait_for_conditions(["True", "False"]), "/schema/name").to_owned());
     assert!(a == b && a != other);
     let owners = || {
         world

@@ -11,31 +11,34 @@ fn report_shows_drift_and_never_changes_a_node() {
     let machine = Machine::enrol(&world, &world.name, DELL);
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"firmware": {"sriovEnabled": false}}));
-    machine.conditions(["Unknown", "Unknown"]);
-    until(
-        "the cause",
-        || machine.says("FirmwareNotReady"),
-        |why| why.contains("no BIOS settings for the node yet"),
-    );
+    machine.wait_for_conditions(["Unknown", "Unknown"]);
+    machine.wait_for_message("FirmwareNotReady", "no BIOS settings for the node yet");
 
-    machine.go(json!({"target": "manage"}), "manageable");
-    let status = machine.conditions(["True", "False"]);
+    machine.set_provision_state(json!({"target": "manage"}), "manageable");
+    let status = machine.wait_for_conditions(["True", "False"]);
     assert_eq!(
         (&status["settings"]["QuietBoot"], &status["settings"]["SysPassword"]),
         (&json!("false"), &Value::Null)
     );
-    machine.drifts("\"SriovGlobalEnable\", and the node is manageable, which takes firmwarePolicy");
+    machine.wait_for_message(
+        "FirmwareDrift",
+        "\"SriovGlobalEnable\", and the node is manageable, which takes firmwarePolicy",
+    );
     reconciler.expect_metric("resources", &["IronicHost", "FirmwareDrift"], 1);
 
     // Someone else makes the change, through Ironic.
     let step = json!({"interface": "bios", "step": "apply_configuration", "args": {"settings": [{"name": "SriovGlobalEnable", "value": "Disabled"}]}});
-    machine.go(
+    machine.set_provision_state(
         json!({"target": "clean", "disable_ramdisk": true, "clean_steps": [step]}),
         "manageable",
     );
-    machine.says("Reconciled");
-    assert_eq!(machine.conditions(["True", "False"])["settings"]["SriovGlobalEnable"], "Disabled");
-    machine.hosts().expect_silence();
+    machine.wait_for_reason("Reconciled");
+    until(
+        "the new value",
+        || machine.wait_for_conditions(["True", "False"]),
+        |status| status["settings"]["SriovGlobalEnable"] == "Disabled",
+    );
+    machine.hosts().expect_no_writes();
 
     let first = machine.settings().get(&machine.name).unwrap()["metadata"]["uid"].take();
     machine.settings().delete(&machine.name);
@@ -53,7 +56,7 @@ fn report_shows_drift_and_never_changes_a_node() {
         (&after["extra"], &after["provision_updated_at"]),
         (&json!({}), &before["provision_updated_at"])
     );
-    assert!(machine.targets().is_empty() && !world.logs().contains("bios-password"));
+    assert!(machine.requested_targets().is_empty() && !world.logs().contains("bios-password"));
 }
 
 #[test]
@@ -61,7 +64,7 @@ fn child_node_is_found_and_a_missing_crd_is_named() {
     let world = World::new();
     let [parent, child] =
         [1, 2].map(|n| Machine::enrol(&world, &format!("{}-{n}", world.name), DELL));
-    child.hosts().tamper(&child.uuid, json!({"parent_node": parent.uuid}));
+    child.hosts().edit_resource(&child.uuid, json!({"parent_node": parent.uuid}));
     let not_found =
         json!({"kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404});
     world.kubernetes.fault(Fault::Answer(404, Vec::new(), not_found.to_string()), |call| {
@@ -69,7 +72,7 @@ fn child_node_is_found_and_a_missing_crd_is_named() {
     });
     let _reconciler = world.of(HOSTS).reconciler(&[]);
     child.create_host(json!({}));
-    assert_contains(&child.says("Unavailable"), "the CRD of HostFirmwareSettings is not installed");
+    child.wait_for_message("Unavailable", "the CRD of HostFirmwareSettings is not installed");
     assert_contains(
         &child.hosts().marker(&child.uuid),
         &child.hosts().marker_for(&child.name, "adopted"),
@@ -100,7 +103,7 @@ fn second_host_is_a_conflict_and_old_parts_only_warn() {
     world.ironic.fault(aged, |call| call.path.contains("/nodes"));
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"minimumAgentVersion": "9.10"}));
-    let status = machine.hosts().reason(&machine.name, "Reconciled");
+    let status = machine.hosts().wait_for_status(&machine.name, "Reconciled");
     assert_eq!(
         (&status["agentVersion"], &status["conditions"][1]["reason"]),
         (&json!("9.9.1.dev5"), &json!("TooOld"))
@@ -115,16 +118,15 @@ fn second_host_is_a_conflict_and_old_parts_only_warn() {
 
     let hosts = machine.hosts();
     hosts.create("second", &merged(Objects::using("system"), json!({"node": machine.uuid})));
-    assert_contains(
-        &hosts.says("second", "Conflict"),
+    hosts.wait_for_message(
+        "second",
+        "Conflict",
         &format!("belongs to {}/{}", world.name, machine.name),
     );
     hosts.create("missing", &merged(Objects::using("system"), json!({"node": "nowhere"})));
-    assert_contains(&hosts.says("missing", "Invalid"), "sees no node \"nowhere\"");
+    hosts.wait_for_message("missing", "Invalid", "sees no node \"nowhere\"");
     hosts.edit(&machine.name, json!({"firmware": {"sriovEnabled": true}}));
-    assert_contains(
-        &machine.says("Invalid"),
-        "spec.firmware.sriovEnabled: no setting of this host matches",
-    );
+    machine
+        .wait_for_message("Invalid", "spec.firmware.sriovEnabled: no setting of this host matches");
     assert!(Kubernetes.get(&machine.settings().path(""))["items"].as_array().unwrap().len() == 1);
 }

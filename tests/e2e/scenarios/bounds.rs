@@ -11,7 +11,7 @@ fn spec_with_too_many_values_or_faults_gets_a_short_refusal() {
     let huge = runbooks.spec_with(1, empty_settings(430_000));
     runbooks.create("stored", &huge);
     let (_webhook, _reconciler) = (world.webhook(), runbooks.reconciler(&[]));
-    runbooks.expect("stored", "Invalid", "values; the limit is 20000");
+    runbooks.wait_for_message("stored", "Invalid", "values; the limit is 20000");
     for (spec, reason) in [
         (huge, "values; the limit is 20000"),
         (runbooks.spec_with(2, empty_settings(5000)), "more than these 50"),
@@ -46,7 +46,7 @@ fn listing_past_a_limit_is_refused_and_causes_no_write() {
         objects.try_create("a", &objects.spec(2));
         objects.inflate_listings(id, items, padding, is_endless);
         let _reconciler = objects.reconciler(&["--resync=1h", "--log-level=info"]);
-        objects.expect("a", "Unavailable", limit);
+        objects.wait_for_message("a", "Unavailable", limit);
         assert_eq!(objects.proxy().take_writes(), [""; 0]);
     }
 }

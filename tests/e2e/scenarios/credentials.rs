@@ -32,7 +32,7 @@ fn every_form_of_entry_logs_in_once() {
         runbooks.sync(cloud, &runbooks.spec_with(n, Objects::using(cloud)));
     }
     runbooks.sync("second", &runbooks.spec_with(9, Objects::using("ids")));
-    runbooks.resyncs();
+    runbooks.wait_for_resyncs();
     assert_eq!(world.keystone.take_writes().len(), 5);
 }
 
@@ -58,7 +58,7 @@ fn bad_secret_is_named_and_a_mended_one_works_without_a_resync() {
     ]) {
         world.set_secret("clouds", json!({"clouds.yaml": file}));
         runbooks.create(&format!("r{n}"), &runbooks.spec(n));
-        assert_contains(&runbooks.says(&format!("r{n}"), "CredentialsError"), reason);
+        runbooks.wait_for_message(&format!("r{n}"), "CredentialsError", reason);
     }
     world.set_clouds(world.clouds());
     runbooks.ready("r1");
@@ -69,7 +69,7 @@ fn bad_secret_is_named_and_a_mended_one_works_without_a_resync() {
 fn ca_comes_from_the_same_secret() {
     let world = World::new();
     let runbooks = world.of(&Runbooks);
-    let certificate = World::write_pair(&world.directory);
+    let certificate = World::write_key_pair(&world.directory);
     let url = world
         .ironic
         .with_tls(&certificate, &std::fs::read_to_string(world.directory.join("tls.key")).unwrap());
@@ -87,7 +87,7 @@ fn ca_comes_from_the_same_secret() {
     );
     let _reconciler = runbooks.reconciler(&[]);
     runbooks.create("unknown", &runbooks.spec_with(1, Objects::using("unknown")));
-    assert_contains(&runbooks.says("unknown", "Unavailable"), "check cacert");
+    runbooks.wait_for_message("unknown", "Unavailable", "check cacert");
     runbooks.sync("trusted", &runbooks.spec_with(2, Objects::using("trusted")));
     runbooks.sync("unchecked", &runbooks.spec_with(3, Objects::using("unchecked")));
 }
@@ -111,7 +111,7 @@ fn token_is_renewed_before_it_expires() {
 fn token_follows_no_redirect_and_no_link_to_another_host() {
     let world = World::new();
     let runbooks = world.of(&Runbooks);
-    let (first, elsewhere) = (runbooks.by_hand(1, ""), Proxy::before(Ironic));
+    let (first, elsewhere) = (runbooks.by_hand(1, ""), Proxy::in_front_of(Ironic));
     let redirect = Fault::Answer(
         307,
         vec![("Location", format!("{}/v1/runbooks", elsewhere.url))],
@@ -120,7 +120,7 @@ fn token_follows_no_redirect_and_no_link_to_another_host() {
     world.ironic.fault(redirect, proxy::Call::is_listing);
     let _reconciler = runbooks.reconciler(&[]);
     runbooks.create("a", &runbooks.spec(2));
-    assert_contains(&runbooks.says("a", "Unavailable"), "redirects are not followed");
+    runbooks.wait_for_message("a", "Unavailable", "redirects are not followed");
 
     let link = format!("{}/v1/runbooks?marker={first}", elsewhere.url);
     let lead_away = Fault::edit(move |reply| reply.body["next"] = link.as_str().into());

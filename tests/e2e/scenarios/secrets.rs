@@ -16,7 +16,7 @@ fn errors_that_quote_secrets_are_not_repeated() {
     let hide = Fault::edit(|reply| reply.body["public"] = false.into());
     world.ironic.fault(hide, move |call| !call.is_write() && call.path.ends_with(&id));
     runbooks.edit("patched", json!({"public": null, "owner": "p"}));
-    assert_contains(&runbooks.says("patched", "Invalid"), "<withheld>");
+    runbooks.wait_for_message("patched", "Invalid", "<withheld>");
 
     world.ironic.rule(|call| {
         let said = format!("cannot use {SECRET} in {}", call.body);
@@ -25,14 +25,11 @@ fn errors_that_quote_secrets_are_not_repeated() {
         if call.is_write() { Fault::Answer(400, Vec::new(), error.to_string()) } else { Fault::None }
     });
     runbooks.create("echoed", &runbooks.spec(2));
-    assert_contains(
-        &runbooks.says("echoed", "Invalid"),
-        "Ironic answered 400 (for *** cannot use ***",
-    );
+    runbooks.wait_for_message("echoed", "Invalid", "Ironic answered 400 (for *** cannot use ***");
 
     let misplaced = json!([{"interface": "firmware", "step": "update", "order": 1, "args": {"settings": SECRET}}]);
     runbooks.create("invalid", &runbooks.spec_with(3, json!({"steps": misplaced})));
-    runbooks.says("invalid", "Invalid");
+    runbooks.wait_for_reason("invalid", "Invalid");
 
     world.keystone.rule(|call| {
         Fault::Answer(
@@ -42,7 +39,7 @@ fn errors_that_quote_secrets_are_not_repeated() {
         )
     });
     runbooks.create("refused", &runbooks.spec_with(4, Objects::using("manager")));
-    runbooks.says("refused", "CredentialsError");
+    runbooks.wait_for_reason("refused", "CredentialsError");
     runbooks.expect_event("refused", "CredentialsError");
 
     let _webhook = world.webhook();

@@ -271,7 +271,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
         }
     }
 
-    proxies.iter().for_each(|proxy| proxy.mend());
+    proxies.iter().for_each(|proxy| proxy.clear_faults());
     fronts.iter_mut().for_each(Front::check_the_end);
     let (calls, took) = (calls(), started.elapsed().as_secs());
     let ids_checked: usize = fronts.iter().map(|front| front.ids_checked).sum();
@@ -280,7 +280,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
         "seed {seed}: {operations} operations, {kills} kills, {calls} calls, {ids_checked} UUID checks, {took} s"
     );
     for front in fronts.iter().filter(|front| !front.objects.all().is_empty()) {
-        front.objects.expect_silence();
+        front.objects.expect_no_writes();
     }
     assert_no_secret_shows(&world, &reconciler);
 }

@@ -100,7 +100,8 @@ fn directory_is_reloaded_and_a_bad_pair_is_passed_over() {
         std::os::unix::fs::symlink(version, path("..new")).unwrap();
         std::fs::rename(path("..new"), path("..data")).unwrap();
     };
-    let [first, second, third] = ["1", "2", "3"].map(|version| World::write_pair(&path(version)));
+    let [first, second, third] =
+        ["1", "2", "3"].map(|version| World::write_key_pair(&path(version)));
     swap("1");
     for file in ["tls.crt", "tls.key"] {
         std::os::unix::fs::symlink(Path::new("..data").join(file), path(file)).unwrap();

@@ -7,6 +7,6 @@ mod wait;
 
 pub use files::repository;
 pub use json::{merged, text};
-pub use text::assert_contains;
-pub(crate) use wait::PATIENCE;
+pub use text::{assert_contains, until_contains};
+pub(crate) use wait::TIMEOUT;
 pub use wait::{eventually, until};

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
 /// Long enough for a busy machine; a test that passes never waits it out.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const TIMEOUT: Duration = Duration::from_secs(90);
 
 /// Looks until what it sees is `wanted`, and gives that.
 #[track_caller]
@@ -15,7 +15,7 @@ pub fn until<T: Debug>(what: &str, mut look: impl FnMut() -> T, wanted: impl Fn(
         if wanted(&seen) {
             return seen;
         }
-        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}; last saw {seen:#?}");
+        assert!(started.elapsed() < TIMEOUT, "gave up waiting for {what}; last saw {seen:#?}");
         std::thread::sleep(
             (started.elapsed() / 5).clamp(Duration::from_millis(30), Duration::from_millis(400)),
         );

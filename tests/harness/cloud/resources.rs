@@ -87,7 +87,7 @@ impl Objects<'_> {
     }
 
     /// Changes fields of a resource behind the reconciler's back.
-    pub fn tamper(&self, id: &str, fields: Value) {
+    pub fn edit_resource(&self, id: &str, fields: Value) {
         let path = format!("{}/{id}", self.kind.collection());
         let set = |(key, value): (&String, &Value)| json!({"op": "add", "path": format!("/{key}"), "value": value});
         match self.kind.service() {
@@ -104,7 +104,7 @@ impl Objects<'_> {
     /// Gives a resource another marker, behind the reconciler's back.
     pub fn set_marker(&self, id: &str, marker: &str) {
         let is_ironic = self.kind.service() == Service::Ironic;
-        self.tamper(
+        self.edit_resource(
             id,
             json!({if is_ironic { "extra/_openstack_sync" } else { "description" }: marker}),
         );
@@ -116,7 +116,7 @@ impl Objects<'_> {
 
     /// Waits until two whole resyncs have run, as told by the start of a third.
     #[track_caller]
-    pub fn resyncs(&self) {
+    pub fn wait_for_resyncs(&self) {
         let path = format!("/{}?", self.kind.collection());
         let starts = || {
             self.proxy().count(|c: &Call| {
@@ -129,11 +129,11 @@ impl Objects<'_> {
 
     /// Asserts that resyncs write nothing, to OpenStack or to the API server.
     #[track_caller]
-    pub fn expect_silence(&self) {
-        self.resyncs();
+    pub fn expect_no_writes(&self) {
+        self.wait_for_resyncs();
         self.proxy().take_writes();
         self.world.kubernetes.take_writes();
-        self.resyncs();
+        self.wait_for_resyncs();
         assert_eq!(self.proxy().take_writes(), [""; 0], "writes to OpenStack");
         let mut writes = self.world.kubernetes.calls();
         writes.retain(|call| call.is_write() && !call.path.contains("/leases"));

@@ -7,7 +7,7 @@ use crate::lab::PASSWORD;
 use crate::{LAB, World, text};
 
 /// A user of this world's own, who may do everything. Gives its id and its entry for `cloud`.
-pub fn own_admin(world: &World, cloud: &str) -> (String, Value) {
+pub fn create_admin(world: &World, cloud: &str) -> (String, Value) {
     let user = Keystone.post(
         "users",
         json!({"user": {"name": world.name, "password": PASSWORD, "domain_id": "default"}}),

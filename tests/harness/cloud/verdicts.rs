@@ -14,7 +14,9 @@ pub const KINDS: &[(&str, &dyn Fixture)] = &[
     ("subnetpool", &Pools),
 ];
 
-/// The cases of one kind. Those in `more-verdicts.json` are asked of the service here.
+/// The cases of one kind. Each has the request's `body`. In `verdicts.json`, `accepted` is the
+/// service's recorded answer; the cases of `more-verdicts.json` are sent to it on each run. Where
+/// both the service and admission refuse, `refusal` is the field and the reason that we must give.
 pub fn cases(kind: &str) -> Vec<Value> {
     let read = |file| std::fs::read(repository("tests/data").join(file)).unwrap();
     let files = ["verdicts.json", "more-verdicts.json"]

@@ -4,7 +4,7 @@ use openstack_sync_common::model::PREFIX;
 use serde_json::{Value, json};
 
 use crate::Service::Kubernetes;
-use crate::{Answer, Fixture, World, merged, text, until};
+use crate::{Answer, Fixture, World, merged, text, until, until_contains};
 
 /// One kind in one world, from [`World::of`]. The methods for its resources are in `cloud`.
 #[derive(Clone, Copy)]
@@ -80,7 +80,7 @@ impl Objects<'_> {
         self.try_edit(name, changes).ok();
     }
 
-    /// A null removes it.
+    /// `annotation` is without our prefix. A null value removes it.
     pub fn try_annotate(&self, name: &str, annotation: &str, value: impl Into<Value>) -> Answer {
         let annotations = json!({format!("{PREFIX}{annotation}"): value.into()});
         Kubernetes.call(
@@ -99,7 +99,7 @@ impl Objects<'_> {
         Kubernetes.delete(&self.path(name)).ok();
     }
 
-    /// Removes an object past its finalizer.
+    /// Deletes an object and removes its finalizers, so that no reconciler gets to act.
     pub fn force_delete(&self, name: &str) {
         Kubernetes.delete(&self.path(name));
         Kubernetes.call("PATCH", &self.path(name), json!({"metadata": {"finalizers": null}}));
@@ -118,28 +118,31 @@ impl Objects<'_> {
 
     /// Waits for a reason that describes the current generation, and gives the status.
     #[track_caller]
-    pub fn reason(&self, name: &str, reason: &str) -> Value {
+    pub fn wait_for_status(&self, name: &str, reason: &str) -> Value {
         let look =
             || self.get(name).map(|o| (o["metadata"]["generation"].clone(), o["status"].clone()));
-        let says_it = |(generation, status): &(Value, Value)| {
+        let has_reason = |(generation, status): &(Value, Value)| {
             status["observedGeneration"] == *generation
                 && status["conditions"][0]["reason"] == reason
         };
-        until(&format!("{name} to say {reason}"), look, |seen| seen.as_ref().is_some_and(says_it))
-            .unwrap()
-            .1
+        until(&format!("{name} to have the reason {reason}"), look, |seen| {
+            seen.as_ref().is_some_and(has_reason)
+        })
+        .unwrap()
+        .1
     }
 
-    /// Waits for a reason, and gives its message.
+    /// Gives no message, since the first one seen for a reason may not be the last.
     #[track_caller]
-    pub fn says(&self, name: &str, reason: &str) -> String {
-        text(&self.reason(name, reason), "/message").to_owned()
+    pub fn wait_for_reason(&self, name: &str, reason: &str) {
+        self.wait_for_status(name, reason);
     }
 
-    /// Waits for a reason whose message has `part`.
+    /// Waits for a reason whose message has `part`, and gives the message.
     #[track_caller]
-    pub fn expect(&self, name: &str, reason: &str, part: &str) {
-        until(part, || self.says(name, reason), |message| message.contains(part));
+    pub fn wait_for_message(&self, name: &str, reason: &str, part: &str) -> String {
+        let look = || text(&self.wait_for_status(name, reason), "/message").to_owned();
+        until_contains(look, part)
     }
 
     /// Creates an object for each name, with the resources from number 1 on. Gives their ids.
@@ -154,7 +157,8 @@ impl Objects<'_> {
     /// Waits for `Ready`, and gives the resource's id.
     #[track_caller]
     pub fn ready(&self, name: &str) -> String {
-        text(&self.reason(name, "Reconciled"), "/id").to_owned()
+        let status = self.wait_for_status(name, "Reconciled");
+        status["id"].as_str().unwrap_or_else(|| panic!("{name} has no id: {status}")).to_owned()
     }
 
     #[track_caller]
@@ -165,7 +169,10 @@ impl Objects<'_> {
     pub fn events(&self, name: &str) -> Vec<Value> {
         let path = format!("apis/events.k8s.io/v1/namespaces/{}/events", self.world.name);
         let mut events = Kubernetes.get(&path)["items"].as_array().unwrap().clone();
-        events.retain(|event| event["regarding"]["name"] == name);
+        // Objects of different kinds may share a name, as a host and its settings do.
+        events.retain(|event| {
+            event["regarding"]["name"] == name && event["regarding"]["kind"] == self.label()
+        });
         events
     }
 

@@ -8,7 +8,7 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use serde_json::Value;
 
-use crate::{Answer, LAB, text, until};
+use crate::{Answer, LAB, text, until, until_contains};
 
 /// A binary of this workspace, as `make` built it.
 pub fn binary(name: &str) -> Command {
@@ -59,7 +59,7 @@ impl Process {
 
     #[track_caller]
     pub fn wait_for_log(&self, part: &str) {
-        until(part, || self.log(), |log| log.contains(part));
+        until_contains(|| self.log(), part);
     }
 
     /// The address that the flag's port 0 came to.

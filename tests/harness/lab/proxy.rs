@@ -96,7 +96,7 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub fn before(service: Service) -> Self {
+    pub fn in_front_of(service: Service) -> Self {
         Self::to(service.url())
     }
 
@@ -143,7 +143,7 @@ impl Proxy {
         self.rule(move |call| if chosen(call) { fault.clone() } else { Fault::None });
     }
 
-    pub fn mend(&self) {
+    pub fn clear_faults(&self) {
         self.rule(|_| Fault::None);
     }
 

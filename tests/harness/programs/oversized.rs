@@ -9,7 +9,7 @@ use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use serde_json::{Value, json};
 
-use crate::base::PATIENCE;
+use crate::base::TIMEOUT;
 use crate::proxy::Call;
 use crate::{Fault, Objects, Process, Service, World};
 
@@ -60,7 +60,7 @@ pub fn stall(world: &World, webhook: &Process) {
     let head = "POST /validate HTTP/1.1\r\nHost: a\r\nContent-Length: 100\r\n\r\n{";
     let connect = |flag| {
         let stream = TcpStream::connect(webhook.address(flag)).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         stream
     };
     let mut roots = RootCertStore::empty();

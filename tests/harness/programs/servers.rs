@@ -80,7 +80,7 @@ impl World {
     }
 
     /// Writes a new pair into `directory`, and gives the certificate.
-    pub fn write_pair(directory: &Path) -> String {
+    pub fn write_key_pair(directory: &Path) -> String {
         let (certificate, key) = self_signed();
         std::fs::create_dir_all(directory).unwrap();
         std::fs::write(directory.join("tls.key"), key).unwrap();
@@ -90,7 +90,7 @@ impl World {
 
     /// A webhook that the API server calls for this world's namespace.
     pub fn webhook(&self) -> Process {
-        let certificate = Self::write_pair(&self.directory);
+        let certificate = Self::write_key_pair(&self.directory);
         let webhook = self.bare_webhook(&["--tls-dir", self.directory.to_str().unwrap()]);
         webhook.wait_until_ready();
         self.register(&[webhook.address("--listen")], json!(ByteString(certificate.into())));

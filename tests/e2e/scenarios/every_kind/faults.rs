@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use openstack_sync_tests::Service::{Keystone, Kubernetes};
-use openstack_sync_tests::cloud::own_admin;
+use openstack_sync_tests::cloud::create_admin;
 use openstack_sync_tests::lab::PASSWORD;
 use openstack_sync_tests::process::Signal;
 use openstack_sync_tests::scenario::{NO_WRITES, count};
@@ -24,7 +24,7 @@ pub fn lost_reply_to_a_create_makes_one_resource(objects: Objects) {
 
 pub fn rotated_password_revoked_token_and_expired_watch_are_survived(objects: Objects) {
     let (world, cloud) = (objects.world, objects.kind.cloud());
-    let (user, entry) = own_admin(world, cloud);
+    let (user, entry) = create_admin(world, cloud);
     world.set_clouds(json!({cloud: entry}));
     let reconciler = objects.reconciler(&["--prune-orphans"]);
     let id = objects.sync("a", &objects.spec(1));
@@ -38,7 +38,7 @@ pub fn rotated_password_revoked_token_and_expired_watch_are_survived(objects: Ob
     reconciler.expect_metric("reconcile_total", &["error"], 0);
 
     Keystone.call("PATCH", &format!("users/{user}"), json!({"user": {"password": "rotated"}})).ok();
-    objects.says("a", "CredentialsError");
+    objects.wait_for_reason("a", "CredentialsError");
     world.set_clouds(
         json!({cloud: entry.to_string().replace(PASSWORD, "rotated").parse::<Value>().unwrap()}),
     );
@@ -52,7 +52,7 @@ pub fn rotated_password_revoked_token_and_expired_watch_are_survived(objects: Ob
 }
 
 pub fn cloud_that_hangs_holds_up_no_other(objects: Objects) {
-    let (world, hung) = (objects.world, Proxy::before(objects.kind.service()));
+    let (world, hung) = (objects.world, Proxy::in_front_of(objects.kind.service()));
     hung.fault(Fault::Hang, |call| call.path != "/v1");
     let mut clouds = world.clouds();
     let far = json!({"region_name": "Far", "baremetal_endpoint_override": hung.url, "network_endpoint_override": hung.url});
@@ -68,10 +68,10 @@ pub fn cloud_that_hangs_holds_up_no_other(objects: Objects) {
     eventually("a call that hangs", || hung.count(proxy::Call::is_listing) > 0);
 
     let id = objects.sync("a", &objects.spec(1));
-    objects.tamper(&id, objects.kind.vandalism(world, 1));
+    objects.edit_resource(&id, objects.kind.drift(world, 1));
     reconciler.expect_metric("drift_repairs_total", &[objects.label()], 1);
     objects.create("impatient", &objects.spec_with(2, Objects::using("impatient")));
-    assert_contains(&objects.says("impatient", "Unavailable"), "did not answer in time");
+    objects.wait_for_message("impatient", "Unavailable", "did not answer in time");
 }
 
 pub fn calls_are_bounded_and_retry_after_is_honoured(objects: Objects) {
@@ -85,7 +85,7 @@ pub fn calls_are_bounded_and_retry_after_is_honoured(objects: Objects) {
         objects.all().iter().filter(has_finalizer).count() >= 5
     });
     assert!(objects.proxy().count(proxy::Call::is_write) <= 4);
-    objects.proxy().mend();
+    objects.proxy().clear_faults();
     reconciler.expect_metric("resources", &[objects.label(), "Reconciled"], 8);
 
     objects.proxy().take_writes();
@@ -114,10 +114,7 @@ pub fn stored_object_that_does_not_parse_fails_alone_and_can_be_deleted(objects:
 
     let reconciler = objects.reconciler(&[]);
     objects.sync("b", &objects.spec(2));
-    assert_contains(
-        &objects.says("a", "Invalid"),
-        &format!("spec.{name_field}: the value does not fit"),
-    );
+    objects.wait_for_message("a", "Invalid", &format!("spec.{name_field}: the value does not fit"));
     reconciler.expect_metric("resources", &[objects.label(), "Invalid"], 2);
     for name in ["a", "worse"] {
         objects.delete(name);
@@ -145,7 +142,7 @@ pub fn standby_takes_over_and_the_old_leader_starts_no_write(objects: Objects) {
     objects.edit("a", objects.variant(1, 1));
     eventually("the read", || objects.proxy().count(&is_read) > 0);
     frozen.signal(Signal::SIGSTOP);
-    objects.proxy().mend();
+    objects.proxy().clear_faults();
     objects.edit("a", objects.variant(1, 2));
     objects.ready("a");
     killed.expect_metric("leader", &[], 1);
@@ -168,7 +165,7 @@ pub fn sigterm_finishes_the_pass_and_frees_the_lease(objects: Objects) {
     eventually("a write", || objects.proxy().count(proxy::Call::is_write) > 0);
     reconciler.signal(Signal::SIGTERM);
     reconciler.wait_for_log("draining");
-    objects.proxy().mend();
+    objects.proxy().clear_faults();
     assert!(reconciler.exit().success());
     objects.ready("a");
     let lease = format!(
@@ -191,7 +188,7 @@ pub fn dry_run_says_what_it_would_do_and_writes_nothing(objects: Objects) {
     }
 
     let reconciler = objects.reconciler(&["--dry-run"]);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     for deed in ["would create", "would update", "would delete"] {
         reconciler.wait_for_log(deed);
         assert_eq!(reconciler.log().matches(deed).count(), 1);

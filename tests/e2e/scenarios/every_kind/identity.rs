@@ -4,7 +4,7 @@ use openstack_sync_tests::scenario::{NO_WRITES, count};
 use openstack_sync_tests::*;
 
 /// Long enough that nothing is deleted or renamed while a test looks.
-const PATIENT: &[&str] = &["--prune-delay=1h"];
+const LONG_PRUNE_DELAY: &[&str] = &["--prune-delay=1h"];
 
 /// Entry `n` of a list. Neighbours differ in more than their names.
 fn entry(objects: Objects, n: u32) -> Value {
@@ -27,19 +27,19 @@ fn assert_only_markers_changed(objects: Objects, ids: &[String], before: &[Value
 }
 
 pub fn entry_taken_out_of_a_list_deletes_only_its_own_resource(objects: Objects) {
-    let (_webhook, reconciler) = (objects.world.webhook(), objects.reconciler(PATIENT));
+    let (_webhook, reconciler) = (objects.world.webhook(), objects.reconciler(LONG_PRUNE_DELAY));
     let ids = list::<3>(objects);
     let before = ids.each_ref().map(|id| objects.contents(id));
     objects.proxy().take_writes();
     objects.edit("o0", entry(objects, 2));
-    objects.expect("o0", "Conflict", "/o1; this object gets it once");
+    objects.wait_for_message("o0", "Conflict", "/o1; this object gets it once");
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
 
     objects.edit("o1", entry(objects, 3));
     objects.delete("o2");
     objects.gone("o2");
     assert_eq!([objects.ready("o0"), objects.ready("o1")], ids[1..]);
-    objects.expect("o0", "Reconciled", "will be deleted after");
+    objects.wait_for_message("o0", "Reconciled", "will be deleted after");
     assert_only_markers_changed(objects, &ids, &before);
 
     drop(reconciler);
@@ -47,16 +47,16 @@ pub fn entry_taken_out_of_a_list_deletes_only_its_own_resource(objects: Objects)
     reconciler.expect_metric("prune_total", &[objects.label(), "deleted"], 1);
     assert_eq!((objects.resource(&ids[0]), count(objects)), (None, 2));
     assert_contains(&objects.marker(&ids[1]), &objects.marker_for("o0", "created"));
-    objects.expect_silence();
+    objects.expect_no_writes();
 }
 
 pub fn entry_put_in_front_of_a_list_is_a_new_resource(objects: Objects) {
-    let _reconciler = objects.reconciler(PATIENT);
+    let _reconciler = objects.reconciler(LONG_PRUNE_DELAY);
     let ids = list::<2>(objects);
     let before = ids.each_ref().map(|id| objects.contents(id));
     objects.proxy().take_writes();
     objects.edit("o0", entry(objects, 7));
-    objects.expect("o0", "Renaming", "unless an object claims it");
+    objects.wait_for_message("o0", "Renaming", "unless an object claims it");
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
 
     objects.edit("o1", entry(objects, 1));
@@ -76,19 +76,19 @@ pub fn objects_that_swap_names_swap_resources(objects: Objects) {
     objects.edit("o0", entry(objects, 2));
     objects.edit("o1", entry(objects, 1));
     assert_eq!([objects.ready("o1"), objects.ready("o0")], [&*a, &*b]);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     assert_only_markers_changed(objects, &[a, b], &before);
 }
 
 pub fn list_of_adopted_resources_shifts_in_any_order(objects: Objects) {
     let ids = [1, 2].map(|n| objects.by_hand(n, ""));
     let stranger = objects.by_hand(3, "");
-    let reconciler = objects.reconciler(PATIENT);
+    let reconciler = objects.reconciler(LONG_PRUNE_DELAY);
     objects.sync_all(["o0", "o1"]);
     objects.delete("o1");
     objects.gone("o1");
     objects.edit("o0", objects.spec(3));
-    objects.expect("o0", "Conflict", &format!("which is the name of {stranger}"));
+    objects.wait_for_message("o0", "Conflict", &format!("which is the name of {stranger}"));
 
     // The next reconciler cannot tell how soon after the deletion this edit came.
     drop(reconciler);
@@ -114,21 +114,21 @@ pub fn resource_left_behind_keeps_its_policy_and_is_held(objects: Objects) {
 
     objects.edit("o0", objects.spec(3));
     objects.delete("o1");
-    objects.expect("o0", "PruneHeld", &format!("({held}) was left behind"));
+    objects.wait_for_message("o0", "PruneHeld", &format!("({held}) was left behind"));
     drop(reconciler);
     let reconciler = objects.reconciler(&["--prune-limit=10"]);
-    objects.resyncs();
-    assert_eq!(objects.reason("o0", "PruneHeld")["leftBehind"], json!([held]));
+    objects.wait_for_resyncs();
+    assert_eq!(objects.wait_for_status("o0", "PruneHeld")["leftBehind"], json!([held]));
     // It would outlast this deletion, and let the object's own go unasked.
     objects.annotate("o0", "confirm-prune", "true");
-    objects.resyncs();
-    objects.expect("o0", "PruneHeld", &format!("confirm-prune={held}"));
+    objects.wait_for_resyncs();
+    objects.wait_for_message("o0", "PruneHeld", &format!("confirm-prune={held}"));
     objects.annotate("o0", "confirm-prune", &held);
     assert_eq!((objects.ready("o0"), objects.resource(&held)), (last, None));
     drop(reconciler);
     let _reconciler = objects.reconciler(&flags);
     objects.delete("o0");
-    objects.says("o0", "PruneHeld");
+    objects.wait_for_reason("o0", "PruneHeld");
 }
 
 pub fn copy_of_our_marker_is_not_ours(objects: Objects) {
@@ -139,7 +139,7 @@ pub fn copy_of_our_marker_is_not_ours(objects: Objects) {
     let copies = [objects.by_hand(3, &markers[0]), objects.by_hand(4, &markers[1])];
     let look = || copies.each_ref().map(|id| objects.resource(id));
     let before = look();
-    objects.resyncs();
+    objects.wait_for_resyncs();
     objects.remove(&original).ok();
     let new = until("a new resource", || objects.ready("a"), |id| *id != original);
     assert!(!copies.contains(&new));
@@ -147,8 +147,8 @@ pub fn copy_of_our_marker_is_not_ours(objects: Objects) {
     objects.remove(&new).ok();
     objects.delete("a");
     objects.gone("a");
-    objects.resyncs();
-    objects.resyncs();
+    objects.wait_for_resyncs();
+    objects.wait_for_resyncs();
     assert_eq!(look(), before);
 }
 
@@ -163,7 +163,7 @@ pub fn marker_of_the_first_release_gains_a_binding_and_is_no_drift(objects: Obje
 
     objects.proxy().take_writes();
     let reconciler = objects.reconciler(&[]);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     assert_eq!((objects.marker(&id), objects.proxy().count(proxy::Call::is_write)), (bound, 1));
     assert!(objects.take_writes_beyond_markers(&[id]).is_empty());
     reconciler.expect_metric("drift_repairs_total", &[], 0);
@@ -178,11 +178,11 @@ pub fn refused_edit_costs_no_resource(objects: Objects) {
     objects.proxy().take_writes();
     objects.edit("o0", entry(objects, 7));
     objects.try_edit("o1", bad(1)).refusal();
-    objects.expect("o0", "Renaming", "admission refused \"o1\"");
+    objects.wait_for_message("o0", "Renaming", "admission refused \"o1\"");
 
     objects.edit("o1", entry(objects, 1));
     objects.try_create("o2", &bad(2)).refusal();
-    objects.expect("o1", "Reconciled", "admission refused \"o2\"");
+    objects.wait_for_message("o1", "Reconciled", "admission refused \"o2\"");
     assert_eq!([objects.ready("o1"), objects.sync("o2", &entry(objects, 2))], ids);
     assert_only_markers_changed(objects, &ids, &before);
 }
@@ -218,7 +218,7 @@ pub fn copy_from_before_bindings_is_adopted_like_any_stranger(objects: Objects) 
     assert_contains(&objects.marker(&copy), &objects.marker_for("b", "adopted"));
 
     let copy = objects.by_hand(3, &objects.marker_for("a", "created"));
-    objects.resyncs();
+    objects.wait_for_resyncs();
     objects.edit("a", objects.spec(3));
-    objects.expect("a", "Conflict", &format!("which is the name of {copy}"));
+    objects.wait_for_message("a", "Conflict", &format!("which is the name of {copy}"));
 }

@@ -11,7 +11,7 @@ pub fn resource_is_created_edited_renamed_repaired_and_deleted(objects: Objects)
     assert_contains(&objects.marker(&id), &objects.marker_for("a", "created"));
     objects.expect_event("a", "Created");
     reconciler.expect_metric("resources", &[objects.label(), "Reconciled"], 1);
-    objects.expect_silence();
+    objects.expect_no_writes();
 
     let name_field = objects.kind.info().name_field;
     let renamed = merged(objects.variant(1, 1), json!({name_field: objects.spec(2)[name_field]}));
@@ -22,7 +22,7 @@ pub fn resource_is_created_edited_renamed_repaired_and_deleted(objects: Objects)
     }
     reconciler.expect_metric("drift_repairs_total", &[objects.label()], 0);
 
-    objects.tamper(&id, objects.kind.vandalism(objects.world, 1));
+    objects.edit_resource(&id, objects.kind.drift(objects.world, 1));
     reconciler.expect_metric("drift_repairs_total", &[objects.label()], 1);
     assert!(is_synced(&renamed));
     assert_contains(&objects.marker(&id), &objects.marker_for("a", "created"));
@@ -104,9 +104,9 @@ pub fn failing_object_delays_no_other(objects: Objects) {
     objects.create("invalid", &objects.spec_with(2, json!({name_field: ""})));
     objects.create("lost", &objects.spec_with(3, Objects::using("nowhere")));
     let _reconciler = objects.reconciler(&["--resync=1h"]);
-    assert_contains(&objects.says("refused", "Unavailable"), "answered 500");
-    assert_contains(&objects.says("invalid", "Invalid"), &format!("spec.{name_field}: "));
-    assert_contains(&objects.says("lost", "CredentialsError"), "no cloud \"nowhere\"");
+    objects.wait_for_message("refused", "Unavailable", "answered 500");
+    objects.wait_for_message("invalid", "Invalid", &format!("spec.{name_field}: "));
+    objects.wait_for_message("lost", "CredentialsError", "no cloud \"nowhere\"");
 
     let id = objects.sync("a", &objects.spec(4));
     assert!(objects.kind.matches(&objects.spec(4), &objects.resource(&id).unwrap()));

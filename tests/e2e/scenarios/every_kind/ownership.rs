@@ -27,7 +27,7 @@ pub fn restored_backup_finds_its_resources_and_writes_only_secrets(objects: Obje
 
     objects.proxy().take_writes();
     let reconciler = objects.reconciler(&[]);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     assert_eq!([objects.ready("a"), objects.ready("b")], ids);
     assert_eq!(
         objects.proxy().take_writes(),
@@ -47,7 +47,7 @@ pub fn object_is_renamed_in_either_order(objects: Objects) {
     assert_contains(&objects.marker(&id), &objects.marker_for("b", "created"));
 
     objects.delete("b");
-    objects.says("b", "Deleting");
+    objects.wait_for_reason("b", "Deleting");
     assert_eq!(objects.sync("c", &objects.spec(1)), id);
     objects.gone("b");
     assert_contains(&objects.marker(&id), &objects.marker_for("c", "created"));
@@ -59,15 +59,12 @@ pub fn claimed_resource_is_not_deleted_even_if_its_successor_is_stuck(objects: O
     let reconciler = objects.reconciler(&[]);
     let id = objects.sync("a", &objects.spec(1));
     objects.create("b", &objects.variant(1, 1));
-    assert_contains(
-        &objects.says("b", "Conflict"),
-        &format!("belongs to {}/a", objects.world.name),
-    );
+    objects.wait_for_message("b", "Conflict", &format!("belongs to {}/a", objects.world.name));
     reconciler.expect_metric("conflicts_total", &[objects.label(), "owned"], 1);
     objects.annotate("b", "paused", "true");
-    objects.says("b", "Paused");
+    objects.wait_for_reason("b", "Paused");
     objects.delete("a");
-    assert_contains(&objects.says("a", "Deleting"), "/b to take over");
+    objects.wait_for_message("a", "Deleting", "/b to take over");
 
     objects.annotate("b", "paused", "false");
     assert_eq!(objects.ready("b"), id);
@@ -79,9 +76,9 @@ pub fn second_instance_writes_nothing_until_it_may_take_over(objects: Objects) {
     let id = objects.by_hand(1, theirs);
     let reconciler = objects.reconciler(&[]);
     objects.create("a", &objects.spec_with(1, json!({"deletionPolicy": "Delete"})));
-    assert_contains(&objects.says("a", "Conflict"), "other/name of instance first");
+    objects.wait_for_message("a", "Conflict", "other/name of instance first");
     objects.annotate("a", "take-over", "third");
-    objects.resyncs();
+    objects.wait_for_resyncs();
     reconciler.expect_metric("conflicts_total", &[objects.label(), "foreign_instance"], 1);
     objects.delete("a");
     objects.gone("a");
@@ -94,9 +91,9 @@ pub fn second_instance_writes_nothing_until_it_may_take_over(objects: Objects) {
 
     // When the first takes it back, deleting our object leaves it alone.
     objects.annotate("a", "take-over", "first");
-    objects.resyncs();
+    objects.wait_for_resyncs();
     objects.set_marker(&id, theirs);
-    objects.says("a", "Conflict");
+    objects.wait_for_reason("a", "Conflict");
     objects.delete("a");
     objects.gone("a");
     assert_eq!(objects.marker(&id), theirs);
@@ -106,8 +103,8 @@ pub fn resource_of_an_unwatched_namespace_is_a_conflict(objects: Objects) {
     objects.by_hand(1, &format!("[openstack-sync/v1 {} unwatched/a created]", objects.world.name));
     let reconciler = objects.reconciler(&["--prune-orphans"]);
     objects.create("a", &objects.spec(1));
-    assert_contains(&objects.says("a", "Conflict"), "not watched");
-    objects.resyncs();
+    objects.wait_for_message("a", "Conflict", "not watched");
+    objects.wait_for_resyncs();
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
     reconciler.expect_metric("conflicts_total", &[objects.label(), "owned"], 1);
 }
@@ -115,15 +112,15 @@ pub fn resource_of_an_unwatched_namespace_is_a_conflict(objects: Objects) {
 pub fn competing_writer_is_reported_and_not_fought(objects: Objects) {
     let reconciler = objects.reconciler(&[]);
     let id = objects.sync("a", &objects.spec(1));
-    let vandalise = || objects.tamper(&id, objects.kind.vandalism(objects.world, 1));
+    let cause_drift = || objects.edit_resource(&id, objects.kind.drift(objects.world, 1));
     for repairs in 1..=3 {
-        vandalise();
+        cause_drift();
         reconciler.expect_metric("drift_repairs_total", &[objects.label()], repairs);
     }
     objects.proxy().take_writes();
-    vandalise();
-    assert_contains(&objects.says("a", "CompetingWriter"), "stop the other writer");
-    objects.resyncs();
+    cause_drift();
+    objects.wait_for_message("a", "CompetingWriter", "stop the other writer");
+    objects.wait_for_resyncs();
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
     reconciler.expect_metric("conflicts_total", &[objects.label(), "competing_writer"], 1);
 
@@ -162,7 +159,7 @@ pub fn other_cloud_is_not_written_to_until_it_is_accepted(objects: Objects) {
     objects.world.set_clouds(clouds);
     objects.proxy().take_writes();
     objects.edit("a", objects.variant(1, 1));
-    let message = objects.says("a", "CloudChanged");
+    let message = objects.wait_for_message("a", "CloudChanged", "accept-cloud=");
     objects.annotate("a", "accept-cloud", "another");
     reconciler.expect_metric("conflicts_total", &[objects.label(), "cloud_changed"], 1);
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
@@ -175,11 +172,11 @@ pub fn paused_object_is_neither_synced_nor_pruned(objects: Objects) {
     let reconciler = objects.reconciler(&[]);
     let id = objects.sync("a", &objects.spec(1));
     objects.annotate("a", "paused", "true");
-    objects.says("a", "Paused");
+    objects.wait_for_reason("a", "Paused");
     objects.proxy().take_writes();
     objects.edit("a", objects.variant(1, 1));
     objects.delete("a");
-    objects.says("a", "Paused");
+    objects.wait_for_reason("a", "Paused");
     reconciler.expect_metric("prune_pending", &[objects.label()], 1);
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
 
@@ -197,7 +194,7 @@ pub fn failed_adoption_leaves_the_object_free(objects: Objects) {
         .fault(Fault::status(503), move |call| call.is_write() && call.path.contains(&path));
     let _reconciler = objects.reconciler(&["--resync=1h"]);
     objects.create("a", &objects.spec(1));
-    objects.says("a", "Unavailable");
+    objects.wait_for_reason("a", "Unavailable");
     objects.edit("a", objects.spec(2));
     assert_ne!(objects.ready("a"), id);
     assert_eq!(objects.resource(&id), before);
@@ -213,10 +210,10 @@ pub fn object_belongs_to_one_of_two_instances(objects: Objects) {
         let is_said = |it: &Value| text(it, "/note").contains("leaves this object alone");
         until("the other to say so", || objects.events(name), |all| all.iter().any(is_said));
     }
-    objects.expect_silence();
+    objects.expect_no_writes();
     assert_eq!(count(objects), 3);
 
-    let has_it = objects.reason("a", "Reconciled")["instance"].take();
+    let has_it = objects.wait_for_status("a", "Reconciled")["instance"].take();
     let other = if has_it == first { &second } else { first };
     objects.annotate("a", "take-over", other);
     until("the take-over", || objects.marker(&ids[0]), |it| it.contains(&format!("v1 {other} ")));

@@ -31,7 +31,7 @@ pub fn deleting_the_namespace_keeps_the_cloud(objects: Objects) {
     objects.gone("a");
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
     assert_contains(&objects.marker(&id), &objects.marker_for("a", "created"));
-    assert_contains(&reconciler.log(), "the namespace is being deleted");
+    reconciler.wait_for_log("the namespace is being deleted");
 }
 
 pub fn nothing_is_deleted_while_the_api_server_cannot_rule_out_a_teardown(objects: Objects) {
@@ -42,10 +42,10 @@ pub fn nothing_is_deleted_while_the_api_server_cannot_rule_out_a_teardown(object
         .kubernetes
         .fault(Fault::status(500), |call| call.path.contains("customresourcedefinitions"));
     objects.delete("a");
-    assert_contains(&objects.says("a", "Unavailable"), "the API server failed");
+    objects.wait_for_message("a", "Unavailable", "the API server failed");
     reconciler.expect_metric("prune_total", &[objects.label(), "failed"], 1);
     assert_eq!(count(objects), 1);
-    objects.world.kubernetes.mend();
+    objects.world.kubernetes.clear_faults();
     objects.gone("a");
     assert_eq!(count(objects), 0);
 }
@@ -60,12 +60,12 @@ pub fn wave_of_deletions_is_held_across_a_restart(objects: Objects) {
     }
     let reconciler = objects.reconciler(&flags);
     for name in ["a", "b", "c"] {
-        let status = objects.reason(name, "PruneHeld");
+        objects.wait_for_message(name, "PruneHeld", "confirm-prune=true; to keep it, with ");
+        let status = objects.wait_for_status(name, "PruneHeld");
         assert_eq!(
             (text(&status, "/conditions/1/type"), text(&status, "/conditions/1/status")),
             ("PruneHeld", "True")
         );
-        assert_contains(text(&status, "/message"), "confirm-prune=true; to keep it, with ");
     }
     reconciler.expect_metric("prune_total", &[objects.label(), "held"], 3);
 
@@ -76,8 +76,8 @@ pub fn wave_of_deletions_is_held_across_a_restart(objects: Objects) {
     // Alone, and with the others forgotten, it would be within the limit.
     drop(reconciler);
     let reconciler = objects.reconciler(&flags);
-    objects.resyncs();
-    objects.says("c", "PruneHeld");
+    objects.wait_for_resyncs();
+    objects.wait_for_reason("c", "PruneHeld");
     reconciler.expect_metric("prune_pending", &[objects.label()], 1);
     reconciler.expect_metric("prune_total", &[objects.label(), "held"], 0);
     assert_eq!([a, b, c].map(|id| objects.resource(&id).is_some()), [false, true, true]);
@@ -91,11 +91,11 @@ pub fn hold_covers_those_whose_cloud_is_out_of_reach(objects: Objects) {
     objects.delete("near");
     objects.delete("far");
     let _reconciler = objects.reconciler(&["--prune-limit=1"]);
-    objects.says("far", "CredentialsError");
+    objects.wait_for_reason("far", "CredentialsError");
     objects.edit("near", json!({"deletionPolicy": "Orphan"}));
     objects.gone("near");
     objects.edit("far", Objects::using(objects.kind.cloud()));
-    objects.says("far", "PruneHeld");
+    objects.wait_for_reason("far", "PruneHeld");
 }
 
 pub fn deletions_add_up_and_the_last_of_a_kind_is_held(objects: Objects) {
@@ -106,7 +106,7 @@ pub fn deletions_add_up_and_the_last_of_a_kind_is_held(objects: Objects) {
         objects.gone(name);
     }
     objects.delete("c");
-    assert_contains(&objects.says("c", "PruneHeld"), "every resource of this kind");
+    objects.wait_for_message("c", "PruneHeld", "every resource of this kind");
     reconciler.expect_metric("prune_total", &[objects.label(), "held"], 1);
 }
 
@@ -117,13 +117,13 @@ pub fn deletion_waits_for_its_secret_and_for_its_cloud(objects: Objects) {
     objects.edit("kept", json!({"deletionPolicy": "Orphan"}));
     objects.delete("kept");
     objects.delete("a");
-    assert_contains(&objects.says("a", "CredentialsError"), "/clouds: it does not exist");
+    objects.wait_for_message("a", "CredentialsError", "/clouds: it does not exist");
     objects.gone("kept");
 
     objects.proxy().fault(Fault::status(503), |_| true);
     objects.world.set_clouds(objects.world.clouds());
-    assert_contains(&objects.says("a", "Unavailable"), "503");
-    objects.proxy().mend();
+    objects.wait_for_message("a", "Unavailable", "503");
+    objects.proxy().clear_faults();
     objects.gone("a");
     assert_eq!([a, kept].map(|id| objects.resource(&id).is_some()), [false, true]);
     for result in ["failed", "deleted", "kept"] {
@@ -136,9 +136,9 @@ pub fn scope_that_cannot_see_the_resource_neither_creates_nor_releases(objects: 
     let [id] = objects.sync_all(["a"]);
     objects.proxy().take_writes();
     objects.edit("a", merged(objects.variant(1, 1), Objects::using("manager")));
-    objects.says("a", "Forbidden");
+    objects.wait_for_reason("a", "Forbidden");
     objects.delete("a");
-    objects.says("a", "Forbidden");
+    objects.wait_for_reason("a", "Forbidden");
     reconciler.expect_metric("prune_total", &[objects.label(), "failed"], 1);
     assert_eq!(count(objects), 1);
     assert_eq!(objects.proxy().count(|call| call.method == "POST"), 0);
@@ -152,7 +152,7 @@ pub fn last_look_spares_a_resource_that_changed_hands(objects: Objects) {
     let reconciler = objects.reconciler(&["--resync=1h", "--prune-limit=0"]);
     let [id] = objects.sync_all(["a"]);
     objects.delete("a");
-    objects.says("a", "PruneHeld");
+    objects.wait_for_reason("a", "PruneHeld");
     objects.set_marker(&id, "[openstack-sync/v1 first other/name created]");
     objects.annotate("a", "confirm-prune", "true");
     objects.gone("a");
@@ -172,7 +172,7 @@ pub fn orphans_are_counted_and_deleted_only_when_asked(objects: Objects) {
         [&[][..], &["--prune-orphans", "--prune-limit=1"], &["--prune-orphans", "--dry-run"]]
     {
         let reconciler = objects.reconciler(flags);
-        objects.resyncs();
+        objects.wait_for_resyncs();
         reconciler.wait_for_log("is an orphan");
         let expected = (!flags.contains(&"--dry-run")).then_some(2.0);
         assert_eq!(
@@ -190,7 +190,7 @@ pub fn orphans_are_counted_and_deleted_only_when_asked(objects: Objects) {
     objects.annotate("live", "paused", "true");
     objects.force_delete("live");
     reconciler.expect_metric("orphans", &[objects.label()], 2);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     assert_eq!(count(objects), 2);
 }
 
@@ -205,7 +205,11 @@ pub fn emptied_namespace_is_held_though_another_has_the_kind(objects: Objects) {
     ["a", "b", "c"].into_iter().for_each(|name| objects.delete(name));
     let _reconciler = objects.world.cluster_wide_reconciler(&flags);
     for name in ["a", "b", "c"] {
-        objects.expect(name, "PruneHeld", "every resource of this kind in this namespace");
+        objects.wait_for_message(
+            name,
+            "PruneHeld",
+            "every resource of this kind in this namespace",
+        );
     }
     assert_eq!(count(objects), 3);
 }
@@ -220,7 +224,7 @@ pub fn finished_deletions_count_across_a_restart(objects: Objects) {
     drop(reconciler);
     let _reconciler = objects.reconciler(&["--prune-limit=2"]);
     objects.delete("c");
-    objects.expect("c", "PruneHeld", "more than 2");
+    objects.wait_for_message("c", "PruneHeld", "more than 2");
 }
 
 pub fn orphan_policy_outlives_its_object(objects: Objects) {
@@ -232,7 +236,7 @@ pub fn orphan_policy_outlives_its_object(objects: Objects) {
     // This one's policy never reaches its marker.
     world.delete_secret("clouds");
     objects.edit("unsynced", orphan);
-    objects.says("unsynced", "CredentialsError");
+    objects.wait_for_reason("unsynced", "CredentialsError");
     objects.delete("unsynced");
     objects.gone("unsynced");
     reconciler.stop();
@@ -243,7 +247,7 @@ pub fn orphan_policy_outlives_its_object(objects: Objects) {
     objects.create("live", &objects.spec(4));
     let reconciler = objects.reconciler(&["--prune-orphans"]);
     reconciler.expect_metric("prune_total", &[objects.label(), "deleted"], 1);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     let exist = [&synced, &unsynced, &default].map(|id| objects.resource(id).is_some());
     assert_eq!(exist, [true, true, false]);
 
@@ -262,7 +266,7 @@ pub fn cancelled_hold_keeps_the_origin(objects: Objects) {
     let reconciler = objects.reconciler(&["--prune-limit=0"]);
     let [id, _] = objects.sync_all(["a", "stays"]);
     objects.delete("a");
-    objects.expect("a", "PruneHeld", "cancel-prune=true");
+    objects.wait_for_message("a", "PruneHeld", "cancel-prune=true");
     objects.proxy().take_writes();
     objects.annotate("a", "cancel-prune", "true");
     objects.gone("a");
@@ -272,7 +276,7 @@ pub fn cancelled_hold_keeps_the_origin(objects: Objects) {
     // However long it takes to come back.
     let reconciler = objects.reconciler(&["--prune-orphans"]);
     reconciler.expect_metric("orphans", &[objects.label()], 1);
-    objects.resyncs();
+    objects.wait_for_resyncs();
     assert_eq!(objects.sync("a", &objects.spec(1)), id);
     objects.delete("a");
     objects.gone("a");
@@ -287,7 +291,7 @@ pub fn annotation_that_is_not_understood_stops_a_deletion(objects: Objects) {
     {
         objects.annotate(name, annotation, value);
         objects.delete(name);
-        objects.expect(name, "Paused", remedy);
+        objects.wait_for_message(name, "Paused", remedy);
     }
     assert_eq!(count(objects), 2);
     objects.try_annotate("a", "pause", Value::Null).ok();
@@ -311,8 +315,8 @@ pub fn orphan_policy_outlives_a_teardown(objects: Objects) {
     reconciler.expect_metric("prune_total", &[objects.label(), "deleted"], 1);
     drop(reconciler);
     let reconciler = objects.world.cluster_wide_reconciler(&flags);
-    objects.resyncs();
-    objects.resyncs();
+    objects.wait_for_resyncs();
+    objects.wait_for_resyncs();
     reconciler.expect_metric("orphans", &[objects.label()], 2);
     assert_eq!(ids.map(|id| objects.resource(&id).is_some()), [true, true, false]);
 }
