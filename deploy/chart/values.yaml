@@ -4,13 +4,14 @@ instance: ""
 # Watch every namespace, instead of the release's.
 clusterWide: false
 
+# The kinds to sync. A kind that is off gets no CRD, no RBAC rules and no admission.
 kinds:
   IronicRunbook: true
   IronicDeployTemplate: true
   NeutronSegmentRange: true
   NeutronRouterFlavor: true
   NeutronSubnetPool: true
-  # With HostFirmwareSettings and FirmwareSchema.
+  # Also switches HostFirmwareSettings and FirmwareSchema.
   IronicHost: true
 
 crds:

@@ -32,11 +32,11 @@ labels: {{- include "openstack-sync.labels" . | nindent 2 }}
 
 {{/* The CRDs of the kinds that are switched on, as a JSON list. */}}
 {{- define "openstack-sync.crds" -}}
+{{- $kinds := .Files.Get "files/kinds.yaml" | fromYaml }}
 {{- $crds := list }}
 {{- range .Files.Get "files/crds.yaml" | trimPrefix "---\n" | splitList "\n---\n" }}
 {{- $crd := fromYaml . }}
-{{- $kind := $crd.spec.names.kind }}
-{{- if get $.Values.kinds (contains "Firmware" $kind | ternary "IronicHost" $kind) }}{{ $crds = append $crds $crd }}{{ end }}
+{{- if get $.Values.kinds (get $kinds $crd.spec.names.kind).switch }}{{ $crds = append $crds $crd }}{{ end }}
 {{- end }}
 {{- if not $crds }}{{ fail "every kind is switched off; set one of kinds.* to true" }}{{ end }}
 {{- toJson $crds }}

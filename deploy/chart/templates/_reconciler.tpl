@@ -22,12 +22,11 @@
 
 {{/* In the watched namespaces. */}}
 {{- define "openstack-sync.reconciler.watched" -}}
+{{- $kinds := .Files.Get "files/kinds.yaml" | fromYaml }}
 {{- range include "openstack-sync.crds" . | fromJsonArray }}
-{{- /* Setting an owner can take the right to delete. */}}
-{{- $own := dict "HostFirmwareSettings" "list, watch, create, delete" "FirmwareSchema" "get, create, patch, delete" }}
 - apiGroups: [{{ .spec.group }}]
   resources: [{{ .spec.names.plural }}]
-  verbs: [{{ get $own .spec.names.kind | default "get, list, watch, patch" }}]
+  verbs: [{{ (get $kinds .spec.names.kind).verbs | join ", " }}]
 {{- if (first .spec.versions).subresources }}
 - {apiGroups: [{{ .spec.group }}], resources: [{{ .spec.names.plural }}/status], verbs: [patch]}
 {{- end }}
