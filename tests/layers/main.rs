@@ -26,6 +26,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     (
         "tests/harness",
         &[
+            "samples",
             "scenario",
             "machines",
             "programs",

@@ -4,4 +4,5 @@ mod chart;
 mod generated;
 mod monitoring;
 mod switching;
+mod upgrade;
 mod values;

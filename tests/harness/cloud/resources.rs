@@ -52,18 +52,24 @@ impl Objects<'_> {
         merged(resource, json!({"updated_at": null, "revision_number": null}))
     }
 
-    /// Takes the writes so far. Gives those to any of `ids` that do more than change a marker.
-    pub fn take_writes_beyond_markers(&self, ids: &[String]) -> Vec<Call> {
-        let is_marker = |body: &Value| match body {
+    /// Whether a call writes no field but the one that holds the marker.
+    pub fn writes_only_marker(&self, call: &Call) -> bool {
+        match &call.body {
             Value::Array(patch) => patch.iter().all(|it| it["path"] == "/extra/_openstack_sync"),
-            _ => self
+            body => self
                 .unwrapped(body.clone())
                 .as_object()
                 .is_some_and(|it| it.keys().eq(["description"])),
-        };
+        }
+    }
+
+    /// Takes the writes so far. Gives those to any of `ids` that do more than change a marker.
+    pub fn take_writes_beyond_markers(&self, ids: &[String]) -> Vec<Call> {
         let mut calls = self.proxy().take_calls();
         calls.retain(|call| {
-            call.is_write() && ids.iter().any(|id| call.path.contains(id)) && !is_marker(&call.body)
+            call.is_write()
+                && ids.iter().any(|id| call.path.contains(id))
+                && !self.writes_only_marker(call)
         });
         calls
     }

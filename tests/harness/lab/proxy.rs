@@ -28,6 +28,7 @@ pub struct Call {
 
 #[derive(Debug)]
 pub struct Answered {
+    pub status: StatusCode,
     pub after: Duration,
     /// The body, if the call created something.
     pub created: Option<Bytes>,
@@ -36,6 +37,10 @@ pub struct Answered {
 impl Call {
     pub fn is_write(&self) -> bool {
         self.method != "GET"
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.answered.get().is_some_and(|answer| answer.status.is_success())
     }
 
     pub fn is_listing(&self) -> bool {
@@ -231,7 +236,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
     }
     let Ok(mut body) = response.bytes().await else { return broken() };
     let created = (status == StatusCode::CREATED).then(|| body.clone());
-    call.answered.get_or_init(|| Answered { after: call.at.elapsed(), created });
+    call.answered.get_or_init(|| Answered { status, after: call.at.elapsed(), created });
     match fault {
         Fault::LoseReply => return broken(),
         Fault::Delay(delay) => tokio::time::sleep(delay).await,

@@ -67,6 +67,13 @@ impl World {
         Process::start(self.reconciler_command().args(args), &self.directory)
     }
 
+    /// The same settings for another build of the reconciler.
+    pub fn reconciler_from(&self, program: &Path, args: &[&str]) -> Process {
+        let ours = self.reconciler_command();
+        let settings = ours.get_envs().filter_map(|(name, value)| Some((name, value?)));
+        Process::start(Command::new(program).envs(settings).args(args), &self.directory)
+    }
+
     /// The same for every namespace, so the world must be alone.
     pub fn cluster_wide_reconciler(&self, args: &[&str]) -> Process {
         let mut command = self.reconciler_command();

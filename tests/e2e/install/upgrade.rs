@@ -1,0 +1,184 @@
+//! Today's reconciler takes over what the release at commit 063d867 left behind.
+
+use openstack_sync_tests::fixtures::HOSTS;
+use openstack_sync_tests::samples::{self, Seeded};
+use openstack_sync_tests::scenario::NO_WRITES;
+use openstack_sync_tests::*;
+
+/// Enough slots for every host, so that a repeated request would not be held back by the limit.
+const FLAGS: &[&str] = &["--max-firmware-applies=9"];
+/// The one sample whose status must move on: Ironic has its request, and the answer was lost.
+const APPLYING: &str = "applying-host";
+/// Its stored error quotes a step's arguments, which today's reconciler takes out.
+const CLEAN_FAILED: &str = "clean-failed-host";
+
+/// To record anew, unpack that commit, build its reconciler there, and with a lab up run
+/// `OLD_CHECKOUT=<its folder> cargo test --workspace --test e2e record_samples -- --ignored`.
+#[test]
+#[ignore = "rewrites the samples, and needs a build of the earlier release"]
+fn record_samples() {
+    samples::record(std::env::var("OLD_CHECKOUT").unwrap().as_ref());
+}
+
+/// The fields of `old` that `new` lacks or has changed. New fields are allowed.
+fn lost_fields(path: &str, old: &Value, new: &Value) -> Vec<String> {
+    // These must stay, but may get another value.
+    let may_change =
+        ["/lastSyncTime", "/lastUpdated", "/message"].iter().any(|end| path.ends_with(end));
+    let within =
+        |key: &dyn std::fmt::Display, old, new| lost_fields(&format!("{path}/{key}"), old, new);
+    match (old, new) {
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().flat_map(|(key, old)| within(key, old, &new[key])).collect()
+        }
+        (Value::Array(olds), Value::Array(news)) if olds.len() == news.len() => {
+            (0..olds.len()).flat_map(|n| within(&n, &olds[n], &news[n])).collect()
+        }
+        _ if old == new || may_change && !new.is_null() => Vec::new(),
+        _ => vec![format!("{path}: {old} became {new}")],
+    }
+}
+
+#[track_caller]
+fn assert_nothing_lost(objects: Objects, old: &Value) {
+    let name = text(old, "/metadata/name");
+    let lost = lost_fields("", old, &objects.get(name).unwrap());
+    assert!(lost.is_empty(), "{} {name}: {lost:#?}", objects.label());
+}
+
+fn find<'a, 'w>(all: &'a [Seeded<'w>], name: &str) -> &'a Seeded<'w> {
+    all.iter().find(|sample| sample.name == name).unwrap()
+}
+
+/// A stored object, without the parts of its status that today's reconciler must rewrite.
+fn lasting_part(sample: &str, object: &Value) -> Value {
+    let mut object = object.clone();
+    let is_host = object["kind"] == HOSTS.info().kind;
+    let Some(status) = object.get_mut("status").and_then(Value::as_object_mut) else {
+        return object;
+    };
+    match sample {
+        APPLYING if is_host => {
+            status.retain(|key, _| !["apply", "conditions", "syncStatus"].contains(&&**key))
+        }
+        CLEAN_FAILED if is_host => drop(status["apply"].as_object_mut().unwrap().remove("error")),
+        // `restart_does_not_flip_the_conditions_of_settings` is about these times.
+        _ if !is_host && status.contains_key("settings") => {
+            for condition in status["conditions"].as_array_mut().unwrap() {
+                condition.as_object_mut().unwrap().remove("lastTransitionTime");
+            }
+        }
+        _ => {}
+    }
+    object
+}
+
+/// Waits until the reconciler has been through every kind more than once.
+fn wait_for_every_kind(world: &World) {
+    for kind in fixtures::RESOURCES.iter().chain([&HOSTS]) {
+        world.of(*kind).wait_for_resyncs();
+    }
+}
+
+#[test]
+fn earlier_releases_state_is_read_whole_and_only_markers_are_written() {
+    let world = World::new();
+    let all = samples::seed(&world);
+    let stored = || all.iter().flat_map(|sample| &sample.objects);
+    // Today's CRDs must not prune any field.
+    stored().for_each(|(objects, old)| assert_nothing_lost(*objects, old));
+    // Ironic's periodic power check sets these two on any node.
+    let contents = |sample: &Seeded| {
+        merged(
+            sample.objects[0].0.contents(&sample.id),
+            json!({"health": null, "reservation": null}),
+        )
+    };
+    let (before, profiles) =
+        (all.iter().map(contents).collect::<Vec<_>>(), fixtures::Flavors::profiles(&world));
+
+    let reconciler = world.reconciler(&[FLAGS, &["--prune-orphans"]].concat());
+    let applying = find(&all, APPLYING).machine.as_ref().unwrap();
+    applying.wait_for_reason("Reconciled");
+    // The stored statuses already look final, so the metrics must show that each was looked at.
+    reconciler.expect_metric("resources", &["FirmwareFailed"], 2);
+    reconciler.expect_metric("resources", &["Reconciled"], all.len() as u32 - 2);
+    wait_for_every_kind(&world);
+
+    let mut writes = [world.ironic.calls(), world.neutron.calls()].concat();
+    writes.retain(proxy::Call::is_write);
+    for (sample, before) in all.iter().zip(before) {
+        let (name, (objects, old)) = (&sample.name, &sample.objects[0]);
+        let own: Vec<_> = writes.extract_if(.., |call| call.path.contains(&sample.id)).collect();
+        assert!(own.iter().all(|call| objects.writes_only_marker(call)), "{name}: {own:#?}");
+        // The lab's SQLite sometimes refuses a write, which is then rightly repeated.
+        assert!(own.iter().filter(|call| call.has_succeeded()).count() <= 1, "{name}: {own:#?}");
+        // For a node this includes its provision state, and when that last changed.
+        let after = contents(sample);
+        assert!(after == before, "{name}: {:#?}", lost_fields("", &before, &after));
+        let marker = objects.marker_for(text(old, "/metadata/name"), text(old, "/status/origin"));
+        assert_contains(&objects.marker(&sample.id), &marker);
+        for (objects, old) in &sample.objects {
+            assert_nothing_lost(*objects, &lasting_part(name, old));
+        }
+    }
+    let failed = find(&all, CLEAN_FAILED).machine.as_ref().unwrap();
+    let status = failed.hosts().wait_for_status(&failed.name, "FirmwareFailed");
+    assert_contains(text(&status, "/apply/error"), "the BIOS refuses this serial number");
+    assert!(!status.to_string().contains("REFUSED"), "{status}");
+    assert!(writes.is_empty(), "writes to something else: {writes:#?}");
+    assert_eq!(fixtures::Flavors::profiles(&world), profiles);
+    reconciler.expect_metric("drift_repairs_total", &[], 0);
+
+    assert_stored_records_are_acted_on(&all);
+}
+
+/// A field that is only copied along would pass the checks above, so this makes each one matter.
+fn assert_stored_records_are_acted_on(all: &[Seeded]) {
+    let edited = |name, changes| {
+        let sample = find(all, name);
+        let objects = sample.objects[0].0;
+        objects.edit(name, changes);
+        assert_eq!(objects.ready(name), sample.id);
+        objects.resource(&sample.id).unwrap()
+    };
+    // Only an entry that `status.managedEntries` lists is ever removed.
+    let runbook = edited("created-runbook", json!({"extra": {"team": null}}));
+    assert_eq!((runbook["extra"].get("team"), &runbook["extra"]["tier"]), (None, &json!(1)));
+    let pool = edited("created-pool", json!({"tags": ["ours"]}));
+    assert!(!pool["tags"].as_array().unwrap().contains(&json!("blue")), "{pool}");
+
+    for sample in all.iter().filter(|sample| sample.machine.is_none()) {
+        let (objects, old) = &sample.objects[0];
+        objects.delete(&sample.name);
+        objects.gone(&sample.name);
+        let is_kept = objects.resource(&sample.id).is_some();
+        assert_eq!(is_kept, old["status"]["origin"] == "adopted", "{}", sample.name);
+    }
+}
+
+/// With the BIOS as wanted there is no reason to repeat the request. Here there would be one.
+#[test]
+fn request_that_had_arrived_is_not_repeated_though_the_bios_still_differs() {
+    let world = World::new();
+    let all = samples::seed(&world);
+    let machine = find(&all, APPLYING).machine.as_ref().unwrap();
+    let undo = json!({"interface": "bios", "step": "apply_configuration", "args": {"settings": [{"name": "SriovGlobalEnable", "value": "Enabled"}]}});
+    machine.set_provision_state(
+        json!({"target": "clean", "disable_ramdisk": true, "clean_steps": [undo]}),
+        "manageable",
+    );
+
+    let _reconciler = world.of(HOSTS).reconciler(FLAGS);
+    machine.wait_for_message("FirmwareFailed", "did not stick");
+    machine.hosts().wait_for_resyncs();
+    assert_eq!(machine.requested_targets(), NO_WRITES);
+}
+
+#[test]
+fn a_changed_or_missing_field_counts_as_lost() {
+    let old = json!({"status": {"id": "a", "list": [1], "lastSyncTime": "then"}});
+    let new = json!({"status": {"id": "a", "list": [1], "lastSyncTime": "now", "more": 1}});
+    assert_eq!(lost_fields("", &old, &new), [""; 0]);
+    assert_eq!(lost_fields("", &old, &json!({"status": {"id": "b", "list": []}})).len(), 3);
+}
