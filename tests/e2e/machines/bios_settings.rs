@@ -1,5 +1,7 @@
 //! HostFirmwareSettings and FirmwareSchema objects.
 
+use std::time::Duration;
+
 use openstack_sync_tests::fixtures::{HOSTS, SCHEMAS};
 use openstack_sync_tests::machines::{DELL, HPE, Machine};
 use openstack_sync_tests::*;
@@ -69,4 +71,28 @@ fn schema_is_shared_by_a_model_and_collected_with_its_last_host() {
         until("the garbage collector", owners, |now| *now == left);
     }
     assert!(world.of(SCHEMAS).get(&other).is_some());
+}
+
+#[test]
+fn restart_does_not_flip_the_conditions_of_settings() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({}));
+    machine.wait_for_conditions(["True", "False"]);
+    machine.wait_for_reason("Reconciled");
+    reconciler.stop();
+
+    // The settings are listed before their host, as may happen at any start.
+    let is_host_listing =
+        |call: &proxy::Call| call.is_listing() && call.path.contains("/ironichosts?");
+    world.kubernetes.fault(Fault::Delay(Duration::from_secs(2)), is_host_listing);
+    world.kubernetes.take_calls();
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.hosts().wait_for_resyncs();
+    assert!(world.kubernetes.count(is_host_listing) > 0);
+    let mut writes = world.kubernetes.calls();
+    writes.retain(|call| call.is_write() && call.path.contains("/hostfirmwaresettings/"));
+    let bodies: Vec<_> = writes.iter().map(|call| call.body.to_string()).collect();
+    assert!(bodies.is_empty(), "writes to the settings: {bodies:#?}");
 }
