@@ -30,20 +30,20 @@ log:
   format: json
 
 reconciler:
-  # One leads, and the others stand by.
+  # One replica is the leader, and the others stand by.
   replicas: 2
   resync: 5m
   pruneDelay: 10s
-  # A number, or "off" for no holds.
+  # How many recent deletions are allowed before further ones wait for confirmation, or "off".
   pruneLimit: 10
   pruneOrphans: false
   dryRun: false
   # How many hosts may have their BIOS changed at once.
   maxFirmwareApplies: 1
-  # The only Secrets that it may read. Empty: any, by name, in the watched namespaces.
+  # The only Secrets that the reconciler may read. If empty, any in the watched namespaces.
   secretNames: []
   nautobot:
-    # The only Nautobots that a subnet pool may name, since they are sent a token.
+    # The Nautobot URLs that a subnet pool may use. Others are refused, since a token is sent there.
     urls: []
     # The location that a prefix must have, unless its pool names one.
     location: ""
@@ -51,7 +51,7 @@ reconciler:
     # For 1,000 objects. Add 9Mi for each further 1,000.
     requests: {cpu: 50m, memory: 32Mi}
     limits: {memory: 256Mi}
-  # Such as HTTPS_PROXY.
+  # More environment variables, such as HTTPS_PROXY.
   env: []
   podAnnotations: {}
   podLabels: {}
@@ -65,7 +65,7 @@ webhook:
   certManager:
     # Off: the webhook issues and rotates its own certificate.
     enabled: false
-    # Empty: a CA of the release's own.
+    # If empty, the chart creates a CA for this release.
     issuerRef: {}
   resources:
     requests: {cpu: 10m, memory: 32Mi}

@@ -1,4 +1,4 @@
-//! The webhook: alone, behind the API server, and under a crowd.
+//! The webhook: alone, behind the API server, and with many clients at once.
 
 use std::net::TcpListener;
 use std::process::Command;
@@ -21,8 +21,8 @@ use crate::load::{RANGES, succeed};
 use crate::programs;
 
 const CACHED: [usize; 2] = [1000, 10_000];
-const CROWDS: [usize; 2] = [20, 200];
-const CROWD_TIME: Duration = Duration::from_secs(60);
+const CLIENT_COUNTS: [usize; 2] = [20, 200];
+const CONCURRENT_TIME: Duration = Duration::from_secs(60);
 const SAMPLES_ALONE: usize = 20_000;
 const SAMPLES_THROUGH: usize = 1000;
 
@@ -30,14 +30,14 @@ pub fn measure() -> Vec<Row> {
     let (empty, full) = (Webhook::with(0), CACHED.map(Webhook::with));
     let mut rows = alone(&empty, &full);
     rows.extend(through_the_api_server(&full));
-    rows.extend(crowded(&full));
+    rows.extend(concurrent(&full));
     rows
 }
 
 fn alone(empty: &Webhook, [tenth, full]: &[Webhook; 2]) -> Vec<Row> {
     let requests = [empty, tenth, full].map(|it| it.validation(&it.client()));
     let samples =
-        in_turns(SAMPLES_ALONE, |_| requests.each_ref().map(|it| it.try_clone().unwrap()));
+        interleaved(SAMPLES_ALONE, |_| requests.each_ref().map(|it| it.try_clone().unwrap()));
     let [empty, tenth, full] = samples.map(|times| percentile(&times, 99));
     let points = [Point::new(CACHED[0], tenth), Point::new(CACHED[1], full)];
     let measure = "Admission alone, p99";
@@ -60,7 +60,7 @@ fn through_the_api_server(webhooks: &[Webhook; 2]) -> Vec<Row> {
     let worlds = [&bare, &idle, &webhooks[0].world, &webhooks[1].world];
     let creates = |turn: usize| worlds.map(|world| RANGES.create(world, CACHED[1] + 1 + turn, ""));
     let [bare, idle, tenth, full] =
-        in_turns(SAMPLES_THROUGH, creates).map(|it| percentile(&it, 50));
+        interleaved(SAMPLES_THROUGH, creates).map(|it| percentile(&it, 50));
     let row = |base| {
         let points = [Point::new(CACHED[0], tenth), Point::new(CACHED[1], full)];
         Row::new("Create through both hooks, p50", "ms", points.map(|it| it.over(base)))
@@ -68,12 +68,12 @@ fn through_the_api_server(webhooks: &[Webhook; 2]) -> Vec<Row> {
     vec![row(bare).against("no webhook").at_most(1.5), row(idle).against("hooks that do nothing")]
 }
 
-fn crowded(webhooks: &[Webhook; 2]) -> Vec<Row> {
+fn concurrent(webhooks: &[Webhook; 2]) -> Vec<Row> {
     let [tenth, full] = [0, 1].map(|side| {
-        let (webhook, clients) = (&webhooks[side], CROWDS[side]);
+        let (webhook, clients) = (&webhooks[side], CLIENT_COUNTS[side]);
         let requests: Vec<_> =
             (0..clients).map(|_| webhook.validation(&webhook.client())).collect();
-        let end = Instant::now() + CROWD_TIME;
+        let end = Instant::now() + CONCURRENT_TIME;
         let hammer = async |request: &RequestBuilder| {
             let (mut sent, mut failed) = (0_u32, 0_u32);
             while Instant::now() < end {
@@ -97,9 +97,9 @@ fn crowded(webhooks: &[Webhook; 2]) -> Vec<Row> {
     ]
 }
 
-/// The milliseconds of each side's requests. The sides take turns, each first as often as any
-/// other, so that whatever else the machine does falls on all alike.
-fn in_turns<const N: usize>(
+/// The milliseconds that each variant's requests take. They are sent in a shuffled order in each
+/// round, so that other load on the machine affects all alike.
+fn interleaved<const N: usize>(
     turns: usize,
     requests: impl Fn(usize) -> [RequestBuilder; N],
 ) -> [Vec<f64>; N] {
@@ -159,7 +159,7 @@ impl Webhook {
 }
 
 impl Drop for Webhook {
-    /// In one call, where the world would make two for each.
+    /// Deletes the objects in one call; the world's own cleanup would make two calls for each.
     fn drop(&mut self) {
         Kubernetes.delete(&self.world.of(RANGES.kind).path(""));
     }

@@ -59,7 +59,7 @@ fn time_to_refuse(webhook: &Webhook, fields: Value) -> f64 {
     started.elapsed().as_secs_f64()
 }
 
-/// Of 1,000, while eight clients send the review without a pause.
+/// The slowest of 1,000 probes, while eight clients send the review without a pause.
 fn slowest_probe(webhook: &Webhook, fields: Value) -> f64 {
     let clients = [(); 8].map(|()| {
         let request = review(webhook, fields.clone());

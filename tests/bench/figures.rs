@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 pub struct Row {
     pub measure: String,
     pub unit: &'static str,
-    /// What the ratio's other side is, if there is a ratio.
+    /// The name of the baseline, if the figure is a ratio.
     pub against: Option<&'static str>,
-    /// The most that the ratio may be, or else the value.
+    /// The upper limit of the ratio, or of the value if there is no ratio.
     pub target: Option<f64>,
     pub tenth: Point,
     pub full: Point,
@@ -20,7 +20,7 @@ pub struct Row {
 pub struct Point {
     pub size: usize,
     pub value: f64,
-    /// The ratio's other side.
+    /// The baseline that the value is divided by.
     pub base: Option<f64>,
 }
 
@@ -52,15 +52,15 @@ impl Row {
     }
 
     /// The figure that the target is about.
-    pub fn judged(&self) -> f64 {
+    pub fn targeted_value(&self) -> f64 {
         self.full.ratio().unwrap_or(self.full.value)
     }
 
     pub fn is_met(&self) -> Option<bool> {
-        self.target.map(|target| self.judged() <= target)
+        self.target.map(|target| self.targeted_value() <= target)
     }
 
-    /// How many times the cost of a tenth the full size costs.
+    /// The cost at the full size, divided by the cost at a tenth of it.
     pub fn growth(&self) -> Option<f64> {
         (self.tenth.value > 0.0).then(|| self.full.value / self.tenth.value)
     }
@@ -69,7 +69,7 @@ impl Row {
         let amount = |value: f64| format!("{} {}", round(value), self.unit).trim_end().to_owned();
         let times = |ratio: f64| format!("{ratio:.2} ×");
         let ratio = (self.full.base.zip(self.against)).map(|(base, against)| {
-            format!("{} {against} ({})", times(self.judged()), amount(base))
+            format!("{} {against} ({})", times(self.targeted_value()), amount(base))
         });
         let target = |it| if ratio.is_some() { times(it) } else { amount(it) };
         [
@@ -85,7 +85,7 @@ impl Row {
     }
 }
 
-/// To three digits, without zeros that say nothing.
+/// Rounds to three significant digits.
 fn round(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap()
 }

@@ -1,4 +1,5 @@
-//! The floor: the reconciler's own writes, sent again by a client that does nothing else.
+//! The floor, or the least time that a sync could take: the reconciler's own writes, sent again by
+//! a client that does nothing else.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -14,7 +15,7 @@ use crate::load::succeed;
 /// As many as the reconciler has in flight for one credential.
 const AT_ONCE: usize = 4;
 
-/// Replays `writes` into a service that has lost what they made. One that names a created
+/// Replays `writes` once the resources that they made have been removed. One that names a created
 /// resource waits for that create, and takes its new id.
 pub fn replay(writes: &[Call], proxy: &Proxy) -> Duration {
     let made_by = |write: &Call| created_id(write.answered.get()?.created.as_ref()?);
@@ -50,7 +51,7 @@ pub fn replay(writes: &[Call], proxy: &Proxy) -> Duration {
     started.elapsed()
 }
 
-/// Ironic's is at the top, and Neutron's inside a wrapper.
+/// Ironic gives the id at the top of its answer, and Neutron inside a wrapper.
 fn created_id(answer: &[u8]) -> Option<String> {
     let answer: Value = serde_json::from_slice(answer).ok()?;
     let id = answer.get("uuid").or_else(|| answer.as_object()?.values().next()?.get("id"))?;

@@ -9,7 +9,7 @@ use openstack_sync_tests::fixtures::{Flavors, Ranges, Runbooks};
 use openstack_sync_tests::{Fixture, LAB, Objects, Value, World, json, merged, text};
 use reqwest::{RequestBuilder, Response};
 
-/// The longest that a watch may bring nothing.
+/// How long a watch may go without an event.
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A kind, with specs of the size that sites write.

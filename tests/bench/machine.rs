@@ -1,4 +1,5 @@
-//! How much of the processors' time went to other guests. Tail latencies rise and fall with it.
+//! How much of the processors' time the hypervisor gave to other virtual machines.
+//! Tail latencies rise and fall with it.
 
 pub struct Ticks {
     all: f64,

@@ -16,7 +16,10 @@ pub fn draw(rows: &[Row], path: &Path) -> Result<(), Box<dyn Error>> {
     let label = |row: &Row| format!("{} ({})", row.measure.replace('`', ""), row.full.size);
     let share = |row: &Row| {
         let against = row.against.map(|it| format!(", to {it}")).unwrap_or_default();
-        Some((label(row) + &against, 100.0 * row.judged() / row.target.filter(|it| *it > 0.0)?))
+        Some((
+            label(row) + &against,
+            100.0 * row.targeted_value() / row.target.filter(|it| *it > 0.0)?,
+        ))
     };
     let shares: Vec<_> = rows.iter().filter_map(share).collect();
     let mut growths: Vec<_> =

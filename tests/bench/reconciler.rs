@@ -16,7 +16,7 @@ const ROUNDS: usize = 3;
 pub fn measure_sync() -> Vec<Row> {
     let mut rows = Vec::new();
     for (load, size) in [(RUNBOOKS, 300), (RUNBOOKS, 1000), (FLAVORS, 100)] {
-        let runs = [size / 10, size].map(|size| Run::middle(load, size));
+        let runs = [size / 10, size].map(|size| Run::median_round(load, size));
         let row = |what: &str, unit, point: fn(&Run) -> Point| {
             Row::new(format!("{what}, {}", load.plural), unit, runs.each_ref().map(point))
         };
@@ -55,7 +55,7 @@ pub fn measure_memory() -> Vec<Row> {
         let idle = (programs::processor_time(&reconciler) - before) / 2.0;
         let peak = first_peak.max(programs::peak_memory(&reconciler));
         drop(reconciler);
-        // Removing these would take as long again, and the lab is about to go.
+        // Removing these would take as long again, and the lab is about to be stopped.
         if size == 10_000 {
             std::mem::forget(site);
         }
@@ -100,7 +100,7 @@ struct Run {
 
 impl Run {
     /// The round whose first sync has the median ratio.
-    fn middle(load: Load, size: usize) -> Self {
+    fn median_round(load: Load, size: usize) -> Self {
         let mut rounds = Vec::from([(); ROUNDS].map(|()| Self::of(load, size)));
         let ratio = |run: &Self| run.first_sync.ratio().unwrap();
         rounds.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
@@ -207,7 +207,7 @@ impl Site {
         }
     }
 
-    /// Those to OpenStack, logins included.
+    /// The calls to OpenStack, logins included.
     fn take_calls(&self) -> Vec<Call> {
         let World { keystone, ironic, neutron, .. } = &self.world;
         [keystone, ironic, neutron].iter().flat_map(|proxy| proxy.take_calls()).collect()

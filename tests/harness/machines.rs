@@ -11,7 +11,7 @@ pub const DELL: char = 'd';
 pub const HPE: char = 'e';
 pub const UNKNOWN_VENDOR: char = 'a';
 
-/// An enrolled node, and its objects' name.
+/// An enrolled node. Its host and settings objects have the node's name.
 pub struct Machine<'a> {
     world: &'a World,
     pub name: String,
@@ -64,7 +64,7 @@ impl<'a> Machine<'a> {
         until(state, look, |seen| seen[0] == state && seen[1].is_null());
     }
 
-    /// As the machine itself has it.
+    /// The BIOS settings, read from the emulator and not from Ironic's cache.
     pub fn bios(&self) -> Value {
         LAB.send(LAB.http.get(format!("{}/BIOS", self.redfish))).ok()["Attributes"].take()
     }

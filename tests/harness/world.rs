@@ -1,4 +1,4 @@
-//! One test's corner of the lab.
+//! What keeps one test apart from the others on a shared lab: a namespace, names and proxies.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,7 +24,7 @@ type Cleanup = Box<dyn FnOnce(&World) + Send>;
 pub struct World {
     /// The namespace, the instance, and the start of every resource's name.
     pub name: String,
-    /// The first of 10,000 tunnel ids that are this world's.
+    /// The first of 10,000 VXLAN ids that no other world uses.
     pub first_id: u32,
     /// For logs and other files.
     pub directory: PathBuf,
@@ -39,18 +39,18 @@ pub struct World {
 }
 
 impl World {
-    /// A namespace with the Secret `clouds`, which names `system`, `admin`, `manager` and `member`.
+    /// A namespace with the Secret `clouds`, whose clouds are `system`, `admin`, `manager` and `member`.
     #[allow(clippy::new_without_default)]
     pub fn new() -> Self {
         Self::build(Some(CLUSTER.read()), None)
     }
 
-    /// A world in which no other test runs.
+    /// As [`Self::new`], but no other test runs while it exists.
     pub fn alone() -> Self {
         Self::build(None, Some(CLUSTER.write()))
     }
 
-    /// Another namespace, for a world that is alone.
+    /// A second namespace, for a test that has called [`Self::alone`].
     pub fn neighbour(&self) -> Self {
         Self::build(None, None)
     }
@@ -61,7 +61,7 @@ impl World {
     ) -> Self {
         static INSTALL: Once = Once::new();
         INSTALL.call_once(install_crds);
-        // A directory claims a number, also against earlier runs on the same lab.
+        // Creating the directory reserves the number, even against earlier runs on the same lab.
         let worlds = LAB.directory.join("worlds");
         std::fs::create_dir_all(&worlds).unwrap();
         let name = |number: u32| format!("w{number:04}");
@@ -175,7 +175,7 @@ pub fn install_crds() {
 }
 
 impl Drop for World {
-    /// Leaves nothing that would slow later listings, or block a CRD's deletion.
+    /// Removes what the test made, which would slow later listings or block a CRD's deletion.
     fn drop(&mut self) {
         for sort in ["mutating", "validating"] {
             Kubernetes

@@ -1,4 +1,4 @@
-# Every metric has braces, in which the chart puts the release's namespace.
+# Write every metric with braces: the chart inserts a selector for the release's namespace there.
 groups:
   - name: openstack-sync
     rules:

@@ -4,12 +4,12 @@
 {{- $name | trunc 44 | trimSuffix "-" }}
 {{- end }}
 
-{{/* For what is not namespaced, since two namespaces may each have a release of one name. */}}
+{{/* The name of cluster-scoped objects. It has the namespace, since releases in two namespaces may share a name. */}}
 {{- define "openstack-sync.clusterName" -}}
 {{ include "openstack-sync.name" . }}-{{ .Release.Namespace }}
 {{- end }}
 
-{{/* These take a list of the root context and a component. */}}
+{{/* This and the next two take a list of the root context and a component's name. */}}
 {{- define "openstack-sync.selector" -}}
 app.kubernetes.io/name: openstack-sync
 app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}

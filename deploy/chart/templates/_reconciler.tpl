@@ -20,7 +20,7 @@
 {{- end }}
 {{- end }}
 
-{{/* In the watched namespaces. */}}
+{{/* The reconciler's RBAC rules in the watched namespaces. */}}
 {{- define "openstack-sync.reconciler.watched" -}}
 {{- $kinds := .Files.Get "files/kinds.yaml" | fromYaml }}
 {{- range include "openstack-sync.crds" . | fromJsonArray }}
@@ -41,21 +41,21 @@
   {{- end }}
 {{- end }}
 
-{{/* In the release's namespace. */}}
+{{/* The reconciler's RBAC rules in the release's namespace. */}}
 {{- define "openstack-sync.reconciler.own" -}}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   resourceNames: [openstack-sync-{{ .Values.instance }}]
   verbs: [get, update]
-{{- /* The history of deletions. It is created by an apply, so that right can be limited to a name. */}}
+{{- /* This ConfigMap records recent deletions. It is created by server-side apply, so `create` can be limited to its name. */}}
 - apiGroups: [""]
   resources: [configmaps]
   resourceNames: [openstack-sync-{{ .Values.instance }}]
   verbs: [get, create, patch]
 {{- end }}
 
-{{/* To tell a teardown from a request to delete. */}}
+{{/* The reconciler's cluster-wide RBAC rules. It reads a CRD to learn whether an object is being deleted only because its CRD is. */}}
 {{- define "openstack-sync.reconciler.cluster" -}}
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

@@ -14,7 +14,7 @@
 {{- end }}
 {{- end }}
 
-{{/* In the watched namespaces. */}}
+{{/* The webhook's RBAC rules in the watched namespaces. */}}
 {{- define "openstack-sync.webhook.watched" -}}
 {{- range include "openstack-sync.crds" . | fromJsonArray }}
 - {apiGroups: [{{ .spec.group }}], resources: [{{ .spec.names.plural }}], verbs: [list, watch]}
@@ -22,7 +22,7 @@
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
 {{- end }}
 
-{{/* The chart makes the Secret, because a right to create one cannot be limited to a name. */}}
+{{/* The webhook's RBAC rules in the release's namespace. The chart creates the Secret, because `create` cannot be limited to a name. */}}
 {{- define "openstack-sync.webhook.own" -}}
 {{- if not .Values.webhook.certManager.enabled }}
 - apiGroups: [""]

@@ -13,7 +13,7 @@ metadata:
 webhooks:
   {{- range $hook := eq $route "validate" | ternary (list $route "annotations") (list $route) }}
   - name: {{ $hook }}.openstack-sync.understack.rackspace.net
-    # The caBundle is left to the webhook, or to cert-manager.
+    # The webhook or cert-manager fills in the caBundle.
     clientConfig:
       service: {name: {{ $name }}-webhook, namespace: {{ $.Release.Namespace | quote }}, path: /{{ $route }}, port: 443}
     rules:
@@ -29,7 +29,7 @@ webhooks:
       matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}
     {{- end }}
     {{- if eq $hook "annotations" }}
-    # What the other hook is not asked about. While no webhook answers, a pause must still get through.
+    # Checks edits that change only annotations. It fails open, so an object can be paused while the webhook is down.
     matchConditions:
       - name: only-annotations-change
         expression: >-
@@ -38,7 +38,7 @@ webhooks:
           && (has(oldObject.metadata.deletionTimestamp) || object.?spec == oldObject.?spec)
     failurePolicy: Ignore
     {{- else }}
-    # So that no object is trapped while the webhook is down.
+    # Deletions and metadata edits skip this hook, so they still work while the webhook is down.
     matchConditions:
       - name: not-being-deleted
         expression: request.operation == 'CREATE' || !has(oldObject.metadata.deletionTimestamp)

@@ -1,13 +1,13 @@
 {{- $name := include "openstack-sync.name" . }}
 {{- if not .Values.webhook.certManager.enabled }}
-# The webhook fills it.
+# The webhook stores its CA and serving certificate here.
 apiVersion: v1
 kind: Secret
 metadata: {{- include "openstack-sync.metadata" (list . "webhook") | nindent 2 }}
 type: Opaque
 {{- else }}
 {{- if not .Values.webhook.certManager.issuerRef }}
-# A lasting CA, so that renewing the serving certificate does not change the caBundle.
+# A long-lived CA, so that renewing the serving certificate does not change the caBundle.
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata: {{- include "openstack-sync.metadata" (list . "self-signed") | nindent 2 }}

@@ -1,4 +1,4 @@
-{{- /* Templates, so that they are upgraded. Deleting one would delete every object of its kind. */}}
+{{- /* The CRDs are templates, since Helm never upgrades those in crds/. They are kept on uninstall, since deleting a CRD deletes all its objects. */}}
 {{- if .Values.crds.install }}
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Prune=false,Delete=false" }}
 {{- range include "openstack-sync.crds" . | fromJsonArray }}

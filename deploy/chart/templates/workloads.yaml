@@ -61,7 +61,7 @@ spec:
             {{- include (printf "openstack-sync.%s.args" $component) $ | trim | nindent 12 }}
           {{- $env := $values.env }}
           {{- if eq $component "reconciler" }}
-          {{- /* With its pod's name, a restarted container leads again at once. */}}
+          {{- /* The lease is held in the pod's name, so a restarted container need not wait for it to expire. */}}
           {{- $env = prepend $env (fromYaml "{name: OPENSTACK_SYNC_LEASE_HOLDER, valueFrom: {fieldRef: {fieldPath: metadata.name}}}") }}
           {{- end }}
           {{- with $env }}
@@ -126,7 +126,7 @@ spec:
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
     {{- if eq $component "webhook" }}
-    # The API server is not a pod that a policy could name.
+    # Open to any source, since a policy cannot select the API server.
     - ports: [{port: https}]
     {{- end }}
 {{- end }}

@@ -11,10 +11,10 @@ use openstack_sync_tests::*;
 
 /// The manifests that `import` prints for this world's resources, and all that it printed.
 fn import(world: &World, flags: &str) -> (Vec<Value>, String) {
-    let (_, printed, told) = cli(world, &format!("import --secret clouds{flags}"), "");
+    let (_, printed, stderr) = cli(world, &format!("import --secret clouds{flags}"), "");
     let mut manifests: Vec<Value> = serde_saphyr::from_str_multiple(&printed).unwrap();
     manifests.retain(|it| it["spec"].to_string().to_lowercase().contains(&world.name));
-    (manifests, printed + &told)
+    (manifests, printed + &stderr)
 }
 
 #[test]
@@ -53,10 +53,10 @@ fn imported_manifests_apply_and_change_nothing() {
     ]);
     let masked = runbooks.by_hand(2, "");
 
-    let (code, printed, told) = cli(&world, "import --secret clouds --all-projects", "");
-    assert_eq!(code, 1, "{told}");
+    let (code, printed, stderr) = cli(&world, "import --secret clouds --all-projects", "");
+    assert_eq!(code, 1, "{stderr}");
     assert_contains(
-        &told,
+        &stderr,
         &format!("({masked}) is commented out: spec.steps[1].args.password: contains \"******\""),
     );
     assert!(
@@ -90,9 +90,9 @@ fn imported_manifests_apply_and_change_nothing() {
         0
     );
 
-    let (_, _, told) = cli(&world, "import --secret s --os-cloud manager", "");
-    assert_contains(&told, "IronicDeployTemplate is not imported: Ironic answered 403");
-    assert_contains(&told, "NeutronSegmentRange may be incomplete");
+    let (_, _, stderr) = cli(&world, "import --secret s --os-cloud manager", "");
+    assert_contains(&stderr, "IronicDeployTemplate is not imported: Ironic answered 403");
+    assert_contains(&stderr, "NeutronSegmentRange may be incomplete");
 }
 
 #[test]

@@ -149,7 +149,7 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     let ranges = world.of(&Ranges);
     assert_contains(&ranges.try_annotate("rack-6", "pause", "true").refusal(), "mean paused?");
 
-    // With the webhook down, nothing new gets in and nothing is trapped.
+    // With the webhook down, creates and spec edits are refused, but annotations and deletions work.
     drop(webhook);
     assert_contains(&ranges.try_create("new", &ranges.spec(1)).refusal(), "failed calling webhook");
     assert_contains(
@@ -195,7 +195,7 @@ fn cluster_wide_install_takes_over_the_python_operators_crds_and_leaves_them() {
     assert_eq!(crd()["spec"]["versions"][0]["additionalPrinterColumns"][0]["name"], "Range");
     let (_webhook, reconciler) = release.start_both();
     ranges.ready("a");
-    // A refusal and a rename each need a right on Events.
+    // A refusal and a rename each need a permission on Events.
     ranges.try_create("refused", &ranges.spec_with(3, json!({"maximum": 0}))).refusal();
     ranges.expect_event("refused", "Refused");
     ranges.edit("a", json!({"name": ranges.spec(2)["name"]}));
@@ -216,7 +216,7 @@ fn deleting_the_releases_namespace_finishes_and_keeps_the_cloud() {
     let (_webhook, reconciler) = release.start_both();
     let ranges = world.of(&Ranges);
     let id = ranges.sync("a", &ranges.spec(1));
-    // It stands in for the reconciler's pod, which Kubernetes deletes before all else.
+    // This pod stands in for the reconciler's, since Kubernetes deletes a namespace's pods first.
     let namespace = format!("api/v1/namespaces/{}", world.name);
     let deployment = format!(
         "apis/apps/v1/namespaces/{}/deployments/site-openstack-sync-reconciler",
@@ -241,7 +241,7 @@ fn deleting_the_releases_namespace_finishes_and_keeps_the_cloud() {
     assert_eq!(world.neutron.take_writes(), [""; 0]);
     assert_contains(&ranges.marker(&id), &ranges.marker_for("a", "created"));
 
-    // Helm's record went with the namespace, so what the release has outside it is left.
+    // Helm's record was deleted with the namespace, so Helm cannot remove the cluster-wide objects.
     drop(release);
     let selector = "--selector=app.kubernetes.io/name=openstack-sync";
     let kinds = "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings";

@@ -91,7 +91,7 @@ fn everything_is_adopted_in_place_and_keeps_the_python_markers() {
     );
     assert_eq!(Flavors::profiles(&world), profiles);
 
-    // What is new since the switch must be the Python operator's too, if the site goes back.
+    // New resources must get the Python operator's markers too, in case the site switches back.
     for (objects, _, _, marker) in resources.iter().filter(|(_, n, ..)| *n == 1) {
         let id = objects.sync("new", &objects.variant(3, 1));
         assert_contains(&objects.resource(&id).unwrap().to_string(), marker);

@@ -1,4 +1,4 @@
-//! What was made by hand, or by another project, is not changed by a spec that did not mean it.
+//! Adoption must not change by accident a resource that a person or another project made.
 
 use openstack_sync_tests::Service::{Ironic, Neutron};
 use openstack_sync_tests::fixtures::{Flavors, Pools, Ranges, Runbooks, Templates};
@@ -21,7 +21,7 @@ fn tenants_pool_and_private_scope_are_passed_over() {
     assert_ne!(pools.resource(&ours).unwrap()["address_scope_id"], private);
     assert_eq!(pools.resource(&theirs), before);
 
-    // Both of these are found in any project.
+    // A shared scope, and a pool with the Python operator's tag, are found in any project.
     let name = format!("{}-shared", world.name);
     let shared = scope(&world, json!({"name": name, "project_id": "tenant", "shared": true}));
     let pythons = pools.post(merged(Pools.body(&world, 2, ""), tenant));
@@ -57,7 +57,8 @@ fn tenants_runbook_is_adopted_only_if_the_spec_names_its_owner() {
     assert_eq!([runbooks.ready("a"), runbooks.sync("b", &runbooks.spec(2))], [theirs, pythons]);
 }
 
-/// The object says which lines to add, and with them adoption changes only the marker.
+/// Asserts that the `short` spec is a Conflict whose message lists the missing `lines`, and that
+/// once they are `added`, adoption changes only the marker.
 #[track_caller]
 fn assert_needs(objects: Objects, id: &str, short: Value, lines: &[&str], added: Value) {
     let _reconciler = objects.reconciler(&[]);

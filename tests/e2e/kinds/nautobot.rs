@@ -85,7 +85,7 @@ fn prefixes(numbers: &[u8]) -> Value {
 #[test]
 fn pool_follows_nautobot_and_survives_it() {
     let world = World::new();
-    let (pools, nautobot, stranger) = (world.of(&Pools), Nautobot::new(), Proxy::to(String::new()));
+    let (pools, nautobot, unlisted) = (world.of(&Pools), Nautobot::new(), Proxy::to(String::new()));
     world.set_secret("nautobot", json!({"token": format!("{TOKEN}\n"), "wrong": "wrong"}));
     let token = |key| json!({"tokenSecretRef": {"secretName": "nautobot", "key": key}});
     let spec = |n, changes| {
@@ -131,14 +131,14 @@ fn pool_follows_nautobot_and_survives_it() {
         (token("wrong"), "CredentialsError", "Nautobot refused the token"),
         (token("absent"), "CredentialsError", "has no key \"absent\""),
         (json!({"api_version": "99.0"}), "Unsupported", "no API 99.0"),
-        (json!({"url": stranger.url}), "Forbidden", "allow it with --nautobot-url"),
+        (json!({"url": unlisted.url}), "Forbidden", "allow it with --nautobot-url"),
     ];
     for (changes, reason, message) in refusals {
         pools.create("bad", &spec(2, changes));
         pools.wait_for_message("bad", reason, message);
         pools.delete("bad");
     }
-    assert_eq!((world.neutron.take_writes().len(), stranger.calls().len()), (0, 0));
+    assert_eq!((world.neutron.take_writes().len(), unlisted.calls().len()), (0, 0));
     reconciler.stop();
 
     let _reconciler = pools.reconciler(&flags);

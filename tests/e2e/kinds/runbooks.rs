@@ -148,7 +148,7 @@ fn below_1_112_a_runbook_syncs_if_its_name_is_its_trait() {
     assert_eq!(world.ironic.count(|call| version(call).is_some_and(|sent| sent != "1.111")), 0);
     runbooks.expect_no_writes();
 
-    // After an upgrade it needs its trait to be runnable.
+    // Once Ironic is upgraded, the runbook needs its name as a trait to stay runnable.
     reconciler.stop();
     world.ironic.clear_faults();
     let _reconciler = runbooks.reconciler(&[]);
@@ -217,7 +217,7 @@ fn masked_arguments_that_someone_sent_back_are_sent_again() {
         assert_eq!(resends(), 1);
         objects.expect_no_writes();
 
-        // A patch of the steps alone leaves no trace, so they are also sent now and then.
+        // Patching only the steps does not change `updated_at`, so secrets are also resent on a timer.
         reconciler.stop();
         let shown = objects.resource(&id).unwrap();
         objects.edit_resource(&id, json!({"steps": shown["steps"]}));

@@ -12,7 +12,7 @@ fn name_of_241_characters_syncs_and_one_of_242_is_refused() {
     let (_webhook, _reconciler) = (world.webhook(), ranges.reconciler(&[]));
     let named = |length| ranges.spec_with(1, json!({"name": format!("{:é<length$}", world.name)}));
     assert_contains(&ranges.try_create("a", &named(242)).refusal(), "the limit is 241");
-    // The object's own name is the longest there is, too.
+    // The object's name has the greatest length that Kubernetes allows.
     let object = "o".repeat(253);
     let id = ranges.sync(&object, &named(241));
     assert_eq!(text(&ranges.resource(&id).unwrap(), "/name").chars().count(), 255);
@@ -68,7 +68,7 @@ fn immutable_change_is_a_conflict_if_it_gets_past_admission_and_refused_otherwis
     }
     reconciler.expect_metric("conflicts_total", &[ranges.label(), "immutable"], 4);
 
-    // The webhook lets the last of them be undone.
+    // The webhook must admit the edit that undoes the last of those changes.
     let _webhook = world.webhook();
     ranges.edit("a", spec);
     assert_eq!(ranges.ready("a"), id);
@@ -186,7 +186,9 @@ fn deletion_that_waits_for_its_turn_can_still_be_called_off() {
     ranges.create("slow", &ranges.spec(2));
     eventually("the slow write", || world.neutron.count(proxy::Call::is_write) > 0);
     ranges.delete("a");
-    eventually("the first look", || world.neutron.count(|call| call.path.contains(&id)) > 0);
+    eventually("the read before the deletion", || {
+        world.neutron.count(|call| call.path.contains(&id)) > 0
+    });
     ranges.edit("a", json!({"deletionPolicy": "Orphan"}));
     world.neutron.clear_faults();
     reconciler.expect_metric("prune_total", &[ranges.label(), "kept"], 1);

@@ -10,7 +10,7 @@ fn arguments_in_ironics_last_error_are_not_repeated() {
     let world = World::new();
     let machine = Machine::manageable(&world, 1, DELL);
     let (uuid, secret) = (machine.uuid.clone(), fixtures::SECRET);
-    // The lab has no automated cleaning, so a step of the site's is put into the real failure.
+    // The lab has no automated cleaning, so a step with a secret is added to a real failure's text.
     let with_step = Fault::edit(move |reply| {
         let listed = reply.body["nodes"]
             .as_array()
@@ -116,7 +116,7 @@ fn hosts_are_changed_one_at_a_time_and_not_in_maintenance() {
             })
             .count()
     };
-    eventually("one to go and one to wait", || {
+    eventually("one host to start and one to wait", || {
         waiting() == 1 && machines.iter().any(|it| !it.requested_targets().is_empty())
     });
     machines[2].wait_for_message("FirmwareDrift", "in maintenance");
@@ -149,7 +149,7 @@ fn paused_host_is_named_and_deleted_one_keeps_its_turn_while_its_node_is_busy() 
     drop(killed);
     proxy.clear_faults();
 
-    // The emulator cleans too quickly to be caught at it.
+    // The emulator finishes cleaning at once, so the replies are edited to show a busy node.
     let busy = Fault::edit(move |reply| {
         let nodes = match reply.body.get_mut("nodes").and_then(Value::as_array_mut) {
             Some(nodes) => nodes.iter_mut().collect(),
@@ -168,7 +168,7 @@ fn paused_host_is_named_and_deleted_one_keeps_its_turn_while_its_node_is_busy() 
     first.hosts().delete(&first.name);
     first.hosts().annotate(&first.name, "paused", "false");
     first.wait_for_message("FirmwareApplying", "let go");
-    // Nor does a new name for the host end its turn.
+    // A second host object for the same node must not free the apply slot either.
     first.hosts().create("renamed", &merged(Objects::using("system"), json!({"node": first.name})));
     first.hosts().wait_for_message("renamed", "FirmwareApplying", "let go");
     second.hosts().wait_for_resyncs();

@@ -83,24 +83,24 @@ fn child_node_is_found_and_a_missing_crd_is_named() {
 fn second_host_is_a_conflict_and_old_parts_only_warn() {
     let world = World::new();
     let machine = Machine::manageable(&world, 1, UNKNOWN_VENDOR);
-    // No agent boots in the lab, and today's Ironic has no retired driver.
-    let age = |node: &mut Value| {
+    // No agent boots in the lab and its Ironic has no retired driver, so the replies are edited.
+    let make_old = |node: &mut Value| {
         if node.get("driver").is_some() {
             (node["driver_internal_info"], node["power_interface"]) =
                 (json!({"agent_version": "9.9.1.dev5"}), json!("idrac-wsman"));
         }
     };
-    let aged = Fault::edit(move |reply| {
+    let old_parts = Fault::edit(move |reply| {
         reply
             .body
             .get_mut("nodes")
             .and_then(Value::as_array_mut)
             .into_iter()
             .flatten()
-            .for_each(age);
-        age(&mut reply.body);
+            .for_each(make_old);
+        make_old(&mut reply.body);
     });
-    world.ironic.fault(aged, |call| call.path.contains("/nodes"));
+    world.ironic.fault(old_parts, |call| call.path.contains("/nodes"));
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"minimumAgentVersion": "9.10"}));
     let status = machine.hosts().wait_for_status(&machine.name, "Reconciled");

@@ -19,9 +19,9 @@ fn errors_that_quote_secrets_are_not_repeated() {
     runbooks.wait_for_message("patched", "Invalid", "<withheld>");
 
     world.ironic.rule(|call| {
-        let said = format!("cannot use {SECRET} in {}", call.body);
+        let echo = format!("cannot use {SECRET} in {}", call.body);
         let token = call.headers.get("X-Auth-Token").map_or("", |token| token.to_str().unwrap());
-        let error = json!({"error_message": json!({"faultstring": format!("for {token} {said}")}).to_string()});
+        let error = json!({"error_message": json!({"faultstring": format!("for {token} {echo}")}).to_string()});
         if call.is_write() { Fault::Answer(400, Vec::new(), error.to_string()) } else { Fault::None }
     });
     runbooks.create("echoed", &runbooks.spec(2));

@@ -1,5 +1,6 @@
-//! Random edits, shifted lists and copied markers, while replies are lost, late and garbled and the reconciler is killed. When it
-//! all stops, the cloud must equal the objects.
+//! A randomised fault test. Objects are edited, lists are shifted and markers are copied, while
+//! replies are lost, late or garbled and the reconciler is killed. Afterwards the cloud must equal
+//! the objects.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -12,8 +13,8 @@ use openstack_sync_tests::*;
 /// each deletion that the limit holds.
 const FLAGS: &[&str] = &["--prune-delay=2s", "--prune-limit=1"];
 /// The share of calls that meet a fault.
-const FAULTY: f32 = 0.15;
-const MOST_OBJECTS: usize = 8;
+const FAULT_RATE: f32 = 0.15;
+const MAX_OBJECTS: usize = 8;
 
 /// An object that should exist.
 struct Wanted {
@@ -25,26 +26,27 @@ struct Wanted {
     id: Option<String>,
 }
 
-/// One kind's share of the storm.
-struct Front<'a> {
+/// What the storm has done to one kind, and so expects to find.
+struct KindState<'a> {
     objects: Objects<'a>,
     wanted: Vec<Wanted>,
-    decoys: Vec<Value>,
+    /// Resources that belong to no object, and must not change.
+    unrelated: Vec<Value>,
     /// The resources whose held deletions have been confirmed.
     confirmed: BTreeSet<String>,
     last_number: u32,
     ids_checked: usize,
 }
 
-impl<'a> Front<'a> {
+impl<'a> KindState<'a> {
     fn new(objects: Objects<'a>) -> Self {
         let foreign = format!("[openstack-sync/v1 elsewhere {}/o3 created]", objects.world.name);
         let ids = [objects.by_hand(1, ""), objects.by_hand(2, &foreign)];
-        let decoys = ids.iter().map(|id| objects.resource(id).unwrap()).collect();
+        let unrelated = ids.iter().map(|id| objects.resource(id).unwrap()).collect();
         Self {
             objects,
             wanted: Vec::new(),
-            decoys,
+            unrelated,
             confirmed: BTreeSet::new(),
             last_number: 2,
             ids_checked: 0,
@@ -59,7 +61,7 @@ impl<'a> Front<'a> {
     fn operate(&mut self, random: &mut Rng) {
         let objects = self.objects;
         if self.wanted.is_empty()
-            || random.usize(..MOST_OBJECTS) >= self.wanted.len() && random.bool()
+            || random.usize(..MAX_OBJECTS) >= self.wanted.len() && random.bool()
         {
             let n = self.number();
             objects.create(&format!("o{n}"), &objects.spec(n));
@@ -75,7 +77,7 @@ impl<'a> Front<'a> {
             // A person copies the resource, marker and all.
             6 if let Some(id) = it.id.as_ref().filter(|_| is_settled) => {
                 let copy = objects.by_hand(self.number(), &objects.marker(id));
-                self.decoys.extend(objects.resource(&copy));
+                self.unrelated.extend(objects.resource(&copy));
             }
             1 => {
                 it.n = self.number();
@@ -96,7 +98,7 @@ impl<'a> Front<'a> {
                 return self.wanted.push(it);
             }
         }
-        // If both names change before either has synced, nothing ties the old to the new.
+        // If the object and its resource are both renamed before a sync, the UUID may change.
         it.id.take_if(|_| !is_settled);
         self.wanted.push(it);
     }
@@ -150,20 +152,24 @@ impl<'a> Front<'a> {
         all.iter().map(name).collect()
     }
 
-    /// Asserts that no two resources were deleted unasked within ten minutes, across any restart.
-    fn check_the_limit(&self) {
-        let (objects, mut unasked) = (self.objects, BTreeMap::new());
+    /// Asserts that no two resources were deleted without confirmation within ten minutes, across any restart.
+    fn check_prune_limit(&self) {
+        let (objects, mut unconfirmed) = (self.objects, BTreeMap::new());
         let start = format!("{}/{}/", objects.kind.service().prefix(), objects.kind.collection());
         for call in objects.proxy().calls().iter().filter(|call| call.method == "DELETE") {
             let id = call.path.strip_prefix(&start).filter(|id| !id.contains('/'));
-            unasked.extend(
+            unconfirmed.extend(
                 id.filter(|id| !self.confirmed.contains(*id)).map(|id| (id.to_owned(), call.at)),
             );
         }
-        unasked.retain(|id, _| objects.resource(id).is_none());
-        let times: BTreeSet<_> = unasked.values().collect();
+        unconfirmed.retain(|id, _| objects.resource(id).is_none());
+        let times: BTreeSet<_> = unconfirmed.values().collect();
         for (first, next) in times.iter().zip(times.iter().skip(1)) {
-            assert!(**next - **first >= Duration::from_mins(9), "{}: {unasked:?}", objects.label());
+            assert!(
+                **next - **first >= Duration::from_mins(9),
+                "{}: {unconfirmed:?}",
+                objects.label()
+            );
         }
     }
 
@@ -186,7 +192,7 @@ impl<'a> Front<'a> {
         is_synced
     }
 
-    fn check_the_end(&mut self) {
+    fn check_final_state(&mut self) {
         let objects = self.objects;
         let names: BTreeSet<_> = self.wanted.iter().map(|it| it.name.clone()).collect();
         let is_done = |object: &Value| {
@@ -198,9 +204,9 @@ impl<'a> Front<'a> {
         };
         let look = || (self.confirm_holds(), objects.all().into_iter().find(|it| !is_done(it)));
         until("every deletion to end", look, |(stored, busy)| *stored == names && busy.is_none());
-        self.check_the_limit();
+        self.check_prune_limit();
 
-        let mut ids: BTreeSet<_> = self.decoys.iter().map(Objects::id_of).collect();
+        let mut ids: BTreeSet<_> = self.unrelated.iter().map(Objects::id_of).collect();
         for mut it in std::mem::take(&mut self.wanted) {
             let id = objects.ready(&it.name);
             self.check_id(&mut it);
@@ -214,19 +220,22 @@ impl<'a> Front<'a> {
         }
         assert_eq!(objects.resources().iter().map(Objects::id_of).collect::<BTreeSet<_>>(), ids);
         until(
-            "shared things to be collected",
+            "unused shared resources to be deleted",
             || objects.kind.leftovers(objects.world),
             Vec::is_empty,
         );
-        for decoy in &self.decoys {
-            assert_eq!(objects.resource(&Objects::id_of(decoy)).as_ref(), Some(decoy));
+        for resource_before in &self.unrelated {
+            assert_eq!(
+                objects.resource(&Objects::id_of(resource_before)).as_ref(),
+                Some(resource_before)
+            );
         }
     }
 }
 
-fn weather(mut random: Rng) -> impl FnMut(&proxy::Call) -> Fault {
+fn random_faults(mut random: Rng) -> impl FnMut(&proxy::Call) -> Fault {
     move |_| match random.u8(..5) {
-        _ if random.f32() >= FAULTY => Fault::None,
+        _ if random.f32() >= FAULT_RATE => Fault::None,
         0 => Fault::LoseReply,
         1 => Fault::status(503),
         2 => Fault::edit(|reply| {
@@ -247,10 +256,10 @@ fn storm_loses_nothing_and_duplicates_nothing() {
     let (operations, kills) = (setting("STORM_OPERATIONS", 120), setting("STORM_KILLS", 5));
     let seed = setting("STORM_SEED", 1);
     let (world, mut random, started) = (World::new(), Rng::with_seed(seed), Instant::now());
-    let mut fronts: Vec<_> =
-        fixtures::RESOURCES.iter().map(|kind| Front::new(world.of(*kind))).collect();
+    let mut states: Vec<_> =
+        fixtures::RESOURCES.iter().map(|kind| KindState::new(world.of(*kind))).collect();
     let proxies = [&world.keystone, &world.ironic, &world.neutron];
-    proxies.iter().for_each(|proxy| proxy.rule(weather(random.fork())));
+    proxies.iter().for_each(|proxy| proxy.rule(random_faults(random.fork())));
     let calls = || proxies.iter().map(|proxy| proxy.count(|_| true)).sum::<usize>();
 
     let mut kill_at = BTreeSet::new();
@@ -259,10 +268,10 @@ fn storm_loses_nothing_and_duplicates_nothing() {
     }
     let mut reconciler = world.reconciler(FLAGS);
     for operation in 0..operations {
-        let front = random.usize(..fronts.len());
-        fronts[front].confirm_holds();
-        fronts[front].operate(&mut random);
-        // The reconciler gets a few calls further, so that the next blow lands in mid-pass.
+        let state = random.usize(..states.len());
+        states[state].confirm_holds();
+        states[state].operate(&mut random);
+        // The reconciler gets a few calls further, so that the next edit or kill comes in mid-pass.
         let goal = calls() + random.usize(..7);
         eventually("more calls", || calls() >= goal);
         if kill_at.contains(&operation) {
@@ -272,15 +281,15 @@ fn storm_loses_nothing_and_duplicates_nothing() {
     }
 
     proxies.iter().for_each(|proxy| proxy.clear_faults());
-    fronts.iter_mut().for_each(Front::check_the_end);
+    states.iter_mut().for_each(KindState::check_final_state);
     let (calls, took) = (calls(), started.elapsed().as_secs());
-    let ids_checked: usize = fronts.iter().map(|front| front.ids_checked).sum();
-    assert!(ids_checked > 0 && fronts.iter().any(|front| !front.confirmed.is_empty()));
+    let ids_checked: usize = states.iter().map(|state| state.ids_checked).sum();
+    assert!(ids_checked > 0 && states.iter().any(|state| !state.confirmed.is_empty()));
     println!(
         "seed {seed}: {operations} operations, {kills} kills, {calls} calls, {ids_checked} UUID checks, {took} s"
     );
-    for front in fronts.iter().filter(|front| !front.objects.all().is_empty()) {
-        front.objects.expect_no_writes();
+    for state in states.iter().filter(|state| !state.objects.all().is_empty()) {
+        state.objects.expect_no_writes();
     }
     assert_no_secret_shows(&world, &reconciler);
 }

@@ -53,11 +53,11 @@ fn overlap_and_duplicate_name_are_refused_while_the_other_object_lives() {
     assert_contains(&ranges.dry_run("copy", &ranges.spec(1)).warnings(), "is a copy of");
 
     runbooks.create("after", &runbooks.spec(1));
-    let shouting =
+    let upper_case =
         runbooks.spec_with(1, json!({"runbookName": format!("{}-1", world.name.to_uppercase())}));
     until(
         "a refusal",
-        || runbooks.dry_run("b", &shouting),
+        || runbooks.dry_run("b", &upper_case),
         |answer| answer.text.contains("is taken by"),
     );
 

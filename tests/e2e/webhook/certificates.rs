@@ -9,7 +9,7 @@ use openstack_sync_tests::fixtures::Ranges;
 use openstack_sync_tests::world::REGISTRATIONS;
 use openstack_sync_tests::*;
 
-/// The certificate that a new connection gets, if `authorities` vouch for it.
+/// The certificate that a new connection gets, if it verifies against `authorities`.
 fn served(address: &str, authorities: &[u8]) -> reqwest::Result<Vec<u8>> {
     let authorities = reqwest::Certificate::from_pem_bundle(authorities)?;
     let client =
@@ -64,7 +64,7 @@ fn no_admission_fails_while_two_replicas_rotate() {
     eventually("two rotations", || {
         for (address, seen) in addresses.iter().zip(&mut seen) {
             (0..5).for_each(|_| drop(ranges.dry_run("a", &ranges.spec(1)).ok()));
-            // The API server keeps its connections, so this stands in for a new one of its own.
+            // The API server reuses its connections, so the test opens a new one with the same CA bundle.
             seen.insert(served(address, &bundle(&world, "validating")).unwrap());
         }
         seen[0].len() >= 3 && seen[0] == seen[1]

@@ -10,7 +10,7 @@ pub fn merged(mut base: Value, changes: Value) -> Value {
     base
 }
 
-/// The string at a JSON pointer, or nothing.
+/// The string at a JSON pointer, or an empty one if there is none.
 pub fn text<'a>(value: &'a Value, pointer: &str) -> &'a str {
     value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
 }

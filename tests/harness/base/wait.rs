@@ -3,10 +3,10 @@
 use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
-/// Long enough for a busy machine; a test that passes never waits it out.
+/// Long enough for a busy machine; only a failing test waits this long.
 pub const TIMEOUT: Duration = Duration::from_secs(90);
 
-/// Looks until what it sees is `wanted`, and gives that.
+/// Calls `look` until `wanted` accepts its result, and gives that result.
 #[track_caller]
 pub fn until<T: Debug>(what: &str, mut look: impl FnMut() -> T, wanted: impl Fn(&T) -> bool) -> T {
     let started = Instant::now();

@@ -44,7 +44,7 @@ impl Objects<'_> {
             .to_owned()
     }
 
-    /// A resource without its marker, and without what each write changes.
+    /// A resource without its marker, and without the fields that change on every write.
     pub fn contents(&self, id: &str) -> Value {
         let mut resource = self.resource(id).expect("the resource is gone");
         resource["description"] = model::unmarked(text(&resource, "/description")).into();
@@ -92,7 +92,7 @@ impl Objects<'_> {
         self.kind.service().call("POST", self.kind.collection(), self.wrapped(body))
     }
 
-    /// Changes fields of a resource behind the reconciler's back.
+    /// Changes fields of a resource directly in OpenStack.
     pub fn edit_resource(&self, id: &str, fields: Value) {
         let path = format!("{}/{id}", self.kind.collection());
         let set = |(key, value): (&String, &Value)| json!({"op": "add", "path": format!("/{key}"), "value": value});
@@ -107,7 +107,7 @@ impl Objects<'_> {
         .ok();
     }
 
-    /// Gives a resource another marker, behind the reconciler's back.
+    /// Replaces a resource's marker directly in OpenStack.
     pub fn set_marker(&self, id: &str, marker: &str) {
         let is_ironic = self.kind.service() == Service::Ironic;
         self.edit_resource(
@@ -120,7 +120,7 @@ impl Objects<'_> {
         self.kind.service().delete(&format!("{}/{id}", self.kind.collection()))
     }
 
-    /// Waits until two whole resyncs have run, as told by the start of a third.
+    /// Waits until two whole resyncs have run, by counting the listings that start three.
     #[track_caller]
     pub fn wait_for_resyncs(&self) {
         let path = format!("/{}?", self.kind.collection());

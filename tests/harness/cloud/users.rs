@@ -6,7 +6,8 @@ use crate::Service::Keystone;
 use crate::lab::PASSWORD;
 use crate::{LAB, World, text};
 
-/// A user of this world's own, who may do everything. Gives its id and its entry for `cloud`.
+/// Creates an administrator that no other test uses. Gives its id, and the `clouds.yaml` entry
+/// `cloud` with that user in it.
 pub fn create_admin(world: &World, cloud: &str) -> (String, Value) {
     let user = Keystone.post(
         "users",

@@ -1,4 +1,4 @@
-//! A program under test: its log, its metrics, and its end.
+//! Starting and stopping a program under test, and reading its log and metrics.
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
@@ -62,7 +62,7 @@ impl Process {
         until_contains(|| self.log(), part);
     }
 
-    /// The address that the flag's port 0 came to.
+    /// The address that the program logged for this flag, whose port 0 let the system choose.
     #[track_caller]
     pub fn address(&self, flag: &str) -> String {
         let find = |log: &String| {
@@ -126,7 +126,7 @@ impl Process {
 }
 
 impl Drop for Process {
-    /// SIGKILL.
+    /// Kills the program with SIGKILL, and fails the test if it had panicked.
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();

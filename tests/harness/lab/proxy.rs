@@ -51,7 +51,7 @@ impl Call {
 #[derive(Clone)]
 pub enum Fault {
     None,
-    /// Answers by itself, with a status, headers and a body. The service sees nothing.
+    /// The proxy answers, with a status, headers and a body. The service sees nothing.
     Answer(u16, Vec<(&'static str, String)>, String),
     /// Never answers, until the rule is replaced. The service sees nothing.
     Hang,
@@ -63,7 +63,7 @@ pub enum Fault {
     HoldReply,
     /// The service acts, and this changes its reply.
     Edit(Arc<dyn Fn(&mut Reply) + Send + Sync>),
-    /// The service makes pages of this size, as it would under a cap.
+    /// Lowers the `limit` of a listing, as a service with a small maximum page size would.
     PageSize(usize),
 }
 
@@ -137,7 +137,7 @@ impl Proxy {
         url
     }
 
-    /// Decides the fate of every call from now on.
+    /// Replaces the rule that picks a fault for each call. Calls that were being held are released.
     pub fn rule(&self, rule: impl FnMut(&Call) -> Fault + Send + 'static) {
         *self.shared.rule.lock() = Box::new(rule);
         self.shared.rule_changes.send_replace(());
@@ -170,7 +170,7 @@ impl Proxy {
         self.shared.calls.lock().iter().filter(|call| chosen(call)).count()
     }
 
-    /// The calls so far, which it then forgets.
+    /// Gives the calls so far, and clears the record of them.
     pub fn take_calls(&self) -> Vec<Call> {
         std::mem::take(&mut *self.shared.calls.lock())
     }
@@ -189,7 +189,7 @@ impl Drop for Proxy {
 
 async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
-    let Ok(bytes) = to_bytes(body, usize::MAX).await else { return broken() };
+    let Ok(bytes) = to_bytes(body, usize::MAX).await else { return broken_connection() };
     let mut call = Call {
         method: parts.method.to_string(),
         path: parts.uri.path_and_query().unwrap().to_string(),
@@ -208,7 +208,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
         }
         Fault::Hang => {
             let _ = rule_changes.changed().await;
-            return broken();
+            return broken_connection();
         }
         Fault::PageSize(size) => {
             call.path = call.path.replace("limit=1000", &format!("limit={size}"))
@@ -221,7 +221,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
     // In a task of its own, so that the service acts even if the caller is killed.
     let Ok(Ok(response)) = tokio::spawn(forward.headers(call.headers).body(bytes).send()).await
     else {
-        return broken();
+        return broken_connection();
     };
     let (status, mut headers) = (response.status(), response.headers().clone());
     if status == StatusCode::FORBIDDEN {
@@ -234,11 +234,11 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
         return (status, headers, stream(response, shared.watch_expiries.subscribe()))
             .into_response();
     }
-    let Ok(mut body) = response.bytes().await else { return broken() };
+    let Ok(mut body) = response.bytes().await else { return broken_connection() };
     let created = (status == StatusCode::CREATED).then(|| body.clone());
     call.answered.get_or_init(|| Answered { status, after: call.at.elapsed(), created });
     match fault {
-        Fault::LoseReply => return broken(),
+        Fault::LoseReply => return broken_connection(),
         Fault::Delay(delay) => tokio::time::sleep(delay).await,
         Fault::HoldReply => drop(rule_changes.changed().await),
         Fault::Edit(edit) => {
@@ -253,7 +253,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
     (status, headers, body).into_response()
 }
 
-fn broken() -> Response {
+fn broken_connection() -> Response {
     let lost = Err::<Bytes, _>(std::io::Error::other("lost"));
     Body::from_stream(futures::stream::iter([lost])).into_response()
 }

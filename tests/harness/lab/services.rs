@@ -95,7 +95,7 @@ impl Service {
         }
     }
 
-    /// Calls the service directly, past any proxy. A null body is none.
+    /// Calls the service directly, bypassing the proxies. A null `body` sends no body.
     pub fn call(self, method: &str, path: &str, body: Value) -> Answer {
         LAB.send(self.request(method, path, body))
     }

@@ -1,4 +1,4 @@
-//! Inputs that pass our limits, for the tests and the benchmark.
+//! Inputs that exceed our limits, for the tests and the benchmark.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -19,7 +19,7 @@ pub fn empty_settings(count: usize) -> Value {
     json!({"steps": [{"interface": "firmware", "step": "update", "order": 1, "args": args}]})
 }
 
-/// The fields of a runbook with this many traits, each a near miss of a standard one.
+/// The fields of a runbook with this many traits, each a misspelling of a standard one.
 pub fn bad_traits(count: usize) -> Value {
     json!({"traits": (0..count).map(|n| format!("HW_CPU_X86_AVX{n}X")).collect::<Vec<_>>()})
 }
@@ -54,7 +54,7 @@ impl Objects<'_> {
     }
 }
 
-/// Connects to each of a webhook's ports, sends nothing, half a head or half a body, and returns
+/// Connects to each of a webhook's ports, sends nothing, half the headers or half a body, and returns
 /// once the webhook has closed every connection.
 pub fn stall(world: &World, webhook: &Process) {
     let head = "POST /validate HTTP/1.1\r\nHost: a\r\nContent-Length: 100\r\n\r\n{";

@@ -35,7 +35,7 @@ impl World {
         command
     }
 
-    /// A server's settings are variables, so that flags override them.
+    /// The defaults are passed in the environment, so that a test's flags override them.
     fn server(&self, program: &str, settings: &[(&str, &str)]) -> Command {
         let mut command = self.command(program, &LAB.kubernetes_token);
         let common = [
@@ -62,19 +62,20 @@ impl World {
         self.server("reconciler", &settings)
     }
 
-    /// A reconciler with short waits and no holds, which leads at once after another is killed.
+    /// A reconciler with a short resync, and no prune delay or limit. All use one lease holder's
+    /// name, so a new one becomes leader at once after the last was killed.
     pub fn reconciler(&self, args: &[&str]) -> Process {
         Process::start(self.reconciler_command().args(args), &self.directory)
     }
 
-    /// The same settings for another build of the reconciler.
+    /// As [`Self::reconciler`], from another build.
     pub fn reconciler_from(&self, program: &Path, args: &[&str]) -> Process {
         let ours = self.reconciler_command();
         let settings = ours.get_envs().filter_map(|(name, value)| Some((name, value?)));
         Process::start(Command::new(program).envs(settings).args(args), &self.directory)
     }
 
-    /// The same for every namespace, so the world must be alone.
+    /// As [`Self::reconciler`], watching every namespace. It needs [`World::alone`].
     pub fn cluster_wide_reconciler(&self, args: &[&str]) -> Process {
         let mut command = self.reconciler_command();
         Process::start(command.env_remove("OPENSTACK_SYNC_NAMESPACE").args(args), &self.directory)
@@ -86,7 +87,7 @@ impl World {
         Process::start(command.args(args), &self.directory)
     }
 
-    /// Writes a new pair into `directory`, and gives the certificate.
+    /// Writes a new certificate and key into `directory`, and gives the certificate.
     pub fn write_key_pair(directory: &Path) -> String {
         let (certificate, key) = self_signed();
         std::fs::create_dir_all(directory).unwrap();

@@ -22,8 +22,8 @@ SEED = Path(__file__).with_name("nautobot_seed.py")
 POSTGRES, REDIS, WEB = 7, 8, 9
 
 
-def home(lab: Lab) -> Lab:
-    """Its programs stand apart, since Django's pins are not OpenStack's."""
+def with_own_tools(lab: Lab) -> Lab:
+    """Nautobot is installed separately, since its pinned versions differ from OpenStack's."""
     return replace(lab, tools=lab.tools / "nautobot")
 
 
@@ -32,7 +32,7 @@ def url(lab: Lab) -> str:
 
 
 def install_databases(lab: Lab) -> None:
-    solve_conda(CONDA_PACKAGES, home(lab).tools / "conda")
+    solve_conda(CONDA_PACKAGES, with_own_tools(lab).tools / "conda")
 
 
 def unprivileged(command: Command) -> Command:
@@ -42,7 +42,7 @@ def unprivileged(command: Command) -> Command:
 
 def server(lab: Lab, *arguments: str) -> Command:
     settings = {
-        "ROOT": home(lab).tools / "root",
+        "ROOT": with_own_tools(lab).tools / "root",
         "ALLOWED_HOSTS": HOST,
         "DB_HOST": HOST,
         "DB_PORT": lab.port_base + POSTGRES,
@@ -53,12 +53,12 @@ def server(lab: Lab, *arguments: str) -> Command:
         "INSTALLATION_METRICS_ENABLED": False,
     }
     variables = [f"NAUTOBOT_{name}={value}" for name, value in settings.items()]
-    return ["env", *variables, home(lab).venv("nautobot-server"), *arguments]
+    return ["env", *variables, with_own_tools(lab).venv("nautobot-server"), *arguments]
 
 
 def start_databases(lab: Lab, data: Path) -> None:
     postgres, redis = lab.port_base + POSTGRES, lab.port_base + REDIS
-    conda = home(lab).conda
+    conda = with_own_tools(lab).conda
     options = ["-h", HOST, "-p", str(postgres), "-k", "", "-F"]
     start(lab, "postgres", unprivileged([conda("postgres"), "-D", data, *options]))
     start(lab, "redis", [conda("redis-server"), "--bind", HOST, "--port", str(redis), "--save", ""])
@@ -69,7 +69,7 @@ def start_databases(lab: Lab, data: Path) -> None:
 
 def install(lab: Lab) -> None:
     """Install the programs, and migrate a database that each start copies."""
-    tools, python = home(lab).tools, home(lab).venv("python")
+    tools, python = with_own_tools(lab).tools, with_own_tools(lab).venv("python")
     fingerprint = hashlib.sha256(repr((PACKAGE, CONDA_PACKAGES)).encode()).hexdigest()
     stamp = tools / "installed"
     if stamp.exists() and stamp.read_text() == fingerprint:
@@ -79,12 +79,12 @@ def install(lab: Lab) -> None:
     run([sys.executable, "-m", "venv", "--without-pip", tools / "venv"])
     run([lab.venv("uv"), "pip", "install", "--python", python, PACKAGE])
     run_conda_task(lab.task(install_databases), tools / "conda", lab.child_environment())
-    run(unprivileged([home(lab).conda("initdb"), "-U", "lab", "-E", "UTF8", tools / "data"]))
+    run(unprivileged([with_own_tools(lab).conda("initdb"), "-U", "lab", "-E", "UTF8", tools / "data"]))
     run(server(lab, "init", "--disable-installation-metrics"))
     start_databases(lab, tools / "data")
     print("lab: migrating Nautobot's database", file=sys.stderr)
     run(server(lab, "migrate"), lab.child_environment())
-    run(unprivileged([home(lab).conda("pg_ctl"), "stop", "-D", tools / "data"]))
+    run(unprivileged([with_own_tools(lab).conda("pg_ctl"), "stop", "-D", tools / "data"]))
     stop(lab, "postgres")
     stop(lab, "redis")
     stamp.write_text(fingerprint)
@@ -95,7 +95,7 @@ def nautobot(lab: Lab) -> None:
         raise LabError(f"there is no lab in {lab.state}; run `{SCRIPT.name} up` first")
     install(lab)
     print("lab: starting Nautobot", file=sys.stderr)
-    start_databases(lab, shutil.copytree(home(lab).tools / "data", lab.state / "postgres"))
+    start_databases(lab, shutil.copytree(with_own_tools(lab).tools / "data", lab.state / "postgres"))
     run(server(lab, "shell", "--command", SEED.read_text()), lab.child_environment())
     address = f"{HOST}:{lab.port_base + WEB}"
     start(lab, "nautobot", server(lab, "runserver", "--noreload", "--insecure", address))

@@ -22,7 +22,7 @@ STOP_TIMEOUT_S = 10
 children: dict[str, subprocess.Popen[bytes]] = {}
 
 
-def ending(status: int) -> str:
+def describe_exit(status: int) -> str:
     """How a process ended, from the status that `subprocess` gives."""
     if status >= 0:
         return f"exited with status {status}"
@@ -39,13 +39,13 @@ def run(
     """
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if not (proof.exists() if proof else result.returncode == 0):
-        what = f"{shlex.join(map(str, command))} {ending(result.returncode)}"
+        what = f"{shlex.join(map(str, command))} {describe_exit(result.returncode)}"
         missing = f" and did not write {proof}" if proof else ""
         raise LabError(f"{what}{missing}:\n{result.stdout}{result.stderr}")
 
 
-def birth_of(pid: int) -> str | None:
-    """What tells a live process from a later one with its pid; None once it has ended."""
+def start_time_of(pid: int) -> str | None:
+    """When a process started, to tell it from a later one with its pid; None if it has ended."""
     try:
         stat = Path(f"/proc/{pid}/stat").read_text()
     except (FileNotFoundError, ProcessLookupError):
@@ -59,8 +59,8 @@ def birth_of(pid: int) -> str | None:
 
 
 def running_pid(record: Path) -> int | None:
-    pid, birth = record.read_text().split()
-    return int(pid) if birth_of(int(pid)) == birth else None
+    pid, start_time = record.read_text().split()
+    return int(pid) if start_time_of(int(pid)) == start_time else None
 
 
 def start(lab: Lab, service: str, command: Command) -> None:
@@ -76,12 +76,12 @@ def start(lab: Lab, service: str, command: Command) -> None:
             start_new_session=True,
         )
     children[service] = process
-    (lab.state / "pid" / service).write_text(f"{process.pid} {birth_of(process.pid)}\n")
+    (lab.state / "pid" / service).write_text(f"{process.pid} {start_time_of(process.pid)}\n")
 
 
 def failure(lab: Lab, service: str, reason: str) -> LabError:
     if service in children and (status := children[service].poll()) is not None:
-        reason = f"{reason}: it {ending(status)}"
+        reason = f"{reason}: it {describe_exit(status)}"
     tail = "\n".join(lab.log(service).read_text(errors="replace").splitlines()[-30:])
     return LabError(f"{service} {reason}; the end of {lab.log(service)}:\n{tail}")
 
@@ -103,7 +103,7 @@ def wait_for(lab: Lab, service: str, probe: Callable[[], object]) -> None:
 
 
 def check_ports_are_free(lab: Lab) -> None:
-    """Otherwise another program's answers could pass for the lab's."""
+    """Fail if a port is taken, since another program's answers could pass for the lab's."""
     for service in PORTS:
         try:
             socket.create_server((HOST, lab.port(service))).close()

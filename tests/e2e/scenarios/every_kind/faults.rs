@@ -1,4 +1,4 @@
-//! What goes wrong around the reconciler.
+//! Failures of the network, the services and the reconciler's own process.
 
 use std::time::Duration;
 
@@ -56,7 +56,7 @@ pub fn cloud_that_hangs_holds_up_no_other(objects: Objects) {
     hung.fault(Fault::Hang, |call| call.path != "/v1");
     let mut clouds = world.clouds();
     let far = json!({"region_name": "Far", "baremetal_endpoint_override": hung.url, "network_endpoint_override": hung.url});
-    // The calls would outlast this test's patience, so the other cloud cannot have waited.
+    // This timeout is longer than the test's, so the test fails if the other cloud waits for it.
     clouds["hung"] =
         merged(merged(clouds[objects.kind.cloud()].clone(), far), json!({"api_timeout": 3600}));
     clouds["impatient"] = merged(clouds["hung"].clone(), json!({"api_timeout": 1}));
@@ -102,7 +102,7 @@ pub fn stored_object_that_does_not_parse_fails_alone_and_can_be_deleted(objects:
     let reconciler = objects.reconciler(&[]);
     let id = objects.sync("a", &objects.spec(1));
     reconciler.stop();
-    // Another release's CRD may have let anything in.
+    // Another release's CRD may have accepted a spec of any shape.
     let crd = format!("{}/{}", world::CRDS, objects.kind.info().crd_name());
     let mut lax = Kubernetes.get(&crd);
     lax["spec"]["versions"][0]["schema"]["openAPIV3Schema"] =
@@ -132,7 +132,7 @@ pub fn standby_takes_over_and_the_old_leader_starts_no_write(objects: Objects) {
     killed.wait_until_ready();
     assert_eq!((killed.metric("leader", &[]), killed.metric("resources", &[])), (Some(0.0), None));
 
-    // It freezes with a read under way whose answer calls for a write.
+    // The leader is stopped during a read whose answer will make it want to write.
     let is_read = {
         let id = id.clone();
         move |call: &proxy::Call| !call.is_write() && call.path.contains(&format!("/{id}"))
@@ -189,9 +189,9 @@ pub fn dry_run_says_what_it_would_do_and_writes_nothing(objects: Objects) {
 
     let reconciler = objects.reconciler(&["--dry-run"]);
     objects.wait_for_resyncs();
-    for deed in ["would create", "would update", "would delete"] {
-        reconciler.wait_for_log(deed);
-        assert_eq!(reconciler.log().matches(deed).count(), 1);
+    for action in ["would create", "would update", "would delete"] {
+        reconciler.wait_for_log(action);
+        assert_eq!(reconciler.log().matches(action).count(), 1);
     }
     reconciler.expect_metric("leader", &[], 0);
     reconciler.stop();

@@ -82,21 +82,21 @@ pub fn objects_that_swap_names_swap_resources(objects: Objects) {
 
 pub fn list_of_adopted_resources_shifts_in_any_order(objects: Objects) {
     let ids = [1, 2].map(|n| objects.by_hand(n, ""));
-    let stranger = objects.by_hand(3, "");
+    let unrelated = objects.by_hand(3, "");
     let reconciler = objects.reconciler(LONG_PRUNE_DELAY);
     objects.sync_all(["o0", "o1"]);
     objects.delete("o1");
     objects.gone("o1");
     objects.edit("o0", objects.spec(3));
-    objects.wait_for_message("o0", "Conflict", &format!("which is the name of {stranger}"));
+    objects.wait_for_message("o0", "Conflict", &format!("which is the name of {unrelated}"));
 
-    // The next reconciler cannot tell how soon after the deletion this edit came.
+    // After a restart, the reconciler cannot know how long after o1's deletion this edit came.
     drop(reconciler);
     objects.edit("o0", objects.spec(2));
     let _reconciler = objects.reconciler(&[]);
     assert_eq!(objects.ready("o0"), ids[1]);
     assert!(!objects.marker(&ids[0]).contains("openstack-sync"));
-    assert_eq!(objects.marker(&stranger), "");
+    assert_eq!(objects.marker(&unrelated), "");
 }
 
 pub fn resource_left_behind_keeps_its_policy_and_is_held(objects: Objects) {
@@ -119,7 +119,7 @@ pub fn resource_left_behind_keeps_its_policy_and_is_held(objects: Objects) {
     let reconciler = objects.reconciler(&["--prune-limit=10"]);
     objects.wait_for_resyncs();
     assert_eq!(objects.wait_for_status("o0", "PruneHeld")["leftBehind"], json!([held]));
-    // It would outlast this deletion, and let the object's own go unasked.
+    // "true" is not enough: it would stay on the object, and later confirm its own deletion too.
     objects.annotate("o0", "confirm-prune", "true");
     objects.wait_for_resyncs();
     objects.wait_for_message("o0", "PruneHeld", &format!("confirm-prune={held}"));
@@ -134,7 +134,7 @@ pub fn resource_left_behind_keeps_its_policy_and_is_held(objects: Objects) {
 pub fn copy_of_our_marker_is_not_ours(objects: Objects) {
     let _reconciler = objects.reconciler(&["--prune-orphans"]);
     let [original, _] = objects.sync_all(["a", "stays"]);
-    // The first is as release 0.1 wrote it.
+    // The first marker has no binding, as release 0.1 wrote it.
     let markers = [objects.marker_for("a", "created"), objects.marker(&original)];
     let copies = [objects.by_hand(3, &markers[0]), objects.by_hand(4, &markers[1])];
     let look = || copies.each_ref().map(|id| objects.resource(id));

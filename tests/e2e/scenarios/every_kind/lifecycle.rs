@@ -98,8 +98,10 @@ pub fn every_page_is_read_and_a_bad_one_causes_no_write(objects: Objects) {
 
 pub fn failing_object_delays_no_other(objects: Objects) {
     let name_field = objects.kind.info().name_field;
-    let doomed = objects.spec(1)[name_field].as_str().unwrap().to_owned();
-    objects.proxy().fault(Fault::status(500), move |call| call.body.to_string().contains(&doomed));
+    let failing_name = objects.spec(1)[name_field].as_str().unwrap().to_owned();
+    objects
+        .proxy()
+        .fault(Fault::status(500), move |call| call.body.to_string().contains(&failing_name));
     objects.create("refused", &objects.spec(1));
     objects.create("invalid", &objects.spec_with(2, json!({name_field: ""})));
     objects.create("lost", &objects.spec_with(3, Objects::using("nowhere")));

@@ -89,7 +89,7 @@ pub fn second_instance_writes_nothing_until_it_may_take_over(objects: Objects) {
     assert_eq!(objects.ready("a"), id);
     assert_contains(&objects.marker(&id), &objects.marker_for("a", "created"));
 
-    // When the first takes it back, deleting our object leaves it alone.
+    // Once the instance "first" has taken the resource back, deleting our object must not touch it.
     objects.annotate("a", "take-over", "first");
     objects.wait_for_resyncs();
     objects.set_marker(&id, theirs);
@@ -143,7 +143,7 @@ pub fn foreign_status_causes_no_ping_pong(objects: Objects) {
         object["status"] = json!({"syncStatus": "Synced", "message": format!("theirs, {round}")});
         Kubernetes.call("PUT", &objects.path("a/status"), object).ok();
     }
-    // The watch is in order, so this pass comes after it has seen all ten.
+    // Watch events arrive in order, so the pass that this triggers follows all ten status writes.
     objects.annotate("a", "allow", "conflict");
     assert_eq!(objects.ready("a"), id);
     assert_eq!(api.count(|call| call.is_write() && call.path.contains("/status")), 1);
@@ -207,14 +207,18 @@ pub fn object_belongs_to_one_of_two_instances(objects: Objects) {
     let names = ["a", "b", "c"];
     let ids = objects.sync_all(names);
     for name in names {
-        let is_said = |it: &Value| text(it, "/note").contains("leaves this object alone");
-        until("the other to say so", || objects.events(name), |all| all.iter().any(is_said));
+        let is_from_other = |it: &Value| text(it, "/note").contains("leaves this object alone");
+        until(
+            "the other instance's Event",
+            || objects.events(name),
+            |all| all.iter().any(is_from_other),
+        );
     }
     objects.expect_no_writes();
     assert_eq!(count(objects), 3);
 
-    let has_it = objects.wait_for_status("a", "Reconciled")["instance"].take();
-    let other = if has_it == first { &second } else { first };
+    let owner = objects.wait_for_status("a", "Reconciled")["instance"].take();
+    let other = if owner == first { &second } else { first };
     objects.annotate("a", "take-over", other);
     until("the take-over", || objects.marker(&ids[0]), |it| it.contains(&format!("v1 {other} ")));
     for name in names {

@@ -73,7 +73,7 @@ pub fn wave_of_deletions_is_held_across_a_restart(objects: Objects) {
     objects.edit("b", json!({"deletionPolicy": "Orphan"}));
     objects.gone("a");
     objects.gone("b");
-    // Alone, and with the others forgotten, it would be within the limit.
+    // The hold must survive a restart, although the one deletion that is left is within the limit.
     drop(reconciler);
     let reconciler = objects.reconciler(&flags);
     objects.wait_for_resyncs();
@@ -186,7 +186,7 @@ pub fn orphans_are_counted_and_deleted_only_when_asked(objects: Objects) {
     reconciler.expect_metric("orphans", &[objects.label()], 1);
     assert_eq!(ids.map(|id| objects.resource(&id).is_some()), [false, true]);
 
-    // Without a live object, an empty cluster is more likely than an empty truth.
+    // With no object left, the cluster has more likely lost them, so no orphan is deleted.
     objects.annotate("live", "paused", "true");
     objects.force_delete("live");
     reconciler.expect_metric("orphans", &[objects.label()], 2);
@@ -233,7 +233,7 @@ pub fn orphan_policy_outlives_its_object(objects: Objects) {
     let [synced, unsynced, default] = objects.sync_all(["synced", "unsynced", "default"]);
     objects.edit("synced", orphan.clone());
     objects.ready("synced");
-    // This one's policy never reaches its marker.
+    // Without credentials, this object's policy cannot be written to its marker.
     world.delete_secret("clouds");
     objects.edit("unsynced", orphan);
     objects.wait_for_reason("unsynced", "CredentialsError");
@@ -273,7 +273,7 @@ pub fn cancelled_hold_keeps_the_origin(objects: Objects) {
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
     drop(reconciler);
 
-    // However long it takes to come back.
+    // The resource is kept, even under --prune-orphans, until its object is created again.
     let reconciler = objects.reconciler(&["--prune-orphans"]);
     reconciler.expect_metric("orphans", &[objects.label()], 1);
     objects.wait_for_resyncs();
