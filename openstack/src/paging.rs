@@ -65,14 +65,14 @@ impl Service {
         let mut marker: Option<Id> = None;
         loop {
             let reply = match (self.page::<R>(marker.as_ref()).await, &marker) {
-                // Ironic refuses a marker that is gone.
+                // Ironic refuses a paging marker that is gone.
                 (Err(_), Some(id)) if self.is_gone::<R>(id).await => return Ok(false),
                 (reply, _) => reply?,
             };
             check(text_values(&reply.body), MAX_VALUES_IN_PAGE, "values in a page")?;
             let page = parse_page(R::COLLECTION, &reply.body)
                 .ok_or_else(|| unreadable_reply(reply.from))?;
-            // If the marker is gone, Neutron answers some lists with an empty page, like a true end.
+            // If that item is gone, Neutron answers some lists with an empty page, like a true end.
             if let Some(id) = marker.filter(|_| page.items.is_empty() && self.api == Api::Neutron)
                 && self.is_gone::<R>(&id).await
             {
@@ -113,7 +113,7 @@ impl Service {
         Err(Error { retry_after: Some(AFTER_TOO_LARGE), ..ErrorKind::Unavailable.error(message) })
     }
 
-    /// A failed read counts as gone, which only restarts the listing. Neutron's marker can be an item that this
+    /// A failed read counts as gone, which only restarts the listing. Neutron's paging marker can be an item that this
     /// token may not see, which proves that it exists.
     async fn is_gone<R: Listed>(&self, id: &Id) -> bool {
         !matches!(
@@ -132,7 +132,7 @@ impl Service {
     }
 }
 
-/// Only the marker is taken from a `next` link, so a token never follows one to another host.
+/// Only the paging marker is taken from a `next` link, so a token never follows one to another host.
 fn parse_page<'a>(collection: &Collection, body: &'a [u8]) -> Option<Page<'a>> {
     #[derive(Deserialize)]
     struct Link {

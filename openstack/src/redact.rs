@@ -5,9 +5,9 @@ use openstack_sync_common::base::secrets::strike_text;
 use openstack_sync_common::base::shorten;
 
 const WITHHELD: &str = "<withheld>";
-/// A shorter secret could only be replaced by garbling ordinary words.
+/// Shorter secrets are not redacted, since they would match ordinary words.
 const SHORTEST_SECRET: usize = 4;
-/// More than a status shows.
+/// Messages are cut to this length, which is more than a status shows.
 const LONGEST_TEXT: usize = 4096;
 
 /// On one line, and without `known` secrets or anything that looks like one.

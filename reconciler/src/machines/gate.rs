@@ -31,6 +31,11 @@ pub enum Obstacle {
     Busy(String),
     #[error("the node is locked")]
     Locked,
+    /// A later release or another kind of object may be at work. The text is the key in `extra`.
+    #[error(
+        "the node's extra has an operation that is not understood; once it has ended, remove {0}"
+    )]
+    UnknownOperation(&'static str),
     /// Other operations use all slots, or this node's. The text names those that are stuck.
     #[error("other hosts are being changed first{0}")]
     NoSlot(String),

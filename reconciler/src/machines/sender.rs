@@ -20,6 +20,9 @@ const SERVICING: Microversion = Microversion(1, 87);
 
 /// What an operation does to the machine.
 pub trait Task: Send + Sync {
+    /// Stored in the node's `extra`, so that no other task takes the operation for its own.
+    const NAME: &'static str;
+
     fn goal(&self) -> Goal<'_>;
 
     /// Reads the machine again, so that [`Self::goal`] is current.
@@ -47,7 +50,8 @@ pub struct Job<'a, S, T> {
     pub task: &'a mut T,
     /// From the cache. It is replaced if the node is read again.
     pub node: &'a mut Arc<Node>,
-    /// Set when a slot is granted. The caller keeps it until the operation has ended.
+    /// Set when a slot is granted. The caller keeps it between passes, and drops it when its status
+    /// is to show no operation under way.
     pub slot: &'a mut Option<Arc<Slot>>,
 }
 
@@ -84,9 +88,9 @@ impl Sender {
 
     /// Takes the operation's next action, and returns it. The caller carries out
     /// [`Action::Store`], since only it can write its status.
-    pub async fn advance<S: Spec>(
+    pub async fn advance<S: Spec, T: Task>(
         &self,
-        mut job: Job<'_, S, impl Task>,
+        mut job: Job<'_, S, T>,
         cloud: &Cloud,
     ) -> Result<Action, Abort> {
         let mut action = self.decide(&mut job, cloud, None);
@@ -105,7 +109,8 @@ impl Sender {
         match &action {
             Action::Store(Some(operation)) => check_supported(operation, cloud)?,
             Action::CopyToNode(operation) => {
-                copy_to_node(operation.as_ref(), job.node, cloud).await?
+                copy_to_node(operation.as_ref().map(|it| it.to_json(T::NAME)), job.node, cloud)
+                    .await?
             }
             Action::Send(verb) => match send(*verb, job.node, job.task, cloud).await {
                 Ok(()) => {}
@@ -123,21 +128,21 @@ impl Sender {
     }
 
     /// The check for a slot and its grant are under one lock.
-    fn decide<S: Spec>(
+    fn decide<S: Spec, T: Task>(
         &self,
-        job: &mut Job<'_, S, impl Task>,
+        job: &mut Job<'_, S, T>,
         cloud: &Cloud,
         refusal: Option<&str>,
     ) -> Action {
         let wanted = slot_for(job.object, cloud.service.cloud.as_str(), job.node.id());
-        let (in_extra, mut slots) = (Operation::from_extra(job.node), self.slots.lock());
+        let (in_extra, mut slots) = (Operation::from_extra(job.node, T::NAME), self.slots.lock());
         let action = operation::next(&Inputs {
             in_status: job.stored,
-            in_extra: in_extra.as_ref(),
+            in_extra: in_extra.as_ref().ok().and_then(Option::as_ref),
             node: job.node,
             consent: job.consent,
             goal: job.task.goal(),
-            slot: slots.check(&wanted),
+            slot: in_extra.clone().and(slots.check(&wanted)),
             refusal,
         });
         if matches!(&action, Action::Store(Some(operation)) if operation.is_under_way()) {
@@ -171,15 +176,11 @@ fn check_supported(operation: &Operation, cloud: &Cloud) -> Result<(), Problem> 
     Err(Problem::new(Reason::Unsupported, message))
 }
 
-async fn copy_to_node(
-    operation: Option<&Operation>,
-    node: &Node,
-    cloud: &Cloud,
-) -> Result<(), Error> {
+async fn copy_to_node(operation: Option<Value>, node: &Node, cloud: &Cloud) -> Result<(), Error> {
     let old = node.extra.get();
     let mut new = old.clone();
     new.remove(OPERATION_KEY);
-    new.extend(operation.map(|operation| (OPERATION_KEY.to_owned(), json!(operation))));
+    new.extend(operation.map(|operation| (OPERATION_KEY.to_owned(), operation)));
     cloud.update(node, extra::patch(&old, &new).into()).await.map(drop)
 }
 

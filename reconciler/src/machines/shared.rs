@@ -16,6 +16,9 @@ use super::sender::Sender;
 use crate::resources::Manager;
 use crate::runtime::{Store, StoreEvent};
 
+/// The name under which a change of the BIOS is stored on its node.
+pub const BIOS_TASK: &str = "bios";
+
 pub struct Shared {
     pub hosts: Manager<HostSpec>,
     pub settings: Arc<Store<SettingsSpec>>,

@@ -23,8 +23,8 @@ pub struct Slots {
     limit: usize,
     /// The operations under way that a status shows, by the UID of the object.
     stored: HashMap<String, Slot>,
-    /// Those that were granted, and may not have reached a status yet. One lasts until the object's
-    /// worker drops it.
+    /// Those that were granted, and have not reached a status yet. One lasts until it does, or until
+    /// the object's worker drops it.
     granted: Vec<Weak<Slot>>,
 }
 
@@ -36,6 +36,8 @@ impl Slots {
     /// Notes what an object's status now shows. Returns whether that frees a slot.
     pub fn set_stored(&mut self, object_uid: &str, slot: Option<Slot>) -> bool {
         let Some(slot) = slot else { return self.stored.remove(object_uid).is_some() };
+        // From now on the status holds the slot, even if the object gets no further pass.
+        self.granted.retain(|it| it.upgrade().is_some_and(|it| it.object_uid != object_uid));
         self.stored.insert(object_uid.to_owned(), slot);
         false
     }
@@ -44,7 +46,7 @@ impl Slots {
     pub fn check(&self, wanted: &Slot) -> Result<(), Obstacle> {
         let granted: Vec<_> = self.granted.iter().filter_map(Weak::upgrade).collect();
         let all = granted.iter().map(Arc::as_ref).chain(self.stored.values());
-        // An object that has both kinds counts once, with what its status shows.
+        // An object with both a grant and a stored operation counts once.
         let others: BTreeMap<_, _> = (all.filter(|slot| slot.object_uid != wanted.object_uid))
             .map(|slot| ((&slot.object, &slot.object_uid), slot))
             .collect();
@@ -88,9 +90,13 @@ mod tests {
         slots.set_stored("a", None);
         assert!(!is_free(&slots) && slots.check(&slot("a", "1")).is_ok());
         slots.set_stored("a", Some(slot("a", "1")));
-        drop(granted);
         assert!(!is_free(&slots));
         assert!(slots.set_stored("a", None) && is_free(&slots));
+        drop(granted);
+
+        // A grant that never reaches a status ends when it is dropped.
+        drop(slots.grant(slot("a", "1")));
+        assert!(is_free(&slots));
     }
 
     #[test]

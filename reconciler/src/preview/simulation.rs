@@ -156,10 +156,12 @@ impl<'a, K: Previewable> Simulation<'a, K> {
         objects: &[Object<K>],
         forecasts: &mut [Result<Forecast, Problem>],
     ) {
+        let mut moved = HashSet::new();
         loop {
             let moving = objects.iter().zip(&*forecasts).filter_map(|(object, forecast)| {
                 let (spec, id) = (object.spec.as_ref().ok()?, forecast.as_ref().ok()?.id.as_ref()?);
-                (self.cache.index().get(id)?.keys() != spec.keys()).then(|| id.clone())
+                let is_moving = self.cache.index().get(id)?.keys() != spec.keys();
+                (is_moving && moved.insert(id.clone())).then(|| id.clone())
             });
             let moving: Vec<_> = moving.collect();
             if moving.is_empty() {

@@ -109,7 +109,7 @@ pub struct Claims<K: ResourceSpec> {
     last_syncs: HashMap<String, (LastSync, Instant)>,
 }
 
-/// Keeping it current.
+/// Updates.
 impl<K: ResourceSpec> Claims<K> {
     pub fn new(instance: InstanceName, namespace: Option<String>) -> Self {
         let (by_holder, by_key, deleting, pending_deletions, last_syncs) = Default::default();
@@ -231,7 +231,7 @@ impl<K: ResourceSpec> Claims<K> {
     }
 }
 
-/// Asking it.
+/// Queries.
 impl<K: ResourceSpec> Claims<K> {
     pub fn get(&self, holder: &Holder) -> Option<&Claim<K>> {
         self.by_holder.get(holder).map(Box::as_ref)

@@ -18,7 +18,7 @@ pub struct Credentials {
     clouds: Clouds,
 }
 
-/// What one version of a Secret came to. It is dropped once that version is no longer cached.
+/// The session made from one version of a Secret, or the error. It is dropped once that version is no longer cached.
 struct Parsed {
     from: Weak<SecretData>,
     account: Result<Arc<Account>, Error>,

@@ -14,7 +14,7 @@ use super::resource::{Resource, ResourceSpec};
 use crate::runtime::{Abort, Pass};
 
 /// What an object that is being deleted finds in its cloud.
-pub enum Remains<R> {
+pub enum FoundResource<R> {
     /// Its resource, with its marker.
     Own(Arc<R>, Marker),
     /// Its resource has lost the marker, or has another's. The text says which.
@@ -30,11 +30,11 @@ pub async fn teardown<S: Spec>(pass: &Pass<'_, S>) -> Result<Option<String>, Abo
 }
 
 /// Looks for the resource of an object that is being deleted.
-pub async fn find_remains<K: ResourceSpec>(
+pub async fn find_resource<K: ResourceSpec>(
     manager: &Manager<K>,
     pass: &mut Pass<'_, K>,
     cloud: &Cloud,
-) -> Result<Remains<K::Resource>, Abort> {
+) -> Result<FoundResource<K::Resource>, Abort> {
     let mut reads = FreshReads::<K::Resource>::new(cloud, pass.changed_at).await?;
     let resource = loop {
         let mut evidence = Vec::new();
@@ -47,15 +47,15 @@ pub async fn find_remains<K: ResourceSpec>(
             Some(resource) => break resource,
             // A create that OpenStack carried out late is in no older listing.
             None if reads.list_once().await? => {}
-            None => return Ok(Remains::Nothing),
+            None => return Ok(FoundResource::Nothing),
         }
     };
     if let Some(marker) = { manager.lookup(pass, cloud).own_marker(&resource) } {
         record_resource(&mut pass.record, cloud, resource.id(), Some(marker.origin));
-        return Ok(Remains::Own(resource, marker));
+        return Ok(FoundResource::Own(resource, marker));
     }
     let Mark::Known(Marker { instance, holder, .. }) = resource.mark() else {
-        return Ok(Remains::NotOwn("it does not carry this object's marker".into()));
+        return Ok(FoundResource::NotOwn("it does not carry this object's marker".into()));
     };
     // Release 0.1 wrote no `status.instance`, so only the marker shows whose object this is.
     let object = &pass.object;
@@ -66,7 +66,7 @@ pub async fn find_remains<K: ResourceSpec>(
     {
         return Err(pass.belongs_to_instance(instance.as_str()));
     }
-    Ok(Remains::NotOwn(format!("it now belongs to {holder} of {instance}")))
+    Ok(FoundResource::NotOwn(format!("it now belongs to {holder} of {instance}")))
 }
 
 /// A resource that was just read under its lock, so that no other object can take it over.

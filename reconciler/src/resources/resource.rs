@@ -46,7 +46,7 @@ pub trait Resource: Listed {
     }
 
     /// Whether the Python operator manages it: it has that operator's marker, and nothing of ours.
-    fn is_python_operators(&self) -> bool {
+    fn is_managed_by_python_operator(&self) -> bool {
         self.has_python_marker() && Mark::read(self.marker_field()) == Mark::None
     }
 

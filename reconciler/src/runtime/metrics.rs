@@ -126,7 +126,7 @@ impl Metrics {
         self.last_resync.with_label_values(&[kind]).set(jiff::Timestamp::now().as_second());
     }
 
-    /// Passes over a kind that only accompanies another are not counted.
+    /// Only kinds that have a resource are counted, so not `HostFirmwareSettings`.
     pub fn count_pass(&self, kind: &KindInfo, result: &str, took: Duration) {
         let (Role::Synced, kind) = (kind.role, kind.kind) else { return };
         self.passes.with_label_values(&[kind, result]).inc();

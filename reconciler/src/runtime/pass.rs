@@ -155,7 +155,11 @@ impl<'a, S: Spec> Pass<'a, S> {
             record: &self.record,
             hold: self.hold.as_deref(),
             instance: self.claims_object.then_some(instance),
-            own_fields: changed_fields(&self.object.own_status(), &self.status),
+            own_fields: changed_fields(
+                &self.object.status.details,
+                &self.object.own_status(),
+                &self.status,
+            ),
             conditions: &self.conditions,
         };
         update.apply_to(&self.object.status, Timestamp::now())

@@ -38,11 +38,11 @@ pub fn timestamp(now: Timestamp) -> String {
     now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
-/// The fields of `new` that differ from `old`. Only those are written, so that what a later release
-/// has added to the others survives.
-pub fn changed_fields<T: Serialize>(old: &T, new: &T) -> Map {
+/// The fields of `new` that `stored` lacks, or that differ from `old`, which was parsed from it. Only
+/// those are written, so that what a later release has added to the others survives.
+pub fn changed_fields<T: Serialize>(stored: &Map, old: &T, new: &T) -> Map {
     let (old, Value::Object(mut new)) = (json!(old), json!(new)) else { return Map::new() };
-    new.retain(|name, value| old[name] != *value);
+    new.retain(|name, value| old[name] != *value || !stored.contains_key(name));
     new
 }
 
@@ -138,7 +138,9 @@ mod tests {
 
     #[test]
     fn only_own_fields_that_changed_are_written() {
-        let changed = changed_fields(&json!({"a": 1, "b": 1}), &json!({"a": 1, "b": null, "c": 2}));
+        let (old, new) = (json!({"a": 1, "b": 1, "c": 2}), json!({"a": 1, "b": null, "c": 2}));
+        let stored = Map::from_iter([("a".into(), 1.into()), ("b".into(), 1.into())]);
+        let changed = changed_fields(&stored, &old, &new);
         assert_eq!(json!(changed), json!({"b": null, "c": 2}));
     }
 

@@ -20,7 +20,10 @@ pub async fn remove_all_finalizers<S: Spec>(cluster: &Cluster, namespace: &str, 
         match release::<S>(cluster, namespace, instance).await {
             Ok(0) => return,
             Ok(objects) => {
-                return info!(kind, objects, "the namespace is being deleted; kept the cloud");
+                return info!(
+                    kind,
+                    objects, "the namespace is being deleted; left OpenStack unchanged"
+                );
             }
             Err(error) => last_error = error,
         }

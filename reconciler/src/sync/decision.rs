@@ -8,7 +8,8 @@ use openstack_sync_openstack::{Api, Id, Listed};
 
 use super::kind::Kind;
 use crate::resources::{
-    Index, LastSync, Lookup, Match, Ownership, Plan, Resend, Resource, owned_by, spec_digest,
+    Index, LastSync, Lookup, Match, Ownership, Plan, Resend, Resource, ResourceSpec, owned_by,
+    spec_digest,
 };
 use crate::runtime::{Conflict, Problem};
 
@@ -106,7 +107,7 @@ pub fn after_create<K: Kind>(
 
 /// An object with the policy `Orphan` may go without being able to unmark its resource. The next
 /// object then adopts it, as it would have if the marker had been removed.
-fn origin<K: Kind>(
+fn origin<K: ResourceSpec>(
     lookup: &Lookup<K>,
     found: Option<&K::Resource>,
     ownership: &Ownership,
@@ -125,7 +126,7 @@ fn origin<K: Kind>(
 }
 
 /// Whether masked values must be sent, and which entries of `extra` or `tags` are ours.
-fn since_last_sync<K: Kind>(
+fn since_last_sync<K: ResourceSpec>(
     spec: &K,
     found: &K::Resource,
     lookup: &Lookup<K>,
@@ -153,7 +154,7 @@ fn since_last_sync<K: Kind>(
 /// An unset field means its default, which a resource made by hand must not get by accident.
 fn check_adoption<K: Kind>(spec: &K, found: &K::Resource, facts: &K::Facts) -> Result<(), Problem> {
     let lines = spec.unset_fields(found, facts);
-    if lines.is_empty() || found.is_python_operators() {
+    if lines.is_empty() || found.is_managed_by_python_operator() {
         return Ok(());
     }
     let message = format!(
@@ -210,4 +211,49 @@ fn check_name_and_ids_are_free<K: Kind>(
         other.id()
     );
     Err(Problem::conflict(Conflict::Overlap, message))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::resources::testing::{Objects, object, resource};
+
+    #[test]
+    fn origin_is_inherited_unless_the_resource_was_to_be_kept() {
+        for (me, stored, expected) in [
+            ("a new", "a", Origin::Adopted),
+            ("a new", "a by=other", Origin::Created),
+            ("a new", "a by=other Orphan", Origin::Adopted),
+            ("a new Orphan", "a by=other Orphan", Origin::Created),
+            ("a new", "a by=me Orphan", Origin::Adopted),
+            // The same object has only changed its policy.
+            ("a was=a", "a by=me Orphan", Origin::Created),
+        ] {
+            let (all, found) = (Objects::new([object("me", me)]), resource(stored));
+            let own = all.get("me");
+            let lookup = all.lookup(&own);
+            let ownership = lookup.ownership(&found).unwrap();
+            assert_eq!(origin(&lookup, Some(&*found), &ownership), expected, "{me}; {stored}");
+        }
+    }
+
+    #[test]
+    fn masked_values_are_sent_when_they_may_have_changed_or_are_due() {
+        for (me, masked, expected) in [
+            ("a synced", MaskedValues::IfChanged, Resend::No),
+            ("a synced", MaskedValues::Always, Resend::Routine),
+            ("a was=a", MaskedValues::IfChanged, Resend::New),
+            ("a new", MaskedValues::IfChanged, Resend::New),
+            ("a was=a", MaskedValues::Never, Resend::No),
+        ] {
+            let all = Objects::new([object("me", me)]);
+            let (own, found) = (all.get("me"), resource("a by=me"));
+            let spec = own.spec.as_ref().unwrap();
+            assert_eq!(
+                since_last_sync(spec, &found, &all.lookup(&own), masked).0,
+                expected,
+                "{me}"
+            );
+        }
+    }
 }

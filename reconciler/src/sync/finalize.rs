@@ -11,7 +11,7 @@ use super::dispose::{Unwanted, dispose};
 use super::kind::Kind;
 use super::left_behind;
 use crate::resources::prune::guards::{marker_reason_to_keep, may_skip_unmark, reason_to_keep};
-use crate::resources::release::{self, Remains};
+use crate::resources::release::{self, FoundResource};
 use crate::runtime::{Abort, Progress, PruneResult, Wait};
 
 pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<PruneResult>, Abort> {
@@ -69,12 +69,12 @@ async fn prune<K: Kind>(
     policy: Option<DeletionPolicy>,
 ) -> Result<Progress<PruneResult>, Abort> {
     let cloud = &cx.manager.connect(cx.pass).await?;
-    let (own, mut result) = match release::find_remains(cx.manager, cx.pass, cloud).await? {
-        Remains::Own(resource, marker) => {
+    let (own, mut result) = match release::find_resource(cx.manager, cx.pass, cloud).await? {
+        FoundResource::Own(resource, marker) => {
             (Some(own_resource(cx, resource, &marker, policy)), PruneResult::NoResource)
         }
-        Remains::NotOwn(why) => (None, PruneResult::Kept(why)),
-        Remains::Nothing => {
+        FoundResource::NotOwn(why) => (None, PruneResult::Kept(why)),
+        FoundResource::Nothing => {
             // If the answer to our delete was lost, this is the pass that reports it.
             let sent = cx.state.sent_delete.as_ref().filter(|id| cx.holds(id));
             (None, sent.map_or(PruneResult::NoResource, |id| PruneResult::Deleted(id.to_string())))

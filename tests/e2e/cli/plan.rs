@@ -182,3 +182,19 @@ fn plan_shows_what_a_shifted_list_deletes() {
     assert_contains(&plan, &format!("/o0 is an orphan ({})", ids[0]));
     assert_contains(&plan, "it was created, so its object deletes it");
 }
+
+#[test]
+fn plan_ends_when_a_range_is_taken_from_an_object_whose_rename_conflicts() {
+    let world = World::new();
+    let ranges = world.of(&Ranges);
+    let reconciler = ranges.reconciler(&[]);
+    ranges.sync("a", &ranges.spec(1));
+    reconciler.stop();
+    ranges.by_hand(2, "");
+    let manifests =
+        [ranges.manifest("a", &ranges.spec(2)), ranges.manifest("b", &ranges.variant(1, 1))];
+    let args = format!("plan in.yaml -n {0} --instance {0}", world.name);
+    let (code, printed, _) = cli(&world, &args, &list(&manifests));
+    assert_eq!(code, 1);
+    assert_contains(&printed, &format!("it is taken over from {}/a", world.name));
+}

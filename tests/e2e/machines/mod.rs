@@ -3,3 +3,4 @@
 mod bios_changes;
 mod bios_settings;
 mod hosts;
+mod operations;

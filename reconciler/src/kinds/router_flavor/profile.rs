@@ -221,8 +221,8 @@ fn bound_profiles(flavors: &ResourceCache<Flavor>) -> HashSet<Id> {
     flavors.index().all().flat_map(|flavor| flavor.service_profiles.clone()).collect()
 }
 
-/// Deletes this instance's profiles that no flavor binds. One of our flavors has just had those in
-/// `released`, which shows that they are no copies.
+/// Deletes this instance's profiles that no flavor binds. `released` lists those that were just
+/// unbound from one of our flavors, and so are ours even if their markers could be copies.
 pub async fn delete_unused(
     instance: &InstanceName,
     released: &[Id],

@@ -35,8 +35,8 @@ pub fn one_patch_is_enough(stored: &[Step], wanted: &[Step]) -> bool {
         }) == wanted.len()
 }
 
-/// How many steps, from the first, come out in sequence: those that `stay` by their places, and
-/// then the others by name.
+/// How many leading steps one patch stores in sequence. Ironic keeps those that `stay` in their
+/// places, and appends the rest by name.
 fn storable(wanted: &[Step], stay: impl Fn(&Step) -> Option<(usize, Comparison)>) -> usize {
     let position = |step| (stay(step).map_or(usize::MAX, |(place, _)| place), Step::name(step));
     let in_sequence = wanted.windows(2).take_while(|pair| position(&pair[0]) < position(&pair[1]));

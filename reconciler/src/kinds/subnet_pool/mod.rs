@@ -59,7 +59,7 @@ impl Kind for SubnetPoolSpec {
         let text = model::unmarked(&found.description);
         let scope = found.address_scope_id.as_ref().map(|id| json!({"id": id}));
         let [minimum, default, maximum] = self.lengths(found.ip_version).map(Value::from);
-        // An unset default follows the minimum, so it is kept by the line for that.
+        // An unset default length equals the minimum, so a line for the minimum may keep both.
         let default =
             if self.minimum_prefix_length.is_some() { default } else { found.min_prefixlen.into() };
         let lines = [

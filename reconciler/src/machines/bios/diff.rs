@@ -13,8 +13,8 @@ use super::reading::{BiosReading, TypedSettings};
 pub struct BiosDiff {
     /// The wanted settings that differ from the current ones. Empty if any wanted one is invalid.
     pub changes: TypedSettings,
-    /// Of all wanted settings and the policy. It is stored in `status.apply.settings`, so it must
-    /// stay the same between releases.
+    /// A digest of all wanted settings and the policy. It is stored in `status.apply.settings`, so
+    /// it must stay the same between releases.
     pub digest: String,
     pub findings: Findings,
 }

@@ -18,7 +18,7 @@ use crate::machines::gate::{Consent, Obstacle};
 use crate::machines::node::Node;
 use crate::machines::operation::{Action, Goal, Operation};
 use crate::machines::sender::{Job, Steps, Task};
-use crate::machines::shared::{Shared, stored_operation};
+use crate::machines::shared::{BIOS_TASK, Shared, stored_operation};
 use crate::machines::slots::Slot;
 use crate::resources::Cloud;
 use crate::runtime::{Abort, Entry, Pass, Problem, Progress, Retry, Wait};
@@ -44,6 +44,8 @@ struct BiosTask<'a> {
 }
 
 impl Task for BiosTask<'_> {
+    const NAME: &'static str = BIOS_TASK;
+
     fn goal(&self) -> Goal<'_> {
         Goal { digest: &self.diff.digest, is_pending: !self.diff.changes.is_empty() }
     }
@@ -205,7 +207,7 @@ fn failure(why: &str) -> Problem {
     Problem::new(Reason::FirmwareFailed, message).retry(Retry::AtResync)
 }
 
-/// Each gets one Event. After that the status has it.
+/// Publishes an Event for each warning that the status does not show yet.
 fn warn_of_overrides(pass: &mut Pass<'_, HostSpec>, warnings: &[String]) {
     let object = pass.object.clone();
     for warning in warnings.iter().filter(|it| !object.status.message.contains(*it)) {

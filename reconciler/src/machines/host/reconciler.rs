@@ -64,8 +64,6 @@ impl HostReconciler {
         }
         let mut node = self.patch_node(pass, state, spec, plan, cloud).await?;
         drop(id_lock);
-        forget_operation_on_another_node(pass);
-        release::unmark_other_nodes(hosts, pass, cloud).await?;
 
         let bios = BiosPass { shared: &self.shared, applies: &self.applies, spec, cloud };
         let notes = match bios.run(pass, &mut node, &mut state.slot).await? {
@@ -75,6 +73,7 @@ impl HostReconciler {
         if let Some(why) = fields::boot_interface_obstacle(spec, &node) {
             return Err(Problem::new(Reason::InUse, why).retry(Retry::AtResync).into());
         }
+        release::unmark_other_nodes(hosts, pass, cloud).await?;
         state.drift.check_settled(Instant::now())?;
         Ok(Progress::Done(Ready { notes, retry: Retry::AtResync }))
     }
@@ -92,6 +91,10 @@ impl HostReconciler {
         let write = Write::begin(pass, &mut state.drift, spec, matched, &plan, false).await?;
         let mut record = |node: &Node| {
             record_resource(&mut pass.record, cloud, node.id(), Some(Origin::Adopted));
+            // A host deletes no node, so it need not remember any that it had before.
+            pass.record.left_behind.clear();
+            pass.record.acquiring.clear();
+            forget_operation_on_another_node(pass);
         };
         if is_own {
             record(&node);

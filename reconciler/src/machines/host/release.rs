@@ -6,10 +6,10 @@ use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_common::model::{Object, Reason, Spec};
 
 use crate::machines::node::Node;
-use crate::machines::operation::OPERATION_KEY;
-use crate::machines::shared::stored_operation;
+use crate::machines::operation::{OPERATION_KEY, Operation};
+use crate::machines::shared::{BIOS_TASK, stored_operation};
 use crate::resources::prune::guards::{Guards, may_skip_unmark, reason_to_keep};
-use crate::resources::release::{Locked, Remains, find_remains, lock_and_reread, teardown};
+use crate::resources::release::{FoundResource, Locked, find_resource, lock_and_reread, teardown};
 use crate::resources::{Cloud, Manager, Resource, extra};
 use crate::runtime::{Abort, Pass, Progress, PruneResult, Retry, Wait};
 
@@ -44,12 +44,12 @@ async fn release_own_node(
     pass: &mut Pass<'_, HostSpec>,
 ) -> Result<Progress<PruneResult>, Abort> {
     let cloud = &hosts.connect(pass).await?;
-    let remains = find_remains(hosts, pass, cloud).await?;
+    let found = find_resource(hosts, pass, cloud).await?;
     unmark_other_nodes(hosts, pass, cloud).await?;
-    let node = match remains {
-        Remains::Own(node, _) => node,
-        Remains::NotOwn(why) => return Ok(Progress::Done(PruneResult::Kept(why))),
-        Remains::Nothing => return Ok(Progress::Done(PruneResult::NoResource)),
+    let node = match found {
+        FoundResource::Own(node, _) => node,
+        FoundResource::NotOwn(why) => return Ok(Progress::Done(PruneResult::Kept(why))),
+        FoundResource::Nothing => return Ok(Progress::Done(PruneResult::NoResource)),
     };
     let policy = pass.object.common().and_then(|common| common.deletion_policy);
     let why = reason_to_keep(policy, None).unwrap_or("it was adopted");
@@ -68,7 +68,7 @@ async fn release_own_node(
     let locked = lock_and_reread(&*node, cloud).await?;
     match wait_for_running_step(&pass.object, &locked.resource) {
         Some(wait) => Ok(Progress::Waiting(wait)),
-        None => unmark(pass, &locked, why).await.map(Progress::Done),
+        None => unmark(hosts, pass, &locked, why).await.map(Progress::Done),
     }
 }
 
@@ -94,16 +94,16 @@ pub async fn unmark_other_nodes(
         lookup.marked(&index).into_iter().filter(|it| !lookup.is_recorded(it)).cloned().collect()
     };
     for node in others {
-        let result = unmark(pass, &lock_and_reread(&*node, cloud).await?, "it was adopted").await?;
+        let result =
+            unmark(hosts, pass, &lock_and_reread(&*node, cloud).await?, "it was adopted").await?;
         pass.report_prune(result);
         pass.store.wake_siblings();
     }
-    pass.record.left_behind.clear();
-    pass.record.acquiring.clear();
     Ok(())
 }
 
 async fn unmark(
+    hosts: &Manager<HostSpec>,
     pass: &Pass<'_, HostSpec>,
     Locked { resource: node, cloud, .. }: &Locked<Node>,
     why: &str,
@@ -112,7 +112,10 @@ async fn unmark(
     pass.stop_if_dry_run(|| format!("unmark and keep node {what}"))?;
     let old = node.extra.get();
     let mut new = extra::unmarked(&old, &[]);
-    new.remove(OPERATION_KEY);
+    // A host that is about to take the node must know what has already been tried on it.
+    if hosts.successor(node, cloud).is_none() && Operation::from_extra(node, BIOS_TASK).is_ok() {
+        new.remove(OPERATION_KEY);
+    }
     cloud.update(&**node, extra::patch(&old, &new).into()).await?;
     Ok(PruneResult::Kept(format!("{why}; {what} has lost its markers")))
 }

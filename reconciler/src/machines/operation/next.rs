@@ -8,7 +8,7 @@ use super::stored::Operation;
 use crate::machines::gate::check_idle;
 use crate::machines::node::Node;
 
-const INTERRUPTED: &str = "the node records a change of its BIOS whose outcome is not known";
+const INTERRUPTED: &str = "the node records a change whose outcome is not known";
 
 /// The status is written first and cleared last. So the node is further on only if the status was
 /// lost, or restored from a backup, or belongs to another object than the one that began.
@@ -18,6 +18,12 @@ pub fn next(inputs: &Inputs) -> Action {
     let in_status = inputs.in_status;
     if in_status.is_some_and(|it| it.node != node.uuid) {
         return Action::Store(None);
+    }
+    // In a rebuilt cluster an object may be applied before the settings that it is to have. The
+    // node's record must still be there when those arrive.
+    let is_unrelated = in_extra.is_some_and(|it| it.goal != inputs.goal.digest);
+    if in_status.is_none() && !inputs.goal.is_pending && is_unrelated {
+        return Action::Done;
     }
     if let Some(further) = in_extra.filter(|it| is_further_on(it, in_status, node)) {
         return Action::Store(Some(as_failure(further)));
@@ -48,14 +54,14 @@ fn is_further_on(in_extra: &Operation, in_status: Option<&Operation>, node: &Nod
     if in_extra.stamp != in_status.stamp {
         return time(in_extra) > time(in_status);
     }
-    // If the node has moved since, it was by the request that `extra` shows, or by a person.
+    // With equal times, `extra` wins only if the two disagree and the node has moved since.
     let agrees = in_status.goal == in_extra.goal
         && [in_extra.phase, Phase::Failed].contains(&in_status.phase);
     !agrees && node.provision_updated_at != in_extra.stamp
 }
 
-/// An operation that only the node remembers is never resumed. Nothing tells what happened since,
-/// and its next request could erase a machine that a person has taken in hand.
+/// An operation that only the node remembers counts as failed. Nothing shows who has moved the node
+/// since, and the next request could erase a machine that a person is working on.
 fn as_failure(operation: &Operation) -> Operation {
     let error = operation.error.clone().or(Some(INTERRUPTED.into()));
     Operation { phase: Phase::Failed, error, ..operation.clone() }

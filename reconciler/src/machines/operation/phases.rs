@@ -89,7 +89,7 @@ fn begin(Inputs { node, consent, goal, slot, .. }: &Inputs) -> Action {
     }))
 }
 
-/// A stored operation, beside how things are now.
+/// A stored operation, with the node's current state.
 struct Running<'a> {
     inputs: &'a Inputs<'a>,
     node: &'a Node,
@@ -109,12 +109,15 @@ impl Running<'_> {
             _ if node.is_moving() => Action::Wait,
             _ if self.has_moved && node.has_failed() => {
                 let why = node.last_error.as_deref().unwrap_or("Ironic gave no reason");
-                self.leave_to_a_person(format!("the node is {state}: {}", without_quotations(why)))
+                self.fail_until_recovered(format!(
+                    "the node is {state}: {}",
+                    without_quotations(why)
+                ))
             }
             Phase::Managing | Phase::Applying if self.may_be_dropped() => Action::Store(None),
             // Maintenance may last for weeks, and other hosts wait for the slot.
             _ if !self.has_moved && node.maintenance => {
-                self.leave_to_a_person(format!("the node is left {state}, in maintenance"))
+                self.fail_until_recovered(format!("the node is left {state}, in maintenance"))
             }
             Phase::Managing => self.managing(),
             Phase::Applying => self.applying(),
@@ -159,7 +162,7 @@ impl Running<'_> {
         } else {
             // `provide` runs automated cleaning, which may erase the disks.
             let why = "the node is left manageable, since firmwarePolicy was lowered";
-            self.leave_to_a_person(why.into())
+            self.fail_until_recovered(why.into())
         }
     }
 
@@ -186,7 +189,7 @@ impl Running<'_> {
         Action::Store(Some(Operation { phase, error: Some(why.into()), ..self.operation.clone() }))
     }
 
-    /// Whether the node is still untouched, and there is no reason to keep others waiting for it.
+    /// Whether to cancel: no request has reached the node, and the work is no longer needed or allowed.
     fn may_be_dropped(&self) -> bool {
         let may_wait = matches!(
             self.ask_gate(),
@@ -233,9 +236,9 @@ impl Running<'_> {
         self.store(phase, goal, error)
     }
 
-    /// Fails without a digest, so that the operation goes on once a person has seen to the node.
-    /// But values that had already failed stay failed.
-    fn leave_to_a_person(&self, why: String) -> Action {
+    /// Stores no digest, so the same values are tried again once a person has recovered the node.
+    /// Values that had already failed keep their digest.
+    fn fail_until_recovered(&self, why: String) -> Action {
         match &self.operation.error {
             Some(earlier) if !self.has_moved => {
                 self.enter(Phase::Failed, Some(format!("{earlier}; {why}")))

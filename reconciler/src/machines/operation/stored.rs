@@ -3,7 +3,9 @@
 use openstack_sync_common::kinds::host::{Apply, Phase};
 use openstack_sync_openstack::{Id, without_quotations};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
 
 /// The key of a node's `extra` that holds the operation.
@@ -21,7 +23,8 @@ pub struct Operation {
     pub from: String,
     /// The node's `provision_updated_at` when the phase began.
     pub stamp: String,
-    /// A digest of what was asked for. Empty after a failure that was not caused by that.
+    /// A digest of what was asked for. Empty if that was not the cause of the failure, so that it
+    /// may be tried again.
     pub goal: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -39,11 +42,21 @@ impl Operation {
         Apply { phase, from, stamp, settings: goal, error }
     }
 
-    /// What the node's `extra` holds, if it can be read.
-    pub fn from_extra(node: &Node) -> Option<Self> {
-        Self::deserialize(node.extra.get().remove(OPERATION_KEY)?).ok()
+    /// What the node's `extra` holds. It is an error if that is another task's, or cannot be read.
+    pub fn from_extra(node: &Node, task: &str) -> Result<Option<Self>, Obstacle> {
+        let Some(stored) = node.extra.get().remove(OPERATION_KEY) else { return Ok(None) };
+        let read = Self::deserialize(&stored).ok().filter(|_| stored["task"] == task);
+        read.map(Some).ok_or(Obstacle::UnknownOperation(OPERATION_KEY))
     }
 
+    /// The value for the node's `extra`.
+    pub fn to_json(&self, task: &str) -> Value {
+        let mut stored = json!(self);
+        stored["task"] = task.into();
+        stored
+    }
+
+    /// The same operation without its error's text.
     pub fn for_extra(&self) -> Self {
         Self { error: self.error.as_ref().map(|_| ERROR_IN_EXTRA.into()), ..self.clone() }
     }
@@ -55,8 +68,6 @@ impl Operation {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::resources::testing::ID;
 
@@ -64,12 +75,13 @@ mod tests {
     #[test]
     fn operation_in_extra_is_written_and_read_exactly() {
         let stored = json!({
-            "node": ID, "phase": "Returning", "from": "available", "goal": "0123456789ab",
+            "task": "bios", "node": ID, "phase": "Returning", "from": "available", "goal": "0123456789ab",
             "stamp": "2026-01-01T00:00:00+00:00", "error": ERROR_IN_EXTRA,
         });
         let node = Node::example(json!({"extra": {"_openstack_sync_operation": stored}}));
-        let read = Operation::from_extra(&node).unwrap();
+        let read = Operation::from_extra(&node, "bios").unwrap().unwrap();
         let with_cause = Operation { error: Some("the BMC said no".into()), ..read };
-        assert_eq!(json!(with_cause.for_extra()), stored);
+        assert_eq!(with_cause.for_extra().to_json("bios"), stored);
+        assert!(Operation::from_extra(&node, "another task").is_err());
     }
 }

@@ -225,7 +225,7 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         resource.project().filter(|project| {
             !own.contains(&Some(project))
                 && self.mark(resource) == Mark::None
-                && !resource.is_python_operators()
+                && !resource.is_managed_by_python_operator()
                 && !self.is_recorded(resource)
                 && !(self.was_just_released)(resource.id())
         })

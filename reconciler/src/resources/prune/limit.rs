@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 /// Deleting every resource of a kind is held only if there are at least this many.
-const SMALLEST_KIND: usize = 3;
+const FEWEST_TO_HOLD_ALL: usize = 3;
 
 /// How many resources of a kind may go within ten minutes; `None` for no holds at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ impl PruneLimit {
                 (!by_namespace || namespace == own.namespace) && (!by_cloud || cloud == own.cloud)
             };
             let count = going.iter().filter(|it| is_in(&it.namespace, &it.cloud)).count();
-            (count >= SMALLEST_KIND && !staying.clone().any(|it| is_in(it.0, it.1)))
+            (count >= FEWEST_TO_HOLD_ALL && !staying.clone().any(|it| is_in(it.0, it.1)))
                 .then(|| format!("every resource of this kind{group} would go"))
         })
     }
