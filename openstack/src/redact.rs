@@ -1,7 +1,7 @@
 //! Removing secrets from a service's error messages. Ironic and Keystone echo parts of a request in
 //! them, secrets included, as Python would print them.
 
-use openstack_sync_common::base::secrets::strike_text;
+use openstack_sync_common::base::secrets::redact_text;
 use openstack_sync_common::base::shorten;
 
 const WITHHELD: &str = "<withheld>";
@@ -16,7 +16,7 @@ pub fn without_secrets(text: &str, known: &[&str]) -> String {
     known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let text = known.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
     let text = shorten(&text, LONGEST_TEXT);
-    let text = strike_text(&text);
+    let text = redact_text(&text);
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     // A request id would make every repeat of one fault look new.
     let words = words.filter(|word| !word.is_empty() && !word.contains("req-"));

@@ -61,7 +61,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let transport = Transport::new(fence.clone());
     registry.register(transport.requests_metric());
     let credentials = Credentials::new(runtime.secrets.clone(), transport);
-    registry.pulled("leader", "1 while this process holds the Lease.", {
+    registry.gauge_fn("leader", "1 while this process holds the Lease.", {
         let fence = fence.clone();
         move || fence.allows(true).into()
     });

@@ -74,6 +74,6 @@ fn error_response(kind: &'static str, error: &DecideError) -> (&'static str, Out
         DecideError::NotReady => StatusCode::SERVICE_UNAVAILABLE,
     };
     // The error may quote a secret in the request, so it goes to the sender and not to the log.
-    warn!(kind, code = code.as_u16(), "no verdict on a request");
+    warn!(kind, code = code.as_u16(), "cannot answer a request");
     (kind, Outcome::Error, (code, format!("{error}\n")).into_response())
 }

@@ -41,19 +41,19 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new(registry: &Registry, serving: Arc<ServingCertificate>) -> Self {
-        registry.pulled(
+        registry.gauge_fn(
             "certificate_expiry_timestamp_seconds",
             "When the serving certificate expires; 0 before there is one.",
             move || serving.expiry().unwrap_or(0) as f64,
         );
         let total = registry.counter(
             "admission_total",
-            "Admission requests, by their verdict.",
+            "Admission requests, by their result.",
             &["kind", "hook", "result"],
         );
         let duration = registry.histogram(
             "admission_duration_seconds",
-            "Time from a request's headers to its verdict.",
+            "Time from a request's headers to its response.",
             &["kind", "hook"],
             &[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1.0, 5.0],
         );

@@ -74,7 +74,7 @@ fn import_kind<'a, K: Previewable>(
         let mut names = HashSet::new();
         for (found, export) in exports {
             let mut spec = Value::from(export.0);
-            let masked = secrets::strike(&Path::spec(), &mut spec);
+            let masked = secrets::redact(&Path::spec(), &mut spec);
             spec["cloudCredentialsRef"] = json!({"secretName": options.secret, "cloudName": cloud_name});
             // The resource's marker may say that we created it. Without `Orphan`, removing the
             // manifest would then delete the resource.

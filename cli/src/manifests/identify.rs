@@ -1,6 +1,6 @@
 //! Telling which of our kinds a document is, if any.
 
-use openstack_sync_common::base::{Path, likely, quote, shorten};
+use openstack_sync_common::base::{Path, closest_match, quote, shorten};
 use openstack_sync_common::kinds;
 use openstack_sync_common::model::KindInfo;
 use serde_json::Value;
@@ -43,7 +43,9 @@ pub fn identify(manifest: &Value) -> Identity {
     let mut entries = manifest.as_object().into_iter().flatten();
     match manifest {
         Value::Null => return Identity::Empty,
-        _ if entries.any(|(key, it)| likely(key, ["items"]).is_some() && contains_our_kind(it)) => {
+        _ if entries
+            .any(|(key, it)| closest_match(key, ["items"]).is_some() && contains_our_kind(it)) =>
+        {
             return wrong(
                 "kind",
                 "a list needs kind: List, and items: with a - before each".into(),
@@ -60,8 +62,8 @@ pub fn identify(manifest: &Value) -> Identity {
 
     let group = api_version.split('/').next().unwrap_or_default();
     let is_our_group =
-        likely(without_tld(group), all.iter().map(|it| without_tld(it.group))).is_some();
-    let meant = likely(kind, all.iter().map(|it| it.kind))
+        closest_match(without_tld(group), all.iter().map(|it| without_tld(it.group))).is_some();
+    let meant = closest_match(kind, all.iter().map(|it| it.kind))
         .and_then(|name| all.iter().find(|it| it.kind == name));
     let has_our_spec = kind.is_empty()
         && manifest["spec"]["cloudCredentialsRef"]["cloudName"].is_string()

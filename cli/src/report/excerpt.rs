@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use openstack_sync_common::base::secrets::{MASK, is_secret_name, strike_text};
+use openstack_sync_common::base::secrets::{MASK, is_secret_name, redact_text};
 
 use crate::yaml::Location;
 
@@ -50,7 +50,7 @@ impl Excerpt {
 
 fn may_hold_secret(text: &str) -> bool {
     text.split(|c: char| c.is_whitespace() || ":,=".contains(c)).any(is_secret_name)
-        || strike_text(text) != text
+        || redact_text(text) != text
 }
 
 /// The byte offset of the location, and the byte range of its line.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use openstack_sync_common::base::secrets::{
-    could_be_secret, is_secret_entry, is_secret_name, strike_text,
+    could_be_secret, is_secret_entry, is_secret_name, redact_text,
 };
 
 use super::node::{Content, Node};
@@ -18,7 +18,7 @@ pub fn secret_ranges(node: &Node) -> Vec<Range<usize>> {
 fn collect(node: &Node, is_secret: bool, found: &mut Vec<Range<usize>>) {
     match &node.content {
         Content::Scalar(value, _) => {
-            let contains_secret = || value.as_str().is_some_and(|text| strike_text(text) != text);
+            let contains_secret = || value.as_str().is_some_and(|text| redact_text(text) != text);
             if is_secret && could_be_secret(value) || contains_secret() {
                 found.push(node.location.bytes.clone());
             }

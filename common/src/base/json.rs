@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::quoting::{quote, shorten};
-use super::secrets::strike_text;
+use super::secrets::redact_text;
 
 /// A free-form object, such as a step's `args` or a runbook's `extra`.
 pub type Map = serde_json::Map<String, Value>;
@@ -57,7 +57,7 @@ pub fn leaves(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
 /// A value as a message shows it: short, and with any secret inside it masked.
 pub(crate) fn describe(value: &Value) -> String {
     match value {
-        Value::String(text) => quote(&strike_text(&shorten(text, 1000))),
+        Value::String(text) => quote(&redact_text(&shorten(text, 1000))),
         Value::Array(items) if items.is_empty() => "an empty list".into(),
         Value::Array(_) => "a list".into(),
         Value::Object(_) => "an object".into(),

@@ -18,5 +18,5 @@ pub use key::ObjectKey;
 pub use multimap::MultiMap;
 pub use path::{Path, Segment};
 pub use quoting::{quote, shorten};
-pub use spelling::{likely, suggestion};
+pub use spelling::{closest_match, suggestion};
 pub use syntax::{http_url, is_dns_label, is_object_name, is_uuid};

@@ -51,7 +51,7 @@ pub fn could_be_secret(value: &Value) -> bool {
 }
 
 /// Masks the secrets inside text: `user:password@` in a URL, `token=…`, `"password": "…"`.
-pub fn strike_text(text: &str) -> Cow<'_, str> {
+pub fn redact_text(text: &str) -> Cow<'_, str> {
     static USER: LazyLock<Regex> =
         LazyLock::new(|| regex(r"://(?:[^\s/:]+:\d*[^\d\s/]\S*|[^\s/]+)@"));
     static PAIR: LazyLock<Regex> = LazyLock::new(|| {
@@ -69,7 +69,7 @@ pub fn strike_text(text: &str) -> Cow<'_, str> {
 }
 
 /// Masks every secret in `value`, which is at `path`, and returns their paths.
-pub fn strike(path: &Path, value: &mut Value) -> Vec<Path> {
+pub fn redact(path: &Path, value: &mut Value) -> Vec<Path> {
     let mut masked = Vec::new();
     mask_below(&|| path.clone(), value, false, &mut masked);
     masked
@@ -93,7 +93,7 @@ fn mask_below(path: &dyn Fn() -> Path, value: &mut Value, is_secret: bool, out: 
             return;
         }
         _ if is_secret && could_be_secret(value) => MASK.to_owned(),
-        Value::String(text) => strike_text(text).into_owned(),
+        Value::String(text) => redact_text(text).into_owned(),
         _ => return,
     };
     if *value != safe {
@@ -122,10 +122,10 @@ mod tests {
             (r#"{"api_key": "hunter 2", "a": 1}"#, r#"{"api_key": ******, "a": 1}"#),
             ("{'name': 'SysPassword', 'value': 'x'}", "{'name': 'SysPassword', 'value': ******}"),
         ] {
-            assert_eq!(strike_text(text), safe);
+            assert_eq!(redact_text(text), safe);
         }
         for text in ["http://host:8080/a@b", "Reset the password of a BMC", "me@example.com"] {
-            assert_eq!(strike_text(text), text);
+            assert_eq!(redact_text(text), text);
         }
     }
 
@@ -148,7 +148,7 @@ mod tests {
             "tokens": {"site": [1234, true]},
             "secretName": "openstack",
         });
-        let masked: Vec<_> = strike(&Path::spec(), &mut args).iter().map(Path::to_string).collect();
+        let masked: Vec<_> = redact(&Path::spec(), &mut args).iter().map(Path::to_string).collect();
         assert_eq!(masked, ["spec.settings[0].value", "spec.tokens.site[0]"]);
         assert_eq!(args["tokens"]["site"], json!([MASK, true]));
     }

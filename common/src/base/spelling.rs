@@ -1,7 +1,10 @@
 //! Suggesting the word that a misspelt one was meant to be.
 
 /// The candidate that `word` is probably a misspelling of.
-pub fn likely<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest_match<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let fold = |text: &str| text.to_lowercase().replace(['-', '_', ' '], "");
     let word = fold(word);
     let tolerance = ((word.len() + 1) / 4).min(2);
@@ -16,7 +19,9 @@ pub fn likely<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> 
 
 /// A hint to append to a message, or nothing.
 pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    likely(word, candidates).map(|name| format!("; did you mean {name}?")).unwrap_or_default()
+    closest_match(word, candidates)
+        .map(|name| format!("; did you mean {name}?"))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -26,9 +31,9 @@ mod tests {
     #[test]
     fn only_a_near_miss_is_likely() {
         let names = ["erase_devices", "erase_pstore", "wait"];
-        assert_eq!(likely("erase-device", names), Some("erase_devices"));
-        assert_eq!(likely("Erase_Devcies", names), Some("erase_devices"));
-        assert_eq!(likely("erase_everything", names), None);
-        assert_eq!(likely("a", names), None);
+        assert_eq!(closest_match("erase-device", names), Some("erase_devices"));
+        assert_eq!(closest_match("Erase_Devcies", names), Some("erase_devices"));
+        assert_eq!(closest_match("erase_everything", names), None);
+        assert_eq!(closest_match("a", names), None);
     }
 }

@@ -10,7 +10,7 @@ use crate::base::{Findings, Path, is_uuid, quote};
 use crate::model::{
     Column, CommonFields, DeletionPolicy, IRONIC_GROUP, KindInfo, Meta, Role, Spec,
 };
-use crate::rules::text::{COLUMN, check_characters, check_required};
+use crate::rules::text::{MAX_TEXT_LENGTH, check_characters, check_required};
 
 /// A node that is already enrolled in Ironic, and what its BIOS should be. It is never enrolled,
 /// provisioned or deleted from here.
@@ -181,7 +181,7 @@ impl Spec for HostSpec {
     }
 
     fn validate(&self, _: &Meta, findings: &mut Findings) {
-        check_required(Path::field("node"), &self.node, COLUMN, "", findings);
+        check_required(Path::field("node"), &self.node, MAX_TEXT_LENGTH, "", findings);
         let allowed = |c: char| c.is_ascii_alphanumeric() || "._~-".contains(c);
         check_characters(
             Path::field("node"),
@@ -191,8 +191,9 @@ impl Spec for HostSpec {
             findings,
         );
         for (field, text) in [("shard", &self.shard), ("bootInterface", &self.boot_interface)] {
-            text.iter()
-                .for_each(|text| check_required(Path::field(field), text, COLUMN, "", findings));
+            text.iter().for_each(|text| {
+                check_required(Path::field(field), text, MAX_TEXT_LENGTH, "", findings)
+            });
         }
         if let Some(text) =
             self.minimum_agent_version.as_ref().filter(|it| it.parse::<AgentVersion>().is_err())

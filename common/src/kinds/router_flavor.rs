@@ -11,13 +11,14 @@ use crate::model::{
 use crate::rules::description::check_description;
 use crate::rules::references::check_no_secret_reference;
 use crate::rules::text::{
-    COLUMN, check_length, check_neutron_name, check_required, trim_name, warn_of_4_byte_characters,
+    MAX_TEXT_LENGTH, check_length, check_neutron_name, check_required, trim_name,
+    warn_of_4_byte_characters,
 };
 
 /// The one service type that has flavors.
 pub const ROUTER: &str = "L3_ROUTER_NAT";
 /// The longest description or driver that Neutron stores.
-pub const LONG_COLUMN: usize = 1024;
+pub const MAX_LONG_TEXT_LENGTH: usize = 1024;
 /// The marker that the Python operator puts in a flavor's description.
 pub const PYTHON_MARKER: &str = "[understack-router-flavor-operator]";
 /// The markers that the Python operator puts in a service profile's metadata.
@@ -74,9 +75,9 @@ impl RouterFlavorSpec {
 
 impl ProfileSpec {
     fn validate(&self, path: &Path, findings: &mut Findings) {
-        check_required(path.key("driver"), &self.driver, LONG_COLUMN, "", findings);
+        check_required(path.key("driver"), &self.driver, MAX_LONG_TEXT_LENGTH, "", findings);
         let description = self.description.as_deref().unwrap_or_default();
-        check_length(path.key("description"), description, LONG_COLUMN, "", findings);
+        check_length(path.key("description"), description, MAX_LONG_TEXT_LENGTH, "", findings);
         warn_of_4_byte_characters(path.key("description"), description, findings);
 
         let (Some(meta_info), path) = (&self.meta_info, path.key("meta_info")) else { return };
@@ -130,7 +131,7 @@ impl Spec for RouterFlavorSpec {
     }
 
     fn validate(&self, _: &Meta, findings: &mut Findings) {
-        check_required(Path::field("name"), &self.name, COLUMN, "", findings);
+        check_required(Path::field("name"), &self.name, MAX_TEXT_LENGTH, "", findings);
         check_neutron_name(Path::field("name"), &self.name, findings);
         if self.service_type() != ROUTER {
             let text = format!("{} is not supported; use {ROUTER}", quote(self.service_type()));
@@ -153,7 +154,7 @@ impl Spec for RouterFlavorSpec {
 
     fn validate_room_for_marker(&self, key: &ObjectKey, findings: &mut Findings) {
         let description = self.description.as_deref().unwrap_or_default();
-        check_description(description, PYTHON_MARKER, LONG_COLUMN, key, findings);
+        check_description(description, PYTHON_MARKER, MAX_LONG_TEXT_LENGTH, key, findings);
     }
 
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {

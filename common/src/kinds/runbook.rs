@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::rules::ironic;
 use crate::rules::steps::{self, Action, Usage};
-use crate::rules::text::{COLUMN, check_characters, check_length, check_required};
+use crate::rules::text::{MAX_TEXT_LENGTH, check_characters, check_length, check_required};
 
 /// The entries of `extra` by which the Python operator knows its runbooks.
 pub const PYTHON_MARKERS: [(&str, &str); 3] = [
@@ -82,7 +82,7 @@ impl RunbookSpec {
 
     fn validate_name(&self, findings: &mut Findings) {
         let (path, name) = (Path::field("runbookName"), &self.runbook_name);
-        check_required(path.clone(), name, COLUMN, "", findings);
+        check_required(path.clone(), name, MAX_TEXT_LENGTH, "", findings);
         let allowed = |c: char| c.is_ascii_alphanumeric() || "._~-".contains(c);
         check_characters(path.clone(), name, allowed, "use only A-Za-z0-9._~-", findings);
 
@@ -161,7 +161,7 @@ impl Spec for RunbookSpec {
         self.validate_name(findings);
         for (field, text) in [("description", &self.description), ("owner", &self.owner)] {
             let text = text.as_deref().unwrap_or_default();
-            check_length(Path::field(field), text, COLUMN, "", findings);
+            check_length(Path::field(field), text, MAX_TEXT_LENGTH, "", findings);
         }
         if let Some(owner) = self.owner().filter(|_| self.is_public()) {
             let text = format!(

@@ -9,7 +9,9 @@ use crate::model::{
     Role, Spec,
 };
 use crate::rules::AnyCase;
-use crate::rules::text::{COLUMN, check_length, check_neutron_name, check_required, trim_spaces};
+use crate::rules::text::{
+    MAX_TEXT_LENGTH, check_length, check_neutron_name, check_required, trim_spaces,
+};
 
 /// Starts the name of a range that we create, as it does for the Python operator.
 pub const NAME_PREFIX: &str = "understack-sr:";
@@ -158,7 +160,7 @@ impl SegmentRangeSpec {
             (false, "") => {
                 findings.fault(path, "is required when shared is false; give a project's id");
             }
-            (false, project) => check_length(path, project, COLUMN, "", findings),
+            (false, project) => check_length(path, project, MAX_TEXT_LENGTH, "", findings),
             (true, "") => {}
             (true, project) if self.shared.is_none() => {
                 let text = format!(
@@ -239,8 +241,9 @@ impl Spec for SegmentRangeSpec {
 
     fn validate(&self, meta: &Meta, findings: &mut Findings) {
         let taken = NAME_PREFIX.len();
-        let why = format!(", because Neutron allows {COLUMN} and {NAME_PREFIX:?} takes {taken}");
-        check_required(Path::field("name"), &self.name, COLUMN - taken, &why, findings);
+        let why =
+            format!(", because Neutron allows {MAX_TEXT_LENGTH} and {NAME_PREFIX:?} takes {taken}");
+        check_required(Path::field("name"), &self.name, MAX_TEXT_LENGTH - taken, &why, findings);
         check_neutron_name(Path::field("name"), &self.name, findings);
         self.validate_physical_network(findings);
         self.validate_bounds(meta.annotations, findings);

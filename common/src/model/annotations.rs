@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::{is_dns_label, likely, quote, suggestion};
+use crate::base::{closest_match, is_dns_label, quote, suggestion};
 
 /// The start of every annotation's name.
 pub const PREFIX: &str = "openstack-sync.understack.rackspace.net/";
@@ -22,9 +22,9 @@ const ALLOWABLE: [&str; 7] =
 pub struct Annotations {
     paused: bool,
     /// Lets a deletion proceed that the prune guards have held.
-    pub confirm_prune: Choice,
+    pub confirm_prune: PruneSelection,
     /// Ends a deletion without a write to OpenStack, so that the object can be created again.
-    pub cancel_prune: Choice,
+    pub cancel_prune: PruneSelection,
     /// The instance that may take the object and its resource from their owner.
     pub take_over: Option<String>,
     /// The cloud that the object may move to.
@@ -38,9 +38,9 @@ pub struct Annotations {
 /// object itself is being deleted. Otherwise it must list the resources' UUIDs, since the
 /// annotation stays on the object and would apply to later deletions too.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Choice(Vec<String>);
+pub struct PruneSelection(Vec<String>);
 
-impl Choice {
+impl PruneSelection {
     pub fn is_true(&self) -> bool {
         self.names("true")
     }
@@ -54,8 +54,9 @@ impl Annotations {
     pub fn read(all: &BTreeMap<String, String>) -> Self {
         let get = |name: &str| all.get(&format!("{PREFIX}{name}")).map(|value| value.trim());
         let is_true = |name| get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-        let choice =
-            |name| Choice(items(get(name).unwrap_or_default()).map(str::to_owned).collect());
+        let choice = |name| {
+            PruneSelection(items(get(name).unwrap_or_default()).map(str::to_owned).collect())
+        };
         let is_listed = |word: &&str| {
             items(get("allow").unwrap_or_default()).any(|item| item.eq_ignore_ascii_case(word))
         };
@@ -91,8 +92,8 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 fn fault(key: &str, value: &str) -> Option<String> {
     let Some(name) = key.strip_prefix(PREFIX) else {
         let (domain, name) = key.split_once('/')?;
-        let is_like_ours = likely(domain.split('.').next()?, ["openstack-sync"]).is_some();
-        let meant = is_like_ours.then(|| likely(name, NAMES))??;
+        let is_like_ours = closest_match(domain.split('.').next()?, ["openstack-sync"]).is_some();
+        let meant = is_like_ours.then(|| closest_match(name, NAMES))??;
         return Some(format!("has a misspelt prefix; write {PREFIX}{meant}"));
     };
     let refuse = |invalid: &str, remedy: &str| {

@@ -120,7 +120,7 @@ impl Binding {
         Self { digest: digest(subject)[..BINDING_DIGITS].to_owned(), policy }
     }
 
-    pub fn is_to(&self, subject: &str) -> bool {
+    pub fn is_bound_to(&self, subject: &str) -> bool {
         digest(subject).starts_with(&self.digest)
     }
 

@@ -60,7 +60,7 @@ fn marker_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// A description without our markers.
-pub fn unmarked(description: &str) -> String {
+pub fn without_markers(description: &str) -> String {
     let mut text = description.to_owned();
     let last = |text: &str| marker_ranges(text).next();
     while let Some(range) = last(&text) {
@@ -102,7 +102,7 @@ mod tests {
     fn marker_survives_text_on_both_sides() {
         let text = format!("before [x] {} after", marker("a"));
         assert_eq!(Mark::read(&text), Mark::Known(marker("a")));
-        assert_eq!(unmarked(&text), "before [x] after");
+        assert_eq!(without_markers(&text), "before [x] after");
     }
 
     #[test]
@@ -114,7 +114,7 @@ mod tests {
             for text in [format!("{} {damaged}", marker("a")), format!("{damaged} {}", marker("a"))]
             {
                 assert_eq!(Mark::read(&text), Mark::Known(marker("a")), "{text}");
-                assert_eq!(unmarked(&text), left);
+                assert_eq!(without_markers(&text), left);
             }
         }
     }
@@ -140,8 +140,10 @@ mod tests {
             let bound = Marker { binding: Some(Binding::new("a", policy)), ..marker("a") };
             let text = format!("{}{end}", marker("a"));
             assert_eq!((bound.to_string(), Mark::read(&text)), (text.clone(), Mark::Known(bound)));
-            assert_eq!(unmarked(&format!("a {text} [b]")), "a [b]");
+            assert_eq!(without_markers(&format!("a {text} [b]")), "a [b]");
         }
-        assert!(Binding::new("a", None).is_to("a") && !Binding::new("a", None).is_to("b"));
+        assert!(
+            Binding::new("a", None).is_bound_to("a") && !Binding::new("a", None).is_bound_to("b")
+        );
     }
 }

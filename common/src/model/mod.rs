@@ -13,7 +13,7 @@ mod object;
 mod spec;
 mod status;
 
-pub use annotations::{Annotations, Choice, FINALIZER, PREFIX};
+pub use annotations::{Annotations, FINALIZER, PREFIX, PruneSelection};
 pub use common_fields::{CommonFields, CredentialsRef, DeletionPolicy};
 pub use id_range::IdRange;
 pub use instance::InstanceName;
@@ -21,9 +21,9 @@ pub use kind::{Column, KindInfo, Role};
 pub(crate) use kind::{IRONIC_GROUP, NEUTRON_GROUP, VERSION};
 pub(crate) use marker::LONGEST_BINDING;
 pub use marker::{Binding, EXTRA_KEY, Holder, Marker, Origin, shared_marker};
-pub use marker_text::{Mark, unmarked};
+pub use marker_text::{Mark, without_markers};
 pub use object::{Object, Unparsed};
 pub use spec::{Meta, NoOtherKinds, NoStatus, OtherKinds, Spec};
 pub use status::{
-    Condition, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status, SyncStatus, Truth,
+    Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status, SyncStatus,
 };

@@ -93,7 +93,7 @@ pub struct Record {
 
 impl Record {
     /// Forgets the object's resource, and lists it as left behind if it was the object's own.
-    pub fn leave(&mut self) {
+    pub fn leave_resource(&mut self) {
         let Self { id, origin, cloud, mut left_behind, acquiring, .. } = std::mem::take(self);
         left_behind.extend(id.filter(|_| origin.is_some()));
         *self = Self { cloud, left_behind, acquiring, ..Self::default() };
@@ -101,7 +101,7 @@ impl Record {
 
     /// Whether the object holds, has left behind or was acquiring the resource with this id and
     /// these names.
-    pub fn has_had(&self, id: &str, names: &[String]) -> bool {
+    pub fn refers_to(&self, id: &str, names: &[String]) -> bool {
         self.id.iter().chain(&self.left_behind).any(|own| own == id)
             || self.acquiring.iter().any(|name| names.contains(name))
     }
@@ -120,7 +120,7 @@ impl Status {
     /// Why a deletion is held, if one is.
     pub fn hold(&self) -> Option<&str> {
         self.condition(PRUNE_HELD)
-            .filter(|held| held.status == Truth::True)
+            .filter(|held| held.status == ConditionStatus::True)
             .map(|held| &*held.message)
     }
 }
@@ -139,7 +139,7 @@ pub struct Condition {
     #[serde(rename = "type")]
     pub kind: String,
     /// Whether the condition holds.
-    pub status: Truth,
+    pub status: ConditionStatus,
     /// Why, in one word.
     #[serde(default)]
     pub reason: String,
@@ -156,13 +156,13 @@ pub struct Condition {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub enum Truth {
+pub enum ConditionStatus {
     True,
     False,
     Unknown,
 }
 
-impl From<bool> for Truth {
+impl From<bool> for ConditionStatus {
     fn from(holds: bool) -> Self {
         if holds { Self::True } else { Self::False }
     }

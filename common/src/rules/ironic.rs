@@ -1,7 +1,7 @@
 //! Rules that Ironic's resources share: traits, and the limits on free-form JSON.
 
 use super::references::check_no_secret_reference;
-use super::text::{COLUMN, check_length};
+use super::text::{MAX_TEXT_LENGTH, check_length};
 use crate::base::json::{self, Map};
 use crate::base::{Findings, Path, quote, suggestion};
 use crate::model::EXTRA_KEY;
@@ -38,7 +38,7 @@ pub(crate) fn check_trait(path: Path, name: &str, findings: &mut Findings) {
         );
         findings.fault(path.clone(), text);
     }
-    check_length(path, name, COLUMN, "", findings);
+    check_length(path, name, MAX_TEXT_LENGTH, "", findings);
 }
 
 /// Checks `spec.extra`. `reserved` has the keys of the Python operator's markers.

@@ -5,7 +5,7 @@ use unicode_general_category::{GeneralCategory as Category, get_general_category
 use crate::base::{Findings, Path, quote, shorten};
 
 /// The width of OpenStack's usual text column.
-pub const COLUMN: usize = 255;
+pub const MAX_TEXT_LENGTH: usize = 255;
 
 /// Without the spaces at its ends. A line break stays, for `validate` to point out.
 pub(crate) fn trim_spaces(text: &str) -> &str {

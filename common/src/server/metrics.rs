@@ -29,7 +29,7 @@ impl Registry {
     }
 
     /// A gauge that is read at each scrape.
-    pub fn pulled(&self, name: &str, help: &str, read: impl Fn() -> f64 + Send + Sync + 'static) {
+    pub fn gauge_fn(&self, name: &str, help: &str, read: impl Fn() -> f64 + Send + Sync + 'static) {
         self.add(PullingGauge::new(options(name, help).fq_name(), help, Box::new(read)));
     }
 

@@ -117,7 +117,7 @@ impl Kind for DeployTemplateSpec {
         Ok(Export::new(json!({
             "templateName": template.name,
             "steps": steps.iter().map(Step::export).collect::<Vec<_>>(),
-            "extra": extra::unmarked(&template.extra.get(), &[]),
+            "extra": extra::without_markers(&template.extra.get(), &[]),
         })))
     }
 }

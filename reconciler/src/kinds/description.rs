@@ -9,7 +9,7 @@ use crate::runtime::Problem;
 
 /// What people wrote in a description.
 pub fn text(description: &str, other_marker: &str) -> String {
-    model::unmarked(&description.replace(other_marker, ""))
+    model::without_markers(&description.replace(other_marker, ""))
 }
 
 /// The field to send, if `old` is not `text` and then the markers, within `limit` characters.

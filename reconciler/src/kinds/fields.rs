@@ -21,7 +21,7 @@ pub fn line_to_keep<T>(
     default: Value,
 ) -> Option<String> {
     let mut shown = json!({field: stored});
-    secrets::strike(&Path::default(), &mut shown);
+    secrets::redact(&Path::default(), &mut shown);
     (given.is_none() && stored != default).then(|| format!("{field}: {}", shown[field]))
 }
 

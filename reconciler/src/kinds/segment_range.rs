@@ -5,7 +5,7 @@ use std::sync::Arc;
 use openstack_sync_common::kinds::segment_range::{NAME_PREFIX, SegmentRangeSpec, id_space};
 use openstack_sync_common::model::{self, IdRange, Mark, Marker, Origin, Spec};
 use openstack_sync_common::rules::description::marked;
-use openstack_sync_common::rules::text::COLUMN;
+use openstack_sync_common::rules::text::MAX_TEXT_LENGTH;
 use openstack_sync_openstack::{Collection, Error, ErrorKind, Id, Listed};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -168,8 +168,8 @@ impl Kind for SegmentRangeSpec {
             ("minimum", json!(found.minimum), json!(self.minimum)),
             ("maximum", json!(found.maximum), json!(self.maximum)),
         ]);
-        let text = model::unmarked(&found.description);
-        let description = marked(&text, "", context.marker, COLUMN).map_err(|room| {
+        let text = model::without_markers(&found.description);
+        let description = marked(&text, "", context.marker, MAX_TEXT_LENGTH).map_err(|room| {
             let message = format!(
                 "the description of {} has {} characters, and the limit beside the marker is \
                  {room}; shorten it in Neutron",
@@ -210,7 +210,7 @@ impl Kind for SegmentRangeSpec {
 
     /// The name stays, prefix and all, since people and programs know the range by it.
     fn unmark(range: &SegmentRange) -> Vec<Value> {
-        vec![json!({"description": model::unmarked(&range.description)})]
+        vec![json!({"description": model::without_markers(&range.description)})]
     }
 
     async fn export(range: &SegmentRange, _: &Cloud) -> Result<Export, Error> {
@@ -297,7 +297,7 @@ mod tests {
             let spec = wanted(json!({}));
             let before = stored(json!({"name": name, "description": description, "maximum": maximum}));
             let after = plan(&spec, &before, origin).unwrap().changes.into_iter().fold(before, merged);
-            prop_assert!(after["description"].as_str().unwrap().chars().count() <= COLUMN);
+            prop_assert!(after["description"].as_str().unwrap().chars().count() <= MAX_TEXT_LENGTH);
             prop_assert!(plan(&spec, &after, origin).unwrap().is_empty());
         }
     }

@@ -144,7 +144,7 @@ impl<'a, K: Previewable> Simulation<'a, K> {
             match progress {
                 Progress::Done(forecast) => return Ok(forecast),
                 // It waits for another object to take its resource. Suppose that has happened.
-                Progress::Waiting(_) if record.id.is_some() => record.leave(),
+                Progress::Waiting(_) if record.id.is_some() => record.leave_resource(),
                 Progress::Waiting(wait) => return Err(as_problem(wait)),
             }
         }

@@ -275,7 +275,8 @@ impl<K: ResourceSpec> Claims<K> {
         };
         let (object, id) = (&claim.object, resource.id().as_str());
         let has_binding = resource.mark().marker().is_some_and(|it| it.binding.is_some());
-        let has_another = claim.record.id.is_some() && !claim.record.has_had(id, &resource.keys());
+        let has_another =
+            claim.record.id.is_some() && !claim.record.refers_to(id, &resource.keys());
         let gives_another_name = K::CAN_BE_RENAMED
             && !object.annotations.is_paused()
             && object.spec.as_ref().is_ok_and(|spec| !spec.names(resource));
@@ -346,7 +347,7 @@ impl<K: ResourceSpec> Claims<K> {
             None => self.watches(&marker.holder),
             Some(claim) => {
                 claim.is_synced()
-                    && !claim.record.has_had(resource.id().as_str(), &resource.keys())
+                    && !claim.record.refers_to(resource.id().as_str(), &resource.keys())
                     && is_original(claim)
             }
         };

@@ -40,7 +40,7 @@ impl Extra {
     /// The patch that takes the markers off.
     pub fn unmark(&self, other_markers: &[(&str, &str)]) -> Vec<Value> {
         let old = self.get();
-        patch(&old, &unmarked(&old, other_markers))
+        patch(&old, &without_markers(&old, other_markers))
     }
 }
 
@@ -82,7 +82,7 @@ pub fn plan<C>(
     new
 }
 
-pub fn unmarked(extra: &Map, other_markers: &[(&str, &str)]) -> Map {
+pub fn without_markers(extra: &Map, other_markers: &[(&str, &str)]) -> Map {
     let mut extra = extra.clone();
     extra.retain(|key, _| key != EXTRA_KEY && other_markers.iter().all(|(other, _)| other != key));
     extra

@@ -130,7 +130,7 @@ impl<K: ResourceSpec> Manager<K> {
 /// earlier resource of the object's is listed as left behind.
 pub fn record_resource(record: &mut Record, cloud: &Cloud, id: &Id, origin: Option<Origin>) {
     if record.id.as_deref() != Some(id.as_str()) {
-        record.leave();
+        record.leave_resource();
         record.left_behind.retain(|left| left != id.as_str());
         record.id = Some(id.to_string());
     }

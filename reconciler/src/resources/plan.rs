@@ -57,7 +57,7 @@ impl<C> Plan<C> {
         if differs {
             // The field's name may say that its value is a secret.
             let mut shown = json!({field: [from, to]});
-            secrets::strike(&Path::default(), &mut shown);
+            secrets::redact(&Path::default(), &mut shown);
             let [from, to] = [0, 1].map(|side| shown[field][side].take());
             self.diffs.push(Diff { field: field.to_owned(), from, to });
         }

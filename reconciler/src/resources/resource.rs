@@ -33,8 +33,8 @@ pub trait Resource: Listed {
     fn mark(&self) -> Mark {
         let mark = Mark::read(self.marker_field());
         let is_ours = |binding: &Binding| {
-            binding.is_to(self.id().as_str())
-                || self.keys().first().is_some_and(|key| binding.is_to(key))
+            binding.is_bound_to(self.id().as_str())
+                || self.keys().first().is_some_and(|key| binding.is_bound_to(key))
         };
         let binding = mark.marker().and_then(|marker| marker.binding.as_ref());
         if binding.is_none_or(is_ours) { mark } else { Mark::None }

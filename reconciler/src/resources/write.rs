@@ -99,6 +99,6 @@ impl<R: Resource> Write<R> {
 /// Such a marker is as an earlier release or our own create call wrote it, and so is not drift.
 fn lacks_binding_to_id(resource: &impl Resource) -> bool {
     resource.mark().marker().is_some_and(|marker| {
-        !marker.binding.as_ref().is_some_and(|it| it.is_to(resource.id().as_str()))
+        !marker.binding.as_ref().is_some_and(|it| it.is_bound_to(resource.id().as_str()))
     })
 }

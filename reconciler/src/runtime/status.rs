@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use openstack_sync_common::base::json::Map;
 use openstack_sync_common::base::shorten;
 use openstack_sync_common::model::{
-    Condition, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status, Truth,
+    Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ pub struct StatusUpdate<'a> {
 /// A condition without its time and generation.
 pub struct NewCondition {
     pub kind: &'static str,
-    pub status: Truth,
+    pub status: ConditionStatus,
     pub reason: &'static str,
     pub message: String,
 }
@@ -72,7 +72,7 @@ impl StatusUpdate<'_> {
         });
         let held = self.hold.map(|why| NewCondition {
             kind: PRUNE_HELD,
-            status: Truth::True,
+            status: ConditionStatus::True,
             reason: PRUNE_HELD,
             message: why.into(),
         });

@@ -218,7 +218,7 @@ async fn make_room<K: Kind>(
         && matches!(ownership, Ownership::TakeOver(_) | Ownership::Adopt)
         && !cx.holds(other.id())
     {
-        cx.pass.record.leave();
+        cx.pass.record.leave_resource();
     }
     if cx.pass.record.left_behind.is_empty() {
         return problem.into();

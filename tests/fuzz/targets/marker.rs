@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Mark::Known(marker) = Mark::read(text) {
         assert_eq!(Mark::read(&marker.to_string()), Mark::Known(marker));
     }
-    let plain = unmarked(text);
+    let plain = without_markers(text);
     assert_eq!(Mark::read(&plain), Mark::None);
 
     let Mark::Known(ours) = Mark::read(OURS) else { unreachable!() };
@@ -21,10 +21,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     // A later resync must find nothing to write.
     if let Ok(stored) = marked(&plain, "", &ours, 255) {
-        assert_eq!(marked(&unmarked(&stored), "", &ours, 255), Ok(stored));
+        assert_eq!(marked(&without_markers(&stored), "", &ours, 255), Ok(stored));
     }
 
     let edited = format!("{OURS} {plain}");
     assert_eq!(Mark::read(&edited), Mark::read(OURS));
-    assert!(!unmarked(&edited).contains(OURS));
+    assert!(!without_markers(&edited).contains(OURS));
 });

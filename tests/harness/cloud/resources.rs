@@ -47,7 +47,7 @@ impl Objects<'_> {
     /// A resource without its marker, and without the fields that change on every write.
     pub fn contents(&self, id: &str) -> Value {
         let mut resource = self.resource(id).expect("the resource is gone");
-        resource["description"] = model::unmarked(text(&resource, "/description")).into();
+        resource["description"] = model::without_markers(text(&resource, "/description")).into();
         resource["extra"][model::EXTRA_KEY].take();
         merged(resource, json!({"updated_at": null, "revision_number": null}))
     }

@@ -79,7 +79,11 @@ def install(lab: Lab) -> None:
     run([sys.executable, "-m", "venv", "--without-pip", tools / "venv"])
     run([lab.venv("uv"), "pip", "install", "--python", python, PACKAGE])
     run_conda_task(lab.task(install_databases), tools / "conda", lab.child_environment())
-    run(unprivileged([with_own_tools(lab).conda("initdb"), "-U", "lab", "-E", "UTF8", tools / "data"]))
+    run(
+        unprivileged(
+            [with_own_tools(lab).conda("initdb"), "-U", "lab", "-E", "UTF8", tools / "data"]
+        )
+    )
     run(server(lab, "init", "--disable-installation-metrics"))
     start_databases(lab, tools / "data")
     print("lab: migrating Nautobot's database", file=sys.stderr)
@@ -95,7 +99,9 @@ def nautobot(lab: Lab) -> None:
         raise LabError(f"there is no lab in {lab.state}; run `{SCRIPT.name} up` first")
     install(lab)
     print("lab: starting Nautobot", file=sys.stderr)
-    start_databases(lab, shutil.copytree(with_own_tools(lab).tools / "data", lab.state / "postgres"))
+    start_databases(
+        lab, shutil.copytree(with_own_tools(lab).tools / "data", lab.state / "postgres")
+    )
     run(server(lab, "shell", "--command", SEED.read_text()), lab.child_environment())
     address = f"{HOST}:{lab.port_base + WEB}"
     start(lab, "nautobot", server(lab, "runserver", "--noreload", "--insecure", address))

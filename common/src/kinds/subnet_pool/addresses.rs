@@ -36,7 +36,7 @@ impl Addresses {
     }
 
     /// The prefixes of this set that `other` does not hold whole.
-    pub fn beyond(&self, other: &Self) -> Vec<String> {
+    pub fn not_covered_by(&self, other: &Self) -> Vec<String> {
         self.0.iter().filter(|prefix| !other.covers(prefix)).map(IpNet::to_string).collect()
     }
 
@@ -90,7 +90,7 @@ mod tests {
             };
             prop_assert_eq!(members(&a.union(&b)), members(&a) | members(&b));
             prop_assert_eq!(members(&a.intersection(&b)), members(&a) & members(&b));
-            prop_assert_eq!(a.beyond(&b).is_empty(), members(&a) & !members(&b) == 0);
+            prop_assert_eq!(a.not_covered_by(&b).is_empty(), members(&a) & !members(&b) == 0);
         }
     }
 }

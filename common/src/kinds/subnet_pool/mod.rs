@@ -12,7 +12,8 @@ use crate::base::{Findings, ObjectKey, Path, is_uuid, quote};
 use crate::model::{Column, CommonFields, KindInfo, Meta, NEUTRON_GROUP, Role, Spec, Status};
 use crate::rules::description::check_description;
 use crate::rules::text::{
-    COLUMN, check_length, check_neutron_name, check_required, trim_name, warn_of_4_byte_characters,
+    MAX_TEXT_LENGTH, check_length, check_neutron_name, check_required, trim_name,
+    warn_of_4_byte_characters,
 };
 
 pub use addresses::{Addresses, parse_prefix};
@@ -198,7 +199,7 @@ impl SubnetPoolSpec {
             (Some(id), None) => findings
                 .fault(path.key("id"), format!("{} is not a UUID; use name for a name", quote(id))),
             (None, Some(name)) => {
-                check_required(path.key("name"), name, COLUMN, "", findings);
+                check_required(path.key("name"), name, MAX_TEXT_LENGTH, "", findings);
                 check_neutron_name(path.key("name"), name, findings);
                 if self.shared == Some(true)
                     && scope.shared == Some(false)
@@ -211,7 +212,7 @@ impl SubnetPoolSpec {
             _ => findings.fault(path.clone(), "needs exactly one of id and name"),
         }
         if let Some(project) = &scope.project_id {
-            check_required(path.key("project_id"), project, COLUMN, "", findings);
+            check_required(path.key("project_id"), project, MAX_TEXT_LENGTH, "", findings);
         }
     }
 }
@@ -272,14 +273,14 @@ impl Spec for SubnetPoolSpec {
     }
 
     fn validate(&self, _: &Meta, findings: &mut Findings) {
-        check_required(Path::field("name"), &self.name, COLUMN, "", findings);
+        check_required(Path::field("name"), &self.name, MAX_TEXT_LENGTH, "", findings);
         check_neutron_name(Path::field("name"), &self.name, findings);
         self.validate_prefixes(findings);
         self.nautobot.iter().for_each(|nautobot| nautobot.validate(findings));
         self.validate_lengths(self.listed_addresses().version(), findings);
         self.address_scope.iter().for_each(|scope| self.validate_scope(scope, findings));
         if let Some(project) = &self.project_id {
-            check_required(Path::field("project_id"), project, COLUMN, "", findings);
+            check_required(Path::field("project_id"), project, MAX_TEXT_LENGTH, "", findings);
         }
 
         let (list, tags) = (Path::field("tags"), self.tags.as_deref().unwrap_or_default());
@@ -289,7 +290,7 @@ impl Spec for SubnetPoolSpec {
         }
         let mut spellings = HashMap::new();
         for (index, tag) in tags.iter().enumerate() {
-            check_length(list.index(index), tag, COLUMN, "", findings);
+            check_length(list.index(index), tag, MAX_TEXT_LENGTH, "", findings);
             warn_of_4_byte_characters(list.index(index), tag, findings);
             let first = spellings.entry(tag.to_lowercase()).or_insert(tag);
             if *first != tag {
@@ -303,7 +304,7 @@ impl Spec for SubnetPoolSpec {
 
     fn validate_room_for_marker(&self, key: &ObjectKey, findings: &mut Findings) {
         let description = self.description.as_deref().unwrap_or_default();
-        check_description(description, "", COLUMN, key, findings);
+        check_description(description, "", MAX_TEXT_LENGTH, key, findings);
     }
 
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {
@@ -322,7 +323,7 @@ impl Spec for SubnetPoolSpec {
         let synced = synced.map(|list| Addresses::of(list.iter().map(|prefix| &prefix.cidr)));
         let held = synced
             .map_or(old.listed_addresses(), |synced| synced.intersection(&old.listed_addresses()));
-        let dropped = held.beyond(&self.listed_addresses());
+        let dropped = held.not_covered_by(&self.listed_addresses());
         if self.prefixes.is_some() && !dropped.is_empty() {
             let text = format!(
                 "drops addresses of {}, and none is ever taken out of a pool; put them back, or \

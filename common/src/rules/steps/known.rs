@@ -12,7 +12,7 @@ use super::shape::Shape::{
 };
 use super::shape::{Field, Shape, check_fields, optional, required, unexpected};
 use crate::base::json::Map;
-use crate::base::{Findings, Path, likely, quote};
+use crate::base::{Findings, Path, closest_match, quote};
 use Ramdisk::{Needed, NeededUnlessIdrac, NotNeeded};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -189,7 +189,7 @@ pub(super) fn check(path: &Path, action: &Action, usage: Usage, findings: &mut F
 
 fn warn_of_misspelling(path: &Path, action: &Action, findings: &mut Findings) {
     let on_interface = || KNOWN_STEPS.iter().filter(|known| known.interface == action.interface);
-    let meant = likely(&action.step, on_interface().map(|known| known.step))
+    let meant = closest_match(&action.step, on_interface().map(|known| known.step))
         .and_then(|step| on_interface().find(|known| known.step == step))
         .or_else(|| KNOWN_STEPS.iter().find(|known| known.step == action.step));
     if let Some(KnownStep { interface, step, .. }) = meant {

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::ironic;
-use super::text::{COLUMN, check_required};
+use super::text::{MAX_TEXT_LENGTH, check_required};
 use crate::base::json::{self, Map};
 use crate::base::secrets::MASK;
 use crate::base::{Findings, Path, quote};
@@ -28,7 +28,7 @@ pub(crate) fn check<'a>(steps: impl Iterator<Item = (&'a Action, Usage)>, out: &
     let mut total_size = 0;
     for (index, (action, usage)) in steps.enumerate() {
         let path = list.index(index);
-        check_required(path.key("step"), &action.step, COLUMN, "", out);
+        check_required(path.key("step"), &action.step, MAX_TEXT_LENGTH, "", out);
         let first = *seen.entry((action.interface, &action.step)).or_insert(index);
         if first != index {
             let text = format!(

@@ -6,7 +6,7 @@ mod resource;
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::router_flavor::{
-    LONG_COLUMN, PYTHON_MARKER, ROUTER, RouterFlavorSpec,
+    MAX_LONG_TEXT_LENGTH, PYTHON_MARKER, ROUTER, RouterFlavorSpec,
 };
 use openstack_sync_common::model::InstanceName;
 use openstack_sync_openstack::{Error, Id};
@@ -108,7 +108,7 @@ impl Kind for RouterFlavorSpec {
             old,
             new.unwrap_or_default(),
             PYTHON_MARKER,
-            LONG_COLUMN,
+            MAX_LONG_TEXT_LENGTH,
             context,
             &mut plan,
         )?);

@@ -88,7 +88,7 @@ pub struct Profile {
 impl Profile {
     pub fn contents(&self) -> Contents {
         let meta_info =
-            self.meta().map(|meta| extra::unmarked(&meta, &PYTHON_PROFILE_MARKERS).into());
+            self.meta().map(|meta| extra::without_markers(&meta, &PYTHON_PROFILE_MARKERS).into());
         Contents {
             driver: self.driver.clone(),
             description: self.description.clone(),
@@ -116,8 +116,10 @@ impl Profile {
             .and_then(|it| it.strip_prefix(&shared_marker(instance)))
             .map(Binding::read)
         {
-            Some(Some(binding)) if binding.is_to(self.id.as_str()) => Creator::Ours,
-            Some(Some(binding)) if binding.is_to(&self.contents().key()) => Creator::OursUnfinished,
+            Some(Some(binding)) if binding.is_bound_to(self.id.as_str()) => Creator::Ours,
+            Some(Some(binding)) if binding.is_bound_to(&self.contents().key()) => {
+                Creator::OursUnfinished
+            }
             Some(None) => Creator::OursOrCopy,
             _ => Creator::Other,
         }

@@ -91,7 +91,7 @@ impl Kind for RunbookSpec {
             "disableRamdisk": unless(false, runbook.disable_ramdisk),
             "public": unless(false, runbook.public),
             "owner": runbook.owner.as_ref().filter(|_| !runbook.public),
-            "extra": extra::unmarked(&runbook.extra.get(), &PYTHON_MARKERS),
+            "extra": extra::without_markers(&runbook.extra.get(), &PYTHON_MARKERS),
         })))
     }
 }

@@ -105,7 +105,7 @@ proptest! {
         }
         prop_assert_eq!(&model.0.steps.get(), &whole[1]);
         let extra = merged(json!(new.extra), json!({"foreign": 1}));
-        prop_assert_eq!(json!(extra::unmarked(&model.0.extra.get(), &PYTHON_MARKERS)), extra);
+        prop_assert_eq!(json!(extra::without_markers(&model.0.extra.get(), &PYTHON_MARKERS)), extra);
         prop_assert_eq!(model.plan(&new, false, &plan.managed).changes, []);
     }
 }

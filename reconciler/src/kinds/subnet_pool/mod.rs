@@ -16,7 +16,7 @@ use openstack_sync_common::kinds::subnet_pool::{
     Addresses, PYTHON_TAG, SubnetPoolSpec, SubnetPoolStatus, default_lengths,
 };
 use openstack_sync_common::model::{self};
-use openstack_sync_common::rules::text::COLUMN;
+use openstack_sync_common::rules::text::MAX_TEXT_LENGTH;
 use openstack_sync_openstack::{Call, Error, Listed};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -56,7 +56,7 @@ impl Kind for SubnetPoolSpec {
     type Change = Change;
 
     fn unset_fields(&self, found: &SubnetPool, _: &Resolved) -> Vec<String> {
-        let text = model::unmarked(&found.description);
+        let text = model::without_markers(&found.description);
         let scope = found.address_scope_id.as_ref().map(|id| json!({"id": id}));
         let [minimum, default, maximum] = self.lengths(found.ip_version).map(Value::from);
         // An unset default length equals the minimum, so a line for the minimum may keep both.
@@ -112,7 +112,7 @@ impl Kind for SubnetPoolSpec {
             old,
             new.unwrap_or_default(),
             "",
-            COLUMN,
+            MAX_TEXT_LENGTH,
             context,
             &mut plan,
         )?);
@@ -178,7 +178,8 @@ impl Kind for SubnetPoolSpec {
     fn unmark(pool: &SubnetPool) -> Vec<Change> {
         let others = pool.tags.iter().filter(|tag| *tag != PYTHON_TAG).cloned().collect();
         let mut changes = tags::changes(&pool.tags, &others, &[]);
-        changes.push(Change::Put(json!({"description": model::unmarked(&pool.description)})));
+        changes
+            .push(Change::Put(json!({"description": model::without_markers(&pool.description)})));
         changes
     }
 
@@ -194,7 +195,7 @@ impl Kind for SubnetPoolSpec {
         let (shortest, longest) = default_lengths(pool.ip_version);
         Ok(Export::new(json!({
             "name": pool.name,
-            "description": model::unmarked(&pool.description),
+            "description": model::without_markers(&pool.description),
             "prefixes": Addresses::of(&pool.prefixes).prefixes(),
             "minimum_prefix_length": unless(shortest, pool.min_prefixlen),
             "default_prefix_length": unless(pool.min_prefixlen, pool.default_prefixlen),
@@ -232,7 +233,10 @@ fn check_rename(
     resolved: &Resolved,
 ) -> Result<(), Problem> {
     let (old, wanted) = (Addresses::of(&found.prefixes), resolved.addresses());
-    if spec.name == found.name || old.beyond(&wanted).is_empty() || wanted.beyond(&old).is_empty() {
+    if spec.name == found.name
+        || old.not_covered_by(&wanted).is_empty()
+        || wanted.not_covered_by(&old).is_empty()
+    {
         return Ok(());
     }
     let message = format!(
@@ -255,7 +259,7 @@ fn plan_addresses(
     let wanted = resolved.addresses();
     let new = json!(old.union(&wanted).prefixes());
     fields.extend(plan.changed([("prefixes", json!(found.map(|_| old.prefixes())), new)]));
-    let surplus = old.beyond(&wanted);
+    let surplus = old.not_covered_by(&wanted);
     if !surplus.is_empty() {
         plan.notes.push(format!(
             "Neutron has more addresses in {} than the spec, and they are left",

@@ -6,7 +6,7 @@ use std::time::Duration;
 use openstack_sync_common::base::shorten;
 use openstack_sync_common::kinds::firmware::{SettingsSpec, VALID};
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::model::{Object, Reason, Truth};
+use openstack_sync_common::model::{ConditionStatus, Object, Reason};
 use openstack_sync_openstack::{Error, Listed, Microversion};
 use serde_json::json;
 
@@ -152,7 +152,8 @@ impl<'a> BiosPass<'a> {
             }
             return Ok(None);
         };
-        let valid = settings.status.condition(VALID).filter(|it| it.status != Truth::Unknown);
+        let valid =
+            settings.status.condition(VALID).filter(|it| it.status != ConditionStatus::Unknown);
         let Some((_, reading)) = shared.reading(&key).filter(|(id, _)| id == node.id()) else {
             shared.settings.wake(&key);
             // After a restart the BIOS is about to be read, and the status need not change for that.
@@ -178,7 +179,7 @@ impl<'a> BiosPass<'a> {
             return Progress::Done(Vec::new());
         }
         let valid = settings.as_ref().and_then(|it| it.status.condition(VALID));
-        let why = (valid.filter(|it| it.status == Truth::Unknown))
+        let why = (valid.filter(|it| it.status == ConditionStatus::Unknown))
             .map_or("they have not been checked yet", |it| &it.message);
         // Once there is a reading, a change of it or of the settings wakes the host.
         let retry =

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::model::{Object, Truth};
+use openstack_sync_common::model::{ConditionStatus, Object};
 use openstack_sync_common::server::metrics::Registry;
 use prometheus::IntCounterVec;
 
@@ -23,9 +23,12 @@ pub fn register_gauges(hosts: &Arc<Store<HostSpec>>, registry: &Registry) {
         let hosts = hosts.clone();
         let is_counted = move |host: &Object<HostSpec>| {
             !host.is_deleting()
-                && host.status.condition(condition).is_some_and(|it| it.status == Truth::False)
+                && host
+                    .status
+                    .condition(condition)
+                    .is_some_and(|it| it.status == ConditionStatus::False)
         };
-        registry.pulled(name, help, move || hosts.count(is_counted) as f64);
+        registry.gauge_fn(name, help, move || hosts.count(is_counted) as f64);
     }
 }
 

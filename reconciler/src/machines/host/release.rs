@@ -111,7 +111,7 @@ async fn unmark(
     let what = node.title();
     pass.stop_if_dry_run(|| format!("unmark and keep node {what}"))?;
     let old = node.extra.get();
-    let mut new = extra::unmarked(&old, &[]);
+    let mut new = extra::without_markers(&old, &[]);
     // A host that is about to take the node must know what has already been tried on it.
     if hosts.successor(node, cloud).is_none() && Operation::from_extra(node, BIOS_TASK).is_ok() {
         new.remove(OPERATION_KEY);

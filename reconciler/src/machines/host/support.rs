@@ -2,7 +2,7 @@
 
 use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::host::{AgentVersion, HostSpec};
-use openstack_sync_common::model::Truth;
+use openstack_sync_common::model::ConditionStatus;
 
 use crate::machines::node::Node;
 use crate::runtime::NewCondition;
@@ -28,12 +28,16 @@ pub fn agent(spec: &HostSpec, node: &Node) -> NewCondition {
     let reported = node.driver_internal_info.agent_version.as_str();
     let version = |text: &str| text.parse::<AgentVersion>().ok();
     let (status, reason, message) = match (reported, spec.minimum_agent_version.as_deref()) {
-        (None, _) => (Truth::Unknown, "NotReported", "no agent has reported from this node".into()),
-        (Some(reported), Some(_)) if version(reported).is_none() => {
-            (Truth::Unknown, "NotReported", format!("{} is not a version", quote(reported)))
+        (None, _) => {
+            (ConditionStatus::Unknown, "NotReported", "no agent has reported from this node".into())
         }
+        (Some(reported), Some(_)) if version(reported).is_none() => (
+            ConditionStatus::Unknown,
+            "NotReported",
+            format!("{} is not a version", quote(reported)),
+        ),
         (Some(reported), Some(least)) if version(reported) < version(least) => (
-            Truth::False,
+            ConditionStatus::False,
             "TooOld",
             format!(
                 "agent {} is older than {}; rebuild the node's ramdisk",
@@ -41,7 +45,7 @@ pub fn agent(spec: &HostSpec, node: &Node) -> NewCondition {
                 quote(least)
             ),
         ),
-        _ => (Truth::True, "Supported", String::new()),
+        _ => (ConditionStatus::True, "Supported", String::new()),
     };
     NewCondition { kind: AGENT_SUPPORTED, status, reason, message }
 }
@@ -63,8 +67,11 @@ pub fn driver(node: &Node) -> NewCondition {
             .filter_map(|(interface, name)| retired_interface(interface, name.as_deref()?))
             .collect(),
     };
-    let (status, reason) =
-        if retired.is_empty() { (Truth::True, "Supported") } else { (Truth::False, "Retired") };
+    let (status, reason) = if retired.is_empty() {
+        (ConditionStatus::True, "Supported")
+    } else {
+        (ConditionStatus::False, "Retired")
+    };
     NewCondition { kind: DRIVER_SUPPORTED, status, reason, message: retired.join(". ") }
 }
 

@@ -10,7 +10,7 @@ use openstack_sync_common::kinds::firmware::{
     CHANGE_DETECTED, SchemaRef, SchemaSpec, SettingsSpec, VALID,
 };
 use openstack_sync_common::kinds::host::Features;
-use openstack_sync_common::model::{Holder, MAX_MESSAGE, Object, Reason, Truth};
+use openstack_sync_common::model::{ConditionStatus, Holder, MAX_MESSAGE, Object, Reason};
 use openstack_sync_openstack::Id;
 
 use super::schemas;
@@ -76,7 +76,7 @@ impl Reconciler for SettingsReconciler {
                 state.unknown_passes = state.unknown_passes.saturating_add(1);
                 let unknown = |kind| NewCondition {
                     kind,
-                    status: Truth::Unknown,
+                    status: ConditionStatus::Unknown,
                     reason: "NotReady",
                     message: why.clone(),
                 };

@@ -165,7 +165,7 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         let mut marked = index.marked_for(&self.holder);
         marked.retain(|it| {
             self.own_marker(it).is_some()
-                && (self.has_had(it) || self.names(it) || !K::CAN_BE_RENAMED)
+                && (self.refers_to(it) || self.names(it) || !K::CAN_BE_RENAMED)
         });
         marked
     }
@@ -177,7 +177,7 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         // name the resource, or else the spec.
         let is_original = || {
             marker.binding.is_some()
-                || self.has_had(resource)
+                || self.refers_to(resource)
                 || self.record.id.is_none() && self.names(resource)
         };
         (self.is_named_in(&marker) && is_original()).then_some(marker)
@@ -231,8 +231,8 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         })
     }
 
-    fn has_had(&self, resource: &K::Resource) -> bool {
-        self.record.has_had(resource.id().as_str(), &resource.keys())
+    fn refers_to(&self, resource: &K::Resource) -> bool {
+        self.record.refers_to(resource.id().as_str(), &resource.keys())
     }
 
     fn is_named_in(&self, marker: &Marker) -> bool {
