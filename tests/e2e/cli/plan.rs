@@ -1,6 +1,6 @@
 //! `plan`, against what the reconciler then does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use openstack_sync_tests::fixtures::{Flavors, Ranges, SECRET};
 use openstack_sync_tests::programs::{cli, list};
@@ -11,12 +11,14 @@ fn reconciler_does_what_plan_printed() {
     let world = World::new();
     let all: Vec<_> = fixtures::RESOURCES.iter().map(|kind| world.of(*kind)).collect();
     let reconciler = world.reconciler(&["--resync=1h"]);
+    let mut contested = BTreeMap::new();
     for objects in &all {
         for (n, name) in (1..).zip(["same", "edited", "old-name", "dropped"]) {
             objects.sync(name, &objects.spec(n));
         }
         objects.by_hand(5, "");
-        objects.by_hand(6, "[openstack-sync/v1 elsewhere a/b created]");
+        let theirs = objects.by_hand(6, "[openstack-sync/v1 elsewhere a/b created]");
+        contested.insert(objects.label(), theirs);
     }
     reconciler.stop();
     let wanted = |objects: &Objects| {
@@ -101,9 +103,12 @@ fn reconciler_does_what_plan_printed() {
         })[..] else {
             panic!("more than one Event for {item}")
         };
-        // A plan cannot know the id of what is yet to be created.
-        let id =
-            if action == "create" { objects.ready(name) } else { text(item, "/id").to_owned() };
+        // A plan gives an id only for a resource that its object gets.
+        let id = match action {
+            "create" => objects.ready(name),
+            "conflict" => contested[objects.label()].clone(),
+            _ => text(item, "/id").to_owned(),
+        };
         assert_contains(note, &id);
         if !["create", "conflict"].contains(&action) {
             let done: BTreeSet<_> = note

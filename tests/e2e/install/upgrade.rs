@@ -50,7 +50,7 @@ fn find<'a, 'w>(all: &'a [Seeded<'w>], name: &str) -> &'a Seeded<'w> {
     all.iter().find(|sample| sample.name == name).unwrap()
 }
 
-/// A stored object, without the parts of its status that today's reconciler must rewrite.
+/// A stored object, as today's reconciler must leave it. What it must rewrite is left out.
 fn lasting_part(sample: &str, object: &Value) -> Value {
     let mut object = object.clone();
     let is_host = object["kind"] == HOSTS.info().kind;
@@ -62,8 +62,11 @@ fn lasting_part(sample: &str, object: &Value) -> Value {
             status.retain(|key, _| !["apply", "conditions", "syncStatus"].contains(&&**key))
         }
         CLEAN_FAILED if is_host => drop(status["apply"].as_object_mut().unwrap().remove("error")),
-        // `restart_does_not_flip_the_conditions_of_settings` is about these times.
-        _ if !is_host && status.contains_key("settings") => {
+        _ if status.contains_key("settings") => {
+            if sample == APPLYING {
+                status["settings"]["SriovGlobalEnable"] = "Disabled".into();
+            }
+            // `restart_does_not_flip_the_conditions_of_settings` is about these times.
             for condition in status["conditions"].as_array_mut().unwrap() {
                 condition.as_object_mut().unwrap().remove("lastTransitionTime");
             }
