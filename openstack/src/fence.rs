@@ -25,8 +25,8 @@ impl Fence {
         self.0.lock().map_or(!is_write, |deadline| Instant::now() < deadline)
     }
 
-    /// Runs `call` only for as long as it is allowed. A client may retry inside `call`, so one check
-    /// at the start is not enough.
+    /// Runs `call` only for as long as it is allowed. A client may retry inside `call`, so one
+    /// check at the start is not enough.
     pub async fn guard<T>(&self, is_write: bool, call: impl Future<Output = T>) -> Option<T> {
         let mut call = Box::pin(call);
         poll_fn(|context| match self.allows(is_write) {

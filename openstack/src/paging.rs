@@ -113,8 +113,8 @@ impl Service {
         Err(Error { retry_after: Some(AFTER_TOO_LARGE), ..ErrorKind::Unavailable.error(message) })
     }
 
-    /// A failed read counts as gone, which only restarts the listing. Neutron's paging marker can be an item that this
-    /// token may not see, which proves that it exists.
+    /// A failed read counts as gone, which only restarts the listing. Neutron's paging marker can
+    /// be an item that this token may not see, which proves that it exists.
     async fn is_gone<R: Listed>(&self, id: &Id) -> bool {
         !matches!(
             self.get::<R>(id).await,
@@ -132,7 +132,8 @@ impl Service {
     }
 }
 
-/// Only the paging marker is taken from a `next` link, so a token never follows one to another host.
+/// Only the paging marker is taken from a `next` link, so a token never follows one to another
+/// host.
 fn parse_page<'a>(collection: &Collection, body: &'a [u8]) -> Option<Page<'a>> {
     #[derive(Deserialize)]
     struct Link {

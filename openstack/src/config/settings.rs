@@ -38,7 +38,8 @@ impl Settings {
                 Some(Value::String(text)) if text.is_empty() => continue,
                 Some(Value::String(text)) => Ok(Some(text.clone())),
                 Some(Value::Bool(flag)) => Ok(Some(flag.to_string())),
-                // A parsed fraction has lost its spelling (1.10 is 1.1), so only a time-out may be one.
+                // A parsed fraction has lost its spelling (1.10 is 1.1), so only a time-out may be
+                // one.
                 Some(Value::Number(n)) if !n.is_f64() || key.ends_with("timeout") => {
                     Ok(Some(n.to_string()))
                 }

@@ -75,7 +75,8 @@ impl Kind for DeployTemplateSpec {
     ) -> Result<Plan<Vec<Value>>, Problem> {
         let mut plan = Plan::default();
         let renames = plan.differs("name", found.map(|found| &*found.name), &*self.template_name);
-        // Priority decides when a step runs, so the sequence in which they are stored does not matter.
+        // Priority decides when a step runs, so the sequence in which they are stored does not
+        // matter.
         let steps: Vec<_> = self
             .steps
             .iter()

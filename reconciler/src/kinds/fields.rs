@@ -25,7 +25,8 @@ pub fn line_to_keep<T>(
     (given.is_none() && stored != default).then(|| format!("{field}: {}", shown[field]))
 }
 
-/// Refuses a spec that differs in an immutable field. `stored` has the resource's values, in the order of [`Spec::immutable`].
+/// Refuses a spec that differs in an immutable field. `stored` has the resource's values, in the
+/// order of [`Spec::immutable`].
 pub fn check_immutable<S: Spec>(
     spec: &S,
     found: &impl Resource,

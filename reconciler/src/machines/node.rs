@@ -1,4 +1,5 @@
-//! A node as Ironic shows it. Every kind that concerns machines shares this one type, and its cache.
+//! A node as Ironic shows it. Every kind that concerns machines shares this one type, and its
+//! cache.
 
 use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_openstack::{Collection, Id, Listed, Microversion};

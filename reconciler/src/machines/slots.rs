@@ -23,8 +23,8 @@ pub struct Slots {
     limit: usize,
     /// The operations under way that a status shows, by the UID of the object.
     stored: HashMap<String, Slot>,
-    /// Those that were granted, and have not reached a status yet. One lasts until it does, or until
-    /// the object's worker drops it.
+    /// Those that were granted, and have not reached a status yet. One lasts until it does, or
+    /// until the object's worker drops it.
     granted: Vec<Weak<Slot>>,
 }
 

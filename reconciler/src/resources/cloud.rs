@@ -74,7 +74,8 @@ impl Cloud {
         Self { service: self.service.reserve(R::COLLECTION).await, ..self.clone() }
     }
 
-    /// Locks a name, whether or not a resource has it. To avoid a deadlock, take it before `lock_id`.
+    /// Locks a name, whether or not a resource has it. To avoid a deadlock, take it before
+    /// `lock_id`.
     pub async fn lock_name<R: Resource>(&self, name: &str) -> LockGuard {
         self.shared.locks.lock(format!("{} name {name}", R::COLLECTION.plural)).await
     }

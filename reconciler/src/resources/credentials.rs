@@ -18,7 +18,8 @@ pub struct Credentials {
     clouds: Clouds,
 }
 
-/// The session made from one version of a Secret, or the error. It is dropped once that version is no longer cached.
+/// The session made from one version of a Secret, or the error. It is dropped once that version is
+/// no longer cached.
 struct Parsed {
     from: Weak<SecretData>,
     account: Result<Arc<Account>, Error>,

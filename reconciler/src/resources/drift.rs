@@ -51,7 +51,8 @@ impl Drift {
         self.0 = Some(Streak { fields, repairs, repaired_at: now, seen_at: now });
     }
 
-    /// With a competing writer, a resource that equals its spec is not ready until a repair has held.
+    /// With a competing writer, a resource that equals its spec is not ready until a repair has
+    /// held.
     pub fn check_settled(&self, now: Instant) -> Result<(), Problem> {
         match &self.0 {
             Some(streak) if self.has_competing_writer() && now < streak.repaired_at + SETTLE => {

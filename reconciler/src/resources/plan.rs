@@ -64,8 +64,8 @@ impl<C> Plan<C> {
         differs
     }
 
-    /// Records which of these fields differ, each given as its name, its current value and its wanted
-    /// value. Returns the wanted values of those that differ.
+    /// Records which of these fields differ, each given as its name, its current value and its
+    /// wanted value. Returns the wanted values of those that differ.
     pub fn changed<const N: usize>(&mut self, fields: [(&str, Value, Value); N]) -> Map {
         let differing = fields
             .into_iter()

@@ -70,7 +70,8 @@ impl<R: Resource> Write<R> {
         spec: &K,
         resource: &Arc<R>,
     ) -> bool {
-        // A kind may do without a change that its service refuses, and return the resource as it was.
+        // A kind may do without a change that its service refuses, and return the resource as it
+        // was.
         let has_changed = self.before.is_none_or(|before| !Arc::ptr_eq(&before, resource));
         let summary = self.summary.filter(|_| has_changed);
         if let Some(summary) = &summary {

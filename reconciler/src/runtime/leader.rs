@@ -106,7 +106,8 @@ impl Election {
         let started = Instant::now();
         match timeout(self.duration / 3, self.claim()).await {
             Ok(Ok(None)) => {
-                // The last third lets requests that were already sent finish before the Lease expires.
+                // The last third lets requests that were already sent finish before the Lease
+                // expires.
                 self.fence.extend_to(started + self.duration * 2 / 3);
                 Attempt::Held
             }

@@ -38,8 +38,8 @@ pub fn timestamp(now: Timestamp) -> String {
     now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }
 
-/// The fields of `new` that `stored` lacks, or that differ from `old`, which was parsed from it. Only
-/// those are written, so that what a later release has added to the others survives.
+/// The fields of `new` that `stored` lacks, or that differ from `old`, which was parsed from it.
+/// Only those are written, so that what a later release has added to the others survives.
 pub fn changed_fields<T: Serialize>(stored: &Map, old: &T, new: &T) -> Map {
     let (old, Value::Object(mut new)) = (json!(old), json!(new)) else { return Map::new() };
     new.retain(|name, value| old[name] != *value || !stored.contains_key(name));

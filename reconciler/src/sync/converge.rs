@@ -148,7 +148,8 @@ async fn write<K: Kind>(
     Ok(())
 }
 
-/// Makes the calls of a plan, and returns the resource. What it achieved before an error is recorded.
+/// Makes the calls of a plan, and returns the resource. What it achieved before an error is
+/// recorded.
 async fn apply<K: Kind>(
     cx: &mut Context<'_, '_, K>,
     spec: &K,
@@ -201,8 +202,9 @@ async fn list_again_on_first_clash<K: Kind>(
     error.into()
 }
 
-/// When an entry is dropped from a chart's list, its neighbour may get its ids, its addresses or its
-/// place as the default. Then the resource that is left behind must go before the object can move.
+/// When an entry is dropped from a chart's list, its neighbour may get its ids, its addresses or
+/// its place as the default. Then the resource that is left behind must go before the object can
+/// move.
 async fn make_room<K: Kind>(
     cx: &mut Context<'_, '_, K>,
     spec: &K,

@@ -94,7 +94,8 @@ async fn prune<K: Kind>(
     }
 
     if !matches!(result, PruneResult::Kept(_)) && !cx.pass.runtime.config.dry_run {
-        // This is saved before the finalizer goes. Until then the object itself counts as a deletion.
+        // This is saved before the finalizer goes. Until then the object itself counts as a
+        // deletion.
         let Record { id, origin, .. } = &cx.pass.record;
         let was_to_be_deleted = origin.is_some() && reason_to_keep(policy, *origin).is_none();
         if let Some(id) = id.as_ref().filter(|_| was_to_be_deleted) {

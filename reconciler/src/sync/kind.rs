@@ -54,7 +54,8 @@ pub trait Kind: ResourceSpec {
     }
 
     /// Deletes what several resources shared and none needs any more, such as service profiles. It
-    /// runs after an update or a deletion, with the resource as it was `before`, and at each resync.
+    /// runs after an update or a deletion, with the resource as it was `before`, and at each
+    /// resync.
     fn delete_unused(
         _instance: &InstanceName,
         _before: Option<&Self::Resource>,
@@ -94,7 +95,8 @@ type SecretReader<'a> =
 /// Where facts come from.
 pub struct Sources<'a, F> {
     pub cloud: &'a Cloud,
-    /// When the object last changed. What was read before then may be older than what its author saw.
+    /// When the object last changed. What was read before then may be older than what its author
+    /// saw.
     pub changed_at: Instant,
     pub secret: &'a SecretReader<'a>,
     pub flags: &'a F,

@@ -50,7 +50,8 @@ pub struct NamedScope {
     ip_version: u8,
     shared: bool,
     project_id: String,
-    /// Whether another project's shared scope is acceptable. It is, unless the spec names a project.
+    /// Whether another project's shared scope is acceptable. It is, unless the spec names a
+    /// project.
     #[serde(skip)]
     takes_shared: bool,
 }

@@ -21,9 +21,9 @@ pub fn plan(old: &Tags, spec: &[String], managed: &[String], plan: &mut Plan<Cha
     plan.changes.extend(changes(old, &new, spec));
 }
 
-/// Neutron cannot remove every tag by its URL, so a removal replaces the whole list. One request takes
-/// only `MAX_TAGS`. Other people's tags go first: if a later request is lost, the next pass can
-/// restore only the spec's.
+/// Neutron cannot remove every tag by its URL, so a removal replaces the whole list. One request
+/// takes only `MAX_TAGS`. Other people's tags go first: if a later request is lost, the next pass
+/// can restore only the spec's.
 pub fn changes(old: &Tags, new: &Tags, spec: &[String]) -> Vec<Change> {
     let replaces = !old.is_subset(new);
     let staying = old.intersection(new).filter(|_| replaces);

@@ -42,8 +42,8 @@ const WORD_PAIRS: &[[&str; 2]] = &[
 ];
 
 impl BiosReading {
-    /// The host's features and the `HostFirmwareSettings` together. `findings` gains a fault for each that does not
-    /// fit, and a warning where the host's features override a setting.
+    /// The host's features and the `HostFirmwareSettings` together. `findings` gains a fault for
+    /// each that does not fit, and a warning where the host's features override a setting.
     pub fn wanted(
         &self,
         features: &Features,

@@ -1,4 +1,5 @@
-//! The BIOS part of a pass over a host: find what differs, and advance the operation that changes it.
+//! The BIOS part of a pass over a host: find what differs, and advance the operation that changes
+//! it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -156,7 +157,8 @@ impl<'a> BiosPass<'a> {
             settings.status.condition(VALID).filter(|it| it.status != ConditionStatus::Unknown);
         let Some((_, reading)) = shared.reading(&key).filter(|(id, _)| id == node.id()) else {
             shared.settings.wake(&key);
-            // After a restart the BIOS is about to be read, and the status need not change for that.
+            // After a restart the BIOS is about to be read, and the status need not change for
+            // that.
             let is_silent = valid.is_some() && pass.failures < SILENT_ATTEMPTS;
             return if is_silent { Err(Abort::Stale) } else { Ok(None) };
         };

@@ -1,5 +1,5 @@
-//! `IronicHost`: a node that someone else has enrolled. The host marks it, keeps a few of its fields
-//! in sync, and changes its BIOS. It never creates or deletes a node.
+//! `IronicHost`: a node that someone else has enrolled. The host marks it, keeps a few of its
+//! fields in sync, and changes its BIOS. It never creates or deletes a node.
 
 mod bios;
 mod fields;

@@ -189,7 +189,8 @@ impl Running<'_> {
         Action::Store(Some(Operation { phase, error: Some(why.into()), ..self.operation.clone() }))
     }
 
-    /// Whether to cancel: no request has reached the node, and the work is no longer needed or allowed.
+    /// Whether to cancel: no request has reached the node, and the work is no longer needed or
+    /// allowed.
     fn may_be_dropped(&self) -> bool {
         let may_wait = matches!(
             self.ask_gate(),

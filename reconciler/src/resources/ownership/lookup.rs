@@ -159,8 +159,8 @@ impl<K: ResourceSpec> Lookup<'_, K> {
     /// The resources that are marked as this object's: its own, and any that it has left behind.
     ///
     /// A marker names no UID, so it may be from an earlier object of this name, such as one whose
-    /// namespace was deleted. Such a resource must not be renamed to fit the new spec. So the status
-    /// or the spec must name the resource too.
+    /// namespace was deleted. Such a resource must not be renamed to fit the new spec. So the
+    /// status or the spec must name the resource too.
     pub fn marked<'i>(&self, index: &'i Index<K::Resource>) -> Vec<&'i Arc<K::Resource>> {
         let mut marked = index.marked_for(&self.holder);
         marked.retain(|it| {
@@ -263,7 +263,8 @@ impl<K: ResourceSpec> Lookup<'_, K> {
     }
 
     /// When a chart's list shifts, an object can get a credential that cannot see its old resource.
-    /// That does no harm if another object has that resource now, or the spec names another of ours.
+    /// That does no harm if another object has that resource now, or the spec names another of
+    /// ours.
     fn has_moved_from(&self, old: &Id, index: &Index<K::Resource>) -> bool {
         let Some(spec) = self.object.spec.as_ref().ok().filter(|_| self.is_edited()) else {
             return false;

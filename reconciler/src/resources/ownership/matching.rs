@@ -49,7 +49,8 @@ impl<K: ResourceSpec> Lookup<'_, K> {
                     );
                     Err(Problem::conflict(Conflict::Owned, message))
                 }
-                // No object had it, so this is a rename to a name that is taken. The plan refuses it.
+                // No object had it, so this is a rename to a name that is taken. The plan refuses
+                // it.
                 Ownership::Adopt if held.is_some() && !(self.was_just_released)(named.id()) => {
                     matched(held)
                 }

@@ -15,7 +15,8 @@ pub struct StoredHistory {
     kind: &'static str,
     history: Mutex<History>,
     loaded: Cached<(), Error>,
-    /// The text last saved. Saves queue at this lock, and one save stores the changes of all that wait.
+    /// The text last saved. Saves queue at this lock, and one save stores the changes of all that
+    /// wait.
     saved: tokio::sync::Mutex<String>,
 }
 
