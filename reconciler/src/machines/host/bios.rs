@@ -111,7 +111,7 @@ impl<'a> BiosPass<'a> {
             }
             Action::Done => return Ok(Progress::Done(warnings)),
             Action::Blocked(obstacle) => return Err(drift(&task.diff, &obstacle, poll).into()),
-            Action::Failed(why) => return Err(failure(&why).into()),
+            Action::Failed(why) => return Err(failure(&why, stored.as_ref()).into()),
             Action::Wait => poll,
             Action::Send(verb) => {
                 let names = task.diff.names(" for ");
@@ -202,11 +202,13 @@ fn drift(diff: &BiosDiff, obstacle: &Obstacle, poll: Retry) -> Problem {
     Problem::new(Reason::FirmwareDrift, message).retry(retry)
 }
 
-fn failure(why: &str) -> Problem {
-    let message = format!(
-        "{}; this is not tried again until the settings change, or the node is recovered",
-        shorten(why, 1500)
-    );
+fn failure(why: &str, operation: Option<&Operation>) -> Problem {
+    let remedy = match operation.is_some_and(Operation::is_restored) {
+        true => "this host is deleted and created again",
+        false => "the node is recovered",
+    };
+    let why = shorten(why, 1500);
+    let message = format!("{why}; this is not tried again until the settings change, or {remedy}");
     Problem::new(Reason::FirmwareFailed, message).retry(Retry::AtResync)
 }
 

@@ -8,8 +8,6 @@ use super::stored::Operation;
 use crate::machines::gate::check_idle;
 use crate::machines::node::Node;
 
-const INTERRUPTED: &str = "the node records a change whose outcome is not known";
-
 /// The status is written first and cleared last. So the node is further on only if the status was
 /// lost, or restored from a backup, or belongs to another object than the one that began.
 pub fn next(inputs: &Inputs) -> Action {
@@ -26,7 +24,11 @@ pub fn next(inputs: &Inputs) -> Action {
         return Action::Done;
     }
     if let Some(further) = in_extra.filter(|it| is_further_on(it, in_status, node)) {
-        return Action::Store(Some(as_failure(further)));
+        return match (has_done_nothing(further, node), check_idle(node)) {
+            (false, _) => Action::Store(Some(further.restored())),
+            (true, Ok(())) => Action::CopyToNode(None),
+            (true, Err(_)) => Action::Wait,
+        };
     }
 
     let for_extra = in_status.map(Operation::for_extra);
@@ -47,6 +49,13 @@ pub fn next(inputs: &Inputs) -> Action {
     }
 }
 
+/// Whether the operation stopped before its first request reached the node.
+fn has_done_nothing(operation: &Operation, node: &Node) -> bool {
+    operation.error.is_none()
+        && operation.from == node.provision_state
+        && operation.stamp == node.provision_updated_at
+}
+
 /// Compares the times at which the two were stored, which are both by Ironic's clock.
 fn is_further_on(in_extra: &Operation, in_status: Option<&Operation>, node: &Node) -> bool {
     let Some(in_status) = in_status else { return true };
@@ -58,11 +67,4 @@ fn is_further_on(in_extra: &Operation, in_status: Option<&Operation>, node: &Nod
     let agrees = in_status.goal == in_extra.goal
         && [in_extra.phase, Phase::Failed].contains(&in_status.phase);
     !agrees && node.provision_updated_at != in_extra.stamp
-}
-
-/// An operation that only the node remembers counts as failed. Nothing shows who has moved the node
-/// since, and the next request could erase a machine that a person is working on.
-fn as_failure(operation: &Operation) -> Operation {
-    let error = operation.error.clone().or(Some(INTERRUPTED.into()));
-    Operation { phase: Phase::Failed, error, ..operation.clone() }
 }

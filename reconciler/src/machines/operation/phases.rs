@@ -170,8 +170,12 @@ impl Running<'_> {
         let (Inputs { node, goal, slot, .. }, operation) = (self.inputs, self.operation);
         let is_obsolete = goal.digest != operation.goal
             || !goal.is_pending && operation.from == node.provision_state;
-        // We took it from `available`, and nobody has moved it since.
-        let is_ours_to_return = !self.has_moved && self.was_available() && self.is_manageable();
+        // This object took it from `available`, and nobody has moved it since. Returning it may erase
+        // its disks, so a record that was only found on the node is not enough.
+        let is_ours_to_return = !self.has_moved
+            && self.was_available()
+            && self.is_manageable()
+            && !operation.is_restored();
         let must_stay = is_ours_to_return && (node.maintenance || !self.is_permitted());
         if !is_obsolete || node.has_failed() || must_stay {
             Action::Failed(operation.error.clone().unwrap_or_default())

@@ -14,6 +14,8 @@ pub const OPERATION_KEY: &str = "_openstack_sync_operation";
 /// More people may read `extra` than the status, so it gets this in place of Ironic's error.
 const ERROR_IN_EXTRA: &str = "an earlier change failed; see the node's history";
 
+const INTERRUPTED: &str = "the node records a change whose outcome is not known";
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Operation {
     /// An operation never continues on another node, even one of the same name.
@@ -59,6 +61,18 @@ impl Operation {
     /// The same operation without its error's text.
     pub fn for_extra(&self) -> Self {
         Self { error: self.error.as_ref().map(|_| ERROR_IN_EXTRA.into()), ..self.clone() }
+    }
+
+    /// What the status gets for an operation that only the node remembers. It counts as failed,
+    /// since nothing shows who has moved the node since.
+    pub fn restored(&self) -> Self {
+        let error = if self.error.is_some() { ERROR_IN_EXTRA } else { INTERRUPTED };
+        Self { phase: Phase::Failed, error: Some(error.into()), ..self.clone() }
+    }
+
+    /// Whether it came from [`Self::restored`], and so was not seen through by this object.
+    pub fn is_restored(&self) -> bool {
+        matches!(self.error.as_deref(), Some(ERROR_IN_EXTRA | INTERRUPTED))
     }
 
     pub fn is_under_way(&self) -> bool {

@@ -190,6 +190,16 @@ fn move_within_the_second_of_the_stamp_is_not_asked_for_again() {
 }
 
 #[test]
+fn node_is_not_returned_on_the_strength_of_its_extra_alone() {
+    let out = node("manageable", json!({}));
+    for found in [Phase::Applying, Phase::Returning, Phase::Failed].map(operation) {
+        let failed = stored(next(&Inputs { in_extra: Some(&found.for_extra()), ..inputs(&out) }));
+        assert!(matches!(step(&out, "g", &failed), Action::Failed(_)));
+        assert_eq!(step(&out, "another goal", &failed), Action::CopyToNode(None));
+    }
+}
+
+#[test]
 fn status_and_extra_are_written_in_order_and_the_one_further_on_wins() {
     let (available, managing) = (node("available", json!({})), operation(Phase::Managing));
     let later = Operation { stamp: LATER.into(), ..operation(Phase::Applying) };
@@ -200,7 +210,8 @@ fn status_and_extra_are_written_in_order_and_the_one_further_on_wins() {
         (Some(&managing), None, "CopyToNode Managing"),
         (Some(&managing), Some(&managing), "Send(Manage)"),
         // The status was lost, or restored from a backup.
-        (None, Some(&managing), "Store Failed"),
+        (None, Some(&later), "Store Failed"),
+        (None, Some(&managing), "CopyToNode(None)"),
         (Some(&managing), Some(&later), "Store Failed"),
         // A failure that an earlier release stored causes no write to the node.
         (Some(&failed), None, "Failed(\"no\")"),

@@ -68,8 +68,7 @@ impl Guards {
             |message, retry| Ok(Progress::Waiting(Wait::new(Reason::Deleting, message, retry)));
         let for_successor = self.successor.as_ref().map(|successor| {
             format!(
-                "waiting for {successor} to take over {noun} {title}; if it cannot, see its \
-                 status. To delete the {noun} instead, delete that object first"
+                "waiting for {successor} to take over {noun} {title}; if it cannot, see its status"
             )
         });
         if let Some(why) = self.reason_to_keep {
@@ -81,6 +80,8 @@ impl Guards {
             };
         }
         if let Some(message) = for_successor {
+            let message =
+                format!("{message}. To delete the {noun} instead, delete that object first");
             return wait(message, Retry::WhenSiblingChanges);
         }
         if !left.is_zero() && !self.was_held {
