@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use openstack_sync_common::model::{Mark, unmarked};
+use openstack_sync_common::model::{Mark, without_markers};
 use openstack_sync_common::rules::description::marked;
 
 const OURS: &str = "[openstack-sync/v1 site ns/name created][ca978112 Orphan]";
