@@ -51,7 +51,7 @@ fn find<'a, 'w>(all: &'a [Seeded<'w>], name: &str) -> &'a Seeded<'w> {
 }
 
 /// A stored object, as today's reconciler must leave it. What it must rewrite is left out.
-fn lasting_part(sample: &str, object: &Value) -> Value {
+fn lasting_part(sample: &str, object: &Value, was_unavailable: bool) -> Value {
     let mut object = object.clone();
     let is_host = object["kind"] == HOSTS.info().kind;
     let Some(status) = object.get_mut("status").and_then(Value::as_object_mut) else {
@@ -62,16 +62,14 @@ fn lasting_part(sample: &str, object: &Value) -> Value {
             status.retain(|key, _| !["apply", "conditions", "syncStatus"].contains(&&**key))
         }
         CLEAN_FAILED if is_host => drop(status["apply"].as_object_mut().unwrap().remove("error")),
-        _ if status.contains_key("settings") => {
-            if sample == APPLYING {
-                status["settings"]["SriovGlobalEnable"] = "Disabled".into();
-            }
-            // `restart_does_not_flip_the_conditions_of_settings` is about these times.
-            for condition in status["conditions"].as_array_mut().unwrap() {
-                condition.as_object_mut().unwrap().remove("lastTransitionTime");
-            }
+        APPLYING if status.contains_key("settings") => {
+            status["settings"]["SriovGlobalEnable"] = "Disabled".into()
         }
         _ => {}
+    }
+    // `Ready` was false in between, so its time has rightly moved.
+    if was_unavailable && let Some(ready) = object.pointer_mut("/status/conditions/0") {
+        ready.as_object_mut().unwrap().remove("lastTransitionTime");
     }
     object
 }
@@ -121,8 +119,9 @@ fn earlier_releases_state_is_read_whole_and_only_markers_are_written() {
         assert!(after == before, "{name}: {:#?}", lost_fields("", &before, &after));
         let marker = objects.marker_for(text(old, "/metadata/name"), text(old, "/status/origin"));
         assert_contains(&objects.marker(&sample.id), &marker);
+        let was_unavailable = own.iter().any(|call| !call.has_succeeded());
         for (objects, old) in &sample.objects {
-            assert_nothing_lost(*objects, &lasting_part(name, old));
+            assert_nothing_lost(*objects, &lasting_part(name, old, was_unavailable));
         }
     }
     let failed = find(&all, CLEAN_FAILED).machine.as_ref().unwrap();
