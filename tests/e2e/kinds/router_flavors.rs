@@ -129,6 +129,8 @@ fn copy_of_our_profile_is_never_deleted_and_one_of_the_first_release_is() {
     let unbound = json!(unbound.to_string());
     let mut copies = vec![create(&ours["metainfo"]), create(&unbound)];
     let old = json!({"service_profile": {"id": create(&unbound)}});
+    // A profile of the first release is older than the reconciler's listing, and so must this be.
+    flavors.wait_for_resyncs();
     flavors.annotate("a", "paused", "true");
     flavors.wait_for_reason("a", "Paused");
     Neutron.post(&format!("flavors/{id}/service_profiles"), old);
