@@ -2,6 +2,7 @@
 //! a client that does nothing else.
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
@@ -15,36 +16,43 @@ use crate::load::succeed;
 /// As many as the reconciler has in flight for one credential.
 const AT_ONCE: usize = 4;
 
-/// Replays `writes` once the resources that they made have been removed. One that names a created
-/// resource waits for that create, and takes its new id.
+/// Replays `writes` once the resources that they made have been removed. Those that name the same
+/// resource keep their order, and take its new id.
 pub fn replay(writes: &[Call], proxy: &Proxy) -> Duration {
     let made_by = |write: &Call| created_id(write.answered.get()?.created.as_ref()?);
     let named_in = |write: &Call| uuids(&format!("{} {}", write.path, write.body));
-    let mut new_ids: HashMap<String, SetOnce<String>> = HashMap::new();
+    let mut last_writes: HashMap<String, usize> = HashMap::new();
     let mut steps = Vec::new();
-    for write in writes {
-        let needs: Vec<_> =
-            named_in(write).into_iter().filter(|id| new_ids.contains_key(id)).collect();
+    for (index, write) in writes.iter().enumerate() {
+        let needs: Vec<_> = (named_in(write).into_iter())
+            .filter_map(|id| Some((*last_writes.get(&id)?, id)))
+            .collect();
         // A bind answers with the id of the profile that it was given.
-        let makes = made_by(write).filter(|id| !new_ids.contains_key(id));
-        new_ids.extend(makes.clone().map(|id| (id, SetOnce::new())));
-        steps.push((write, needs, makes));
+        let makes = made_by(write).filter(|id| !last_writes.contains_key(id));
+        last_writes
+            .extend(needs.iter().map(|(_, id)| id).chain(&makes).map(|id| (id.clone(), index)));
+        steps.push((index, needs, makes));
     }
 
+    let new_ids = Mutex::new(HashMap::<String, String>::new());
+    let done: Vec<_> = writes.iter().map(|_| SetOnce::new()).collect();
     let turns = Semaphore::new(AT_ONCE);
-    let send = async |(write, needs, makes): (&Call, Vec<String>, Option<String>)| {
+    let send = async |(index, needs, makes): (usize, Vec<(usize, String)>, Option<String>)| {
+        let write = &writes[index];
         let (mut path, mut body) = (write.path.clone(), write.body.to_string());
-        for old in needs {
-            let new = new_ids[&old].wait().await;
-            (path, body) = (path.replace(&old, new), body.replace(&old, new));
+        for (earlier, old) in needs {
+            done[earlier].wait().await;
+            let new = new_ids.lock().unwrap()[&old].clone();
+            (path, body) = (path.replace(&old, &new), body.replace(&old, &new));
         }
         let _turn = turns.acquire().await;
         let request =
             LAB.http.request(write.method.parse().unwrap(), format!("{}{path}", proxy.url));
         let answer = succeed(request.headers(write.headers.clone()).body(body)).await;
         if let Some(old) = makes {
-            new_ids[&old].set(created_id(answer.as_bytes()).unwrap()).unwrap();
+            new_ids.lock().unwrap().insert(old, created_id(answer.as_bytes()).unwrap());
         }
+        done[index].set(()).unwrap();
     };
     let started = Instant::now();
     LAB.runtime.block_on(join_all(steps.into_iter().map(send)));
