@@ -31,7 +31,7 @@ test-nautobot: build ## Test against a real Nautobot; REGENERATE=1 records its a
 		&& cargo test --locked --workspace --test e2e nautobot'
 
 soak: build ## Run the storm at length; SEED=n picks another one
-	STORM_OPERATIONS=2000 STORM_KILLS=50 STORM_SEED=$(or $(SEED),1) \
+	STORM_OPERATIONS=2000 STORM_RESTARTS=50 STORM_SEED=$(or $(SEED),1) \
 		$(WITH_LAB) cargo test --locked --workspace --test e2e storm -- --nocapture
 
 fuzz: ## Fuzz our parsers with cargo-fuzz; ONLY=name picks some, and TIME=n gives each n seconds

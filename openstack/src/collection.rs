@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::api::Api;
 use crate::id::Id;
 use crate::version::Microversion;
+use crate::write_guard::WriteKind;
 
 #[derive(Debug)]
 pub struct Collection {
@@ -91,5 +92,15 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn new(method: Method, collection: &'static Collection, id: Option<&'a Id>) -> Self {
         Self { method, collection, id, below: &[], query: Vec::new(), body: None, revision: None }
+    }
+
+    /// `None` for a read.
+    pub(crate) fn write_kind(&self) -> Option<WriteKind> {
+        match (&self.method, self.id, self.below) {
+            (&Method::GET, ..) => None,
+            (_, None, _) => Some(WriteKind::Create),
+            (_, _, ["states", ..]) => Some(WriteKind::StateChange),
+            _ => Some(WriteKind::Change),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Getting, creating, updating and deleting one resource, in Ironic's dialect and in Neutron's.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use reqwest::Method;
 use serde_json::Value;
@@ -10,11 +11,23 @@ use crate::collection::{Call, Listed};
 use crate::error::{Error, ErrorKind};
 use crate::id::Id;
 use crate::service::Service;
-use crate::transport::unreadable_reply;
+use crate::transport::{Reply, unreadable_reply};
 
 impl Service {
-    /// `None` only if the service says that this very resource does not exist.
-    pub async fn get<R: Listed>(&self, id: &Id) -> Result<Option<R>, Error> {
+    /// `None` only if the service says that this very resource does not exist, to a token whose
+    /// rights were confirmed at `since` or later.
+    pub async fn get<R: Listed>(&self, id: &Id, since: Instant) -> Result<Option<R>, Error> {
+        let is_confirmed = self.has_confirmed_rights(since).await?;
+        let found = self.get_if_visible(id).await?;
+        if found.is_some() || is_confirmed {
+            return Ok(found);
+        }
+        self.confirm_rights(since).await?;
+        self.get_if_visible(id).await
+    }
+
+    /// `None` if the resource does not exist, or is hidden from the token.
+    pub async fn get_if_visible<R: Listed>(&self, id: &Id) -> Result<Option<R>, Error> {
         match self.resource(&R::COLLECTION.call(Method::GET, Some(id))).await {
             Err(Error { kind: ErrorKind::Gone, .. }) => Ok(None),
             found => found.map(Some),
@@ -36,13 +49,17 @@ impl Service {
     pub async fn delete<R: Listed>(&self, old: &R) -> Result<(), Error> {
         let call = Call::new(Method::DELETE, R::COLLECTION, Some(old.id()));
         match self.send(&Call { revision: old.revision(), ..call }).await {
-            Ok(_) | Err(Error { kind: ErrorKind::Gone, .. }) => Ok(()),
+            Ok(_) => Ok(()),
+            Err(Error { kind: ErrorKind::Gone, .. }) => self.confirm_rights(Instant::now()).await,
             Err(error) => Err(error),
         }
     }
 
     async fn resource<R: Listed>(&self, call: &Call<'_>) -> Result<R, Error> {
-        let reply = self.send(call).await?;
+        self.send_and_read(call, |reply| self.parse(call, &reply)).await
+    }
+
+    fn parse<R: Listed>(&self, call: &Call<'_>, reply: &Reply) -> Result<R, Error> {
         let resource = match self.api {
             Api::Ironic => Some(reply.json::<R>()?),
             Api::Neutron => reply.json::<HashMap<String, R>>()?.remove(R::COLLECTION.singular),

@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Gone,
     /// Trying again later may help. If the call was a write, it may or may not have happened.
     Unavailable,
+    /// The write was not sent, because what it was decided from has changed.
+    Outdated,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,18 +35,26 @@ pub struct Error {
     /// Free of secrets, and the same for the same fault, so that a status that shows it is stable.
     pub message: String,
     pub retry_after: Option<Duration>,
+    /// The request was sent, and nothing shows that the service has finished with it.
+    pub is_unanswered: bool,
 }
 
 impl ErrorKind {
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), retry_after: None }
+        Error { kind: self, message: message.into(), retry_after: None, is_unanswered: false }
+    }
+}
+
+impl Error {
+    pub(crate) fn unanswered(message: String) -> Self {
+        Self { is_unanswered: true, ..ErrorKind::Unavailable.error(message) }
     }
 }
 
 impl CachedError for Error {
     fn cache_for(&self, repeats: u32) -> Duration {
         match self.kind {
-            // Keystone may lock an account that keeps sending a wrong password.
+            // These take a person to correct.
             ErrorKind::Credentials => Duration::from_secs((2_u64 << repeats.min(8)).min(300)),
             _ => self.retry_after.unwrap_or_default().max(Duration::from_secs(1)),
         }

@@ -3,7 +3,7 @@
 //!
 //! ```text
 //! clouds.yaml ─► Config ─► Session ─► Service ─► list, get, create, update, delete ─► Transport
-//!                          (a token)  (an endpoint, a microversion, a cloud's limits)  (the fence)
+//!                          (a token)  (an endpoint, a microversion, its rate limits)  (the fence)
 //! ```
 
 pub mod config;
@@ -15,16 +15,20 @@ mod crud;
 mod error;
 mod fence;
 mod id;
+mod keystone;
 mod limits;
 mod paging;
+mod passwords;
 mod redact;
 mod refusal;
+mod renewals;
 mod service;
 mod session;
 mod token;
 mod transport;
 mod urls;
 mod version;
+mod write_guard;
 
 pub use api::{Api, Peer};
 pub use cached::{Cached, CachedError};
@@ -40,3 +44,4 @@ pub use token::{CloudId, Scope};
 pub use transport::{Reply, Transport};
 pub use urls::join_path;
 pub use version::Microversion;
+pub use write_guard::{Permission, WriteGuard, WriteKind};

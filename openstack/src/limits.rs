@@ -1,4 +1,5 @@
-//! Limits on the calls to one cloud, from all credentials together.
+//! Limits on the calls to one endpoint, from all credentials together. Two routes to one service
+//! have limits of their own, so that one that hangs does not hold up the other.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,10 +8,10 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// Calls in flight per credential. It is below the cloud's bound, so that one credential whose
-/// route hangs leaves room for the others.
+/// Calls in flight per credential. It is below the endpoint's bound, so that one busy credential
+/// leaves room for the others.
 pub(crate) const CALLS_PER_CREDENTIAL: usize = 4;
-const CALLS_PER_CLOUD: usize = 8;
+const CALLS_PER_ENDPOINT: usize = 8;
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 pub(crate) struct Limits {
@@ -22,7 +23,7 @@ pub(crate) struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            calls: Semaphore::new(CALLS_PER_CLOUD).into(),
+            calls: Semaphore::new(CALLS_PER_ENDPOINT).into(),
             slow_writes: Semaphore::new(1).into(),
             paused_until: Mutex::new(Instant::now()),
         }

@@ -117,7 +117,7 @@ impl Service {
     /// be an item that this token may not see, which proves that it exists.
     async fn is_gone<R: Listed>(&self, id: &Id) -> bool {
         !matches!(
-            self.get::<R>(id).await,
+            self.get_if_visible::<R>(id).await,
             Ok(Some(_)) | Err(Error { kind: ErrorKind::Forbidden, .. })
         )
     }

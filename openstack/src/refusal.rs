@@ -1,11 +1,17 @@
-//! Turning a service's error response into an [`Error`] that is safe to show.
+//! Turning a response into an [`Error`] that is safe to show. A response that is not in the
+//! service's own form is a load balancer's or a proxy's, and its status means nothing.
 
 use openstack_sync_common::base::shorten;
 use serde_json::Value;
 
-use crate::api::Api;
+use crate::api::{Api, Peer};
 use crate::error::{Error, ErrorKind};
 use crate::redact::{before_quotation, without_secrets};
+use crate::transport::Reply;
+
+/// Ironic and Neutron put at least one of these into every response.
+const OWN_HEADERS: [&str; 3] =
+    ["X-OpenStack-Request-Id", "OpenStack-Request-Id", "X-OpenStack-Ironic-API-Version"];
 
 /// The request that was refused.
 pub(crate) struct Refused<'a> {
@@ -15,8 +21,22 @@ pub(crate) struct Refused<'a> {
     pub secrets: &'a [&'a str],
 }
 
+/// Whether a success is the service's own: a JSON object, or nothing but its headers.
+pub(crate) fn is_own_success(reply: &Reply) -> bool {
+    match reply.body.trim_ascii() {
+        [] => OWN_HEADERS.iter().any(|name| reply.header(name).is_some()),
+        body => body.starts_with(b"{"),
+    }
+}
+
 pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let key = if call.api == Api::Ironic { "error_message" } else { "NeutronError" };
+    // The middleware that checks tokens answers in Keystone's form.
+    let is_about_token = [401, 503].contains(&status) && keystone_text(&body).is_some();
+    if body.get(key).is_none() && !is_about_token {
+        return not_own(call.api.into(), status);
+    }
     let (kind, said) = match call.api {
         Api::Ironic => {
             let said = ironic_text(&body);
@@ -38,25 +58,41 @@ pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
         ErrorKind::Taken => "it may belong to a project that this credential cannot see",
         ErrorKind::Overlap => "change one of the two",
         ErrorKind::InUse => "this is tried again until it is free",
-        ErrorKind::Gone | ErrorKind::Unavailable if (300..400).contains(&status) => {
-            "redirects are not followed, so give the final URL"
-        }
-        ErrorKind::Gone | ErrorKind::Unavailable => "this is tried again",
+        ErrorKind::Gone | ErrorKind::Unavailable | ErrorKind::Outdated => "this is tried again",
     };
-    kind.error(sentence(call.api.into(), status, &said, call.secrets, remedy))
+    // An API that gives up on its conductor answers 500, and the conductor may still do the work.
+    let is_unanswered = kind == ErrorKind::Unavailable && status >= 500 && status != 503;
+    Error {
+        is_unanswered,
+        ..kind.error(sentence(call.api.into(), status, &said, call.secrets, remedy))
+    }
 }
 
 pub(crate) fn of_login(status: u16, body: &[u8], secrets: &[&str]) -> Error {
     let body: Value = serde_json::from_slice(body).unwrap_or_default();
-    let said = body["error"]["message"].as_str().map(before_quotation);
-    let (kind, remedy) = match (status, &said) {
-        (408 | 429 | 500.., _) => (ErrorKind::Unavailable, "this is tried again"),
-        (300..400, _) | (_, None) => {
-            (ErrorKind::Credentials, "check auth_url; redirects are not followed")
-        }
+    let Some(said) = keystone_text(&body).map(before_quotation) else {
+        return not_own(Peer::Keystone, status);
+    };
+    let (kind, remedy) = match status {
+        408 | 429 | 500.. => (ErrorKind::Unavailable, "this is tried again"),
         _ => (ErrorKind::Credentials, "check the user, the secret and the scope in clouds.yaml"),
     };
-    kind.error(sentence("Keystone", status, &said.unwrap_or_default(), secrets, remedy))
+    kind.error(sentence("Keystone", status, &said, secrets, remedy))
+}
+
+/// Whatever answered may have passed the request on first.
+pub(crate) fn not_own(from: Peer, status: u16) -> Error {
+    let remedy = match (status, from) {
+        (300..400, Peer::Keystone) => "check auth_url; redirects are not followed",
+        (300..400, _) => "redirects are not followed, so give the final URL",
+        (_, Peer::Keystone) => "this is tried again; check auth_url and the load balancer",
+        _ => "this is tried again; check the endpoint and the load balancer",
+    };
+    Error::unanswered(format!("something answered {status} in {from}'s place; {remedy}"))
+}
+
+fn keystone_text(body: &Value) -> Option<&str> {
+    body["error"]["message"].as_str()
 }
 
 /// Ironic wraps its error in a string.
@@ -139,6 +175,29 @@ mod tests {
             let call = Refused { api: Api::Neutron, id, secrets: &[] };
             assert_eq!(of_call(&call, status, body.as_bytes()).kind, kind, "{error_type}");
         }
+    }
+
+    #[test]
+    fn answer_in_another_form_proves_nothing_whatever_its_status() {
+        let other_service = r#"{"error": {"code": 404, "message": "1234"}}"#;
+        for status in 300..600 {
+            for body in ["", "<html>1234 already exists</html>", r#"{"message": "1234"}"#] {
+                let errors = [Api::Ironic, Api::Neutron].map(|api| {
+                    of_call(&Refused { api, id: Some("1234"), secrets: &[] }, status, body.as_ref())
+                });
+                for error in errors.into_iter().chain([of_login(status, body.as_ref(), &[])]) {
+                    assert_eq!((error.kind, error.is_unanswered), (ErrorKind::Unavailable, true));
+                }
+            }
+        }
+        let call = Refused { api: Api::Ironic, id: Some("1234"), secrets: &[] };
+        assert_eq!(of_call(&call, 404, other_service.as_ref()).kind, ErrorKind::Unavailable);
+    }
+
+    #[test]
+    fn own_refusal_is_final_unless_the_api_gave_up_on_the_conductor() {
+        let unanswered = [400, 409, 500, 503].map(|status| ironic(status, "no").is_unanswered);
+        assert_eq!(unanswered, [false, false, true, false]);
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! Calls to one service of one cloud, with one credential.
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use reqwest::StatusCode;
 use reqwest::header::{ACCEPT, HeaderValue, IF_MATCH};
-use reqwest::{Method, StatusCode};
 use secrecy::ExposeSecret;
 use tokio::sync::OwnedSemaphorePermit;
 use url::Url;
@@ -19,6 +20,7 @@ use crate::token::{CloudId, Scope};
 use crate::transport::{Reply, Transport, unreadable_reply};
 use crate::urls::join_path;
 use crate::version::Microversion;
+use crate::write_guard::WriteGuard;
 
 /// How many times the usual time-out a slow write gets.
 const SLOW_FACTOR: u32 = 4;
@@ -31,6 +33,8 @@ pub struct Service {
     pub version: Microversion,
     /// Values to redact from the service's error messages.
     pub secrets: Vec<String>,
+    /// Asked before each write.
+    pub guard: Option<Arc<dyn WriteGuard>>,
     session: Arc<Session>,
     url: Url,
     limits: Arc<Limits>,
@@ -55,11 +59,12 @@ impl Service {
         };
         Ok(Self {
             api,
-            limits: session.transport.limits(&cloud),
+            limits: session.transport.limits(&url),
             cloud,
             scope: login.scope.clone(),
             version,
             secrets: Vec::new(),
+            guard: None,
             session: session.clone(),
             url,
             permits: None,
@@ -93,9 +98,34 @@ impl Service {
         }
     }
 
+    /// Makes sure that this service's scope and roles were still the user's at `since` or later. A
+    /// token stays valid when its user loses a role, and hides resources from then on.
+    pub async fn confirm_rights(&self, since: Instant) -> Result<(), Error> {
+        self.session.login_since(since).await?;
+        self.login().await.map(drop)
+    }
+
+    /// Makes a later call log in again, and so learn of roles that the user has gained.
+    pub fn renew_token_early(&self) {
+        self.session.renew_early();
+    }
+
+    pub(crate) async fn has_confirmed_rights(&self, since: Instant) -> Result<bool, Error> {
+        Ok(self.login().await?.asked_at >= since)
+    }
+
     /// Sends a call once, or twice if its token turns out to be revoked. Nothing else is
     /// repeated here: after any other failure, the caller must look before it writes again.
     pub async fn send(&self, call: &Call<'_>) -> Result<Reply, Error> {
+        self.send_and_read(call, Ok).await
+    }
+
+    /// As [`Self::send`]. A write whose answer `read` cannot make sense of counts as unanswered.
+    pub(crate) async fn send_and_read<T>(
+        &self,
+        call: &Call<'_>,
+        read: impl FnOnce(Reply) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let Collection { since, plural, has_slow_writes, .. } = call.collection;
         if self.version < *since {
             return Err(ErrorKind::Unsupported.error(format!(
@@ -103,31 +133,59 @@ impl Service {
                 self.api, self.version
             )));
         }
-        let is_slow = *has_slow_writes && call.method != Method::GET;
+        let is_slow = *has_slow_writes && call.write_kind().is_some();
         let _permits = self.permits(is_slow).await;
+        let guard = self.guard.as_ref().zip(call.write_kind());
         let mut may_retry = true;
         loop {
             let login = self.login().await?;
-            let reply = self.exchange(call, &login, is_slow).await?;
-            if reply.status.is_success() {
-                return Ok(reply);
+            if let Some((guard, write)) = guard {
+                guard.permit(write).await?;
             }
-            if let Some(retry_after) = reply.header("Retry-After") {
-                self.limits.pause(retry_after);
-            }
-            // A 406 means that the service now offers other microversions.
-            if [StatusCode::UNAUTHORIZED, StatusCode::NOT_ACCEPTABLE].contains(&reply.status) {
-                login.discard();
-            }
-            if reply.status != StatusCode::UNAUTHORIZED || !std::mem::take(&mut may_retry) {
-                let own =
-                    [login.secret.expose_secret(), self.session.config.secret.expose_secret()];
-                let secrets: Vec<_> = self.secrets.iter().map(String::as_str).chain(own).collect();
-                let refused =
-                    Refused { api: self.api, id: call.id.map(Id::as_str), secrets: &secrets };
-                return Err(refusal::of_call(&refused, reply.status.as_u16(), &reply.body));
+            let error = match self.exchange(call, &login, is_slow).await {
+                Err(error) => {
+                    self.session.renew_early();
+                    error
+                }
+                Ok(reply) => match self.check(call, &login, &reply) {
+                    Ok(()) => break read(reply),
+                    Err(error) => error,
+                },
+            };
+            let is_revoked = error.kind == ErrorKind::Credentials && self.session.discard(&login);
+            if !is_revoked || !std::mem::take(&mut may_retry) {
+                break Err(error);
             }
         }
+        .inspect_err(|error| {
+            if let Some((guard, write)) = guard.filter(|_| error.is_unanswered) {
+                guard.unanswered(write);
+            }
+        })
+    }
+
+    /// Turns anything but the service's own success into an error.
+    fn check(&self, call: &Call<'_>, login: &Login, reply: &Reply) -> Result<(), Error> {
+        let error = if !reply.status.is_success() {
+            let own = [login.secret.expose_secret(), self.session.config.secret.expose_secret()];
+            let secrets: Vec<_> = self.secrets.iter().map(String::as_str).chain(own).collect();
+            let refused = Refused { api: self.api, id: call.id.map(Id::as_str), secrets: &secrets };
+            refusal::of_call(&refused, reply.status.as_u16(), &reply.body)
+        } else if refusal::is_own_success(reply) {
+            return Ok(());
+        } else {
+            refusal::not_own(reply.from, reply.status.as_u16())
+        };
+        if let Some(retry_after) = reply.header("Retry-After") {
+            self.limits.pause(retry_after);
+        }
+        if error.is_unanswered {
+            self.session.renew_early();
+        } else if reply.status == StatusCode::NOT_ACCEPTABLE {
+            // The service now offers other microversions.
+            self.session.discard(login);
+        }
+        Err(error)
     }
 
     /// The current token. It is an error if its scope or endpoint differs from those that the

@@ -1,11 +1,11 @@
-//! One credential's login: a token that is renewed before it expires, and after a 401.
+//! One credential's login: a token that is renewed before it expires, and after failed calls.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use reqwest::header::CONTENT_TYPE;
-use secrecy::{ExposeSecret, SecretString};
+use parking_lot::Mutex;
+use secrecy::SecretString;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 use url::Url;
@@ -14,8 +14,9 @@ use crate::api::Peer;
 use crate::cached::Cached;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind};
+use crate::keystone::Keystone;
 use crate::limits::CALLS_PER_CREDENTIAL;
-use crate::refusal;
+use crate::renewals::Renewals;
 use crate::token::{Scope, Token};
 use crate::transport::{Transport, unreadable_reply};
 use crate::version::Microversion;
@@ -27,12 +28,19 @@ pub struct Session {
     /// One for each [`Api`](super::Api), so that a service that hangs does not stop the other.
     pub(crate) calls: [Arc<Semaphore>; 2],
     login: Cached<Arc<Login>, Error>,
+    /// The same login, which can be read while another task waits for Keystone.
+    current: Mutex<Option<Arc<Login>>>,
+    after_refusals: Mutex<Renewals>,
+    early_renewals: Mutex<Renewals>,
+    /// The next call tries to log in again. The token stays in use if that fails.
+    is_to_be_renewed: AtomicBool,
 }
 
 pub(crate) struct Login {
     pub secret: SecretString,
     pub token: Token,
     pub scope: Scope,
+    pub asked_at: Instant,
     renew_at: Instant,
     expires_at: Instant,
     is_discarded: AtomicBool,
@@ -40,11 +48,6 @@ pub(crate) struct Login {
 }
 
 impl Login {
-    /// Makes the next call log in, and discover versions, again.
-    pub fn discard(&self) {
-        self.is_discarded.store(true, Ordering::Relaxed);
-    }
-
     fn is_usable_until(&self, until: Instant) -> bool {
         Instant::now() < until && !self.is_discarded.load(Ordering::Relaxed)
     }
@@ -54,17 +57,54 @@ impl Session {
     pub fn new(config: Config, transport: Arc<Transport>) -> Result<Arc<Self>, Error> {
         let http = transport.client(&config.tls)?;
         let calls = [(); 2].map(|()| Arc::new(Semaphore::new(CALLS_PER_CREDENTIAL)));
-        Ok(Arc::new(Self { config, http, transport, calls, login: Cached::default() }))
+        let (login, current, after_refusals, early_renewals, is_to_be_renewed) = Default::default();
+        Ok(Arc::new(Self {
+            config,
+            http,
+            transport,
+            calls,
+            login,
+            current,
+            after_refusals,
+            early_renewals,
+            is_to_be_renewed,
+        }))
     }
 
     pub(crate) async fn login(&self) -> Result<Arc<Login>, Error> {
-        let mut old = None;
-        let is_good =
-            |login: &Arc<Login>| old.insert(login.clone()).is_usable_until(login.renew_at);
-        match self.login.get(is_good, |_| self.authenticate()).await {
+        let Some(old) = self.current.lock().clone() else {
+            return self.login.get(|_| true, |_| self.authenticate()).await;
+        };
+        if old.is_usable_until(old.renew_at)
+            && !self.is_to_be_renewed.swap(false, Ordering::Relaxed)
+        {
+            return Ok(old);
+        }
+        match self.login.get(|login| !Arc::ptr_eq(login, &old), |_| self.authenticate()).await {
             // If Keystone is down, the old token serves until it expires.
-            Err(error) => old.filter(|old| old.is_usable_until(old.expires_at)).ok_or(error),
+            Err(_) if old.is_usable_until(old.expires_at) => Ok(old),
             login => login,
+        }
+    }
+
+    /// Logs in, unless that was done at `since` or later.
+    pub(crate) async fn login_since(&self, since: Instant) -> Result<(), Error> {
+        self.login.get(|login| login.asked_at >= since, |_| self.authenticate()).await.map(drop)
+    }
+
+    /// For a token or a microversion that a service has refused. Returns whether the next call logs
+    /// in, and discovers versions, again. A service that refuses every token gets few new ones.
+    pub(crate) fn discard(&self, login: &Login) -> bool {
+        let is_discarded = login.is_discarded.load(Ordering::Relaxed)
+            || self.after_refusals.lock().allow(Instant::now());
+        login.is_discarded.store(is_discarded, Ordering::Relaxed);
+        is_discarded
+    }
+
+    /// For a token whose catalog or roles may be out of date, as when an endpoint does not answer.
+    pub(crate) fn renew_early(&self) {
+        if self.early_renewals.lock().allow(Instant::now()) {
+            self.is_to_be_renewed.store(true, Ordering::Relaxed);
         }
     }
 
@@ -73,35 +113,25 @@ impl Session {
         struct Body {
             token: Token,
         }
-        let asked_at = Instant::now();
-        let request = (self.http.post(self.config.tokens_url.clone()))
-            .header(CONTENT_TYPE, "application/json")
-            .body(self.config.login.expose_secret().to_owned())
-            .timeout(self.config.timeout);
-        let reply = self.transport.exchange(Peer::Keystone, request).await?;
-        if !reply.status.is_success() {
-            let secrets = [self.config.secret.expose_secret()];
-            return Err(reply.with_retry_after(refusal::of_login(
-                reply.status.as_u16(),
-                &reply.body,
-                &secrets,
-            )));
-        }
+        let (Self { config, http, transport, .. }, asked_at) = (self, Instant::now());
+        let reply = Keystone { config, http, transport }.log_in().await?;
         let Body { token } = reply.json()?;
         let secret =
             reply.header("X-Subject-Token").ok_or_else(|| unreadable_reply(reply.from))?.into();
         let scope = token.scope().ok_or_else(|| {
             ErrorKind::Credentials.error("the token has no scope; add project_name or system_scope")
         })?;
-        Ok(Arc::new(Login {
+        let login = Arc::new(Login {
             secret,
             scope,
+            asked_at,
             renew_at: asked_at + token.life().mul_f32(0.8),
             expires_at: asked_at + token.life(),
             token,
             is_discarded: AtomicBool::new(false),
             ironic_version: Cached::default(),
-        }))
+        });
+        Ok(self.current.lock().insert(login).clone())
     }
 
     /// The microversion to speak to the Ironic at `url`, discovered once per login.
@@ -124,6 +154,7 @@ impl Session {
                 )))),
             }
         };
-        login.ironic_version.get(|_| true, discover).await
+        let version = login.ironic_version.get(|_| true, discover).await;
+        version.inspect_err(|_| self.renew_early())
     }
 }

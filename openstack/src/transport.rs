@@ -9,13 +9,14 @@ use prometheus::{IntCounterVec, Opts};
 use reqwest::header::HeaderMap;
 use reqwest::{Certificate, Client, Identity, Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
+use url::Url;
 
 use crate::api::Peer;
 use crate::config::Tls;
 use crate::error::{Error, ErrorKind};
 use crate::fence::Fence;
 use crate::limits::{Limits, parse_retry_after};
-use crate::token::CloudId;
+use crate::passwords::Refusals;
 
 /// A page of 1,000 nodes takes about 10 MiB.
 const MAX_REPLY: usize = 32 << 20;
@@ -26,7 +27,9 @@ const MAX_ERROR: usize = 4 << 20;
 pub struct Transport {
     fence: Arc<Fence>,
     requests: IntCounterVec,
-    limits: Mutex<HashMap<CloudId, Arc<Limits>>>,
+    limits: Mutex<HashMap<Url, Arc<Limits>>>,
+    /// By user. The inner lock is held during a login, so that each learns from the one before.
+    refusals: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Refusals>>>>,
     /// For entries without TLS settings of their own, since each client loads the system's CAs.
     plain_client: OnceLock<Result<Client, Error>>,
 }
@@ -57,8 +60,9 @@ impl Reply {
 
 /// The parser's own message is left out, since it quotes the reply.
 pub(crate) fn unreadable_reply(from: Peer) -> Error {
-    let message = format!("{from} sent an answer that cannot be read; check what stands before it");
-    ErrorKind::Unavailable.error(message)
+    Error::unanswered(format!(
+        "{from} sent an answer that cannot be read; check what stands before it"
+    ))
 }
 
 impl Transport {
@@ -84,7 +88,8 @@ impl Transport {
                 }
             }
         }
-        Arc::new(Self { fence, requests, limits: Mutex::default(), plain_client: OnceLock::new() })
+        let (limits, refusals, plain_client) = Default::default();
+        Arc::new(Self { fence, requests, limits, refusals, plain_client })
     }
 
     /// The counter of requests, for a Prometheus registry.
@@ -92,8 +97,12 @@ impl Transport {
         self.requests.clone()
     }
 
-    pub(crate) fn limits(&self, cloud: &CloudId) -> Arc<Limits> {
-        self.limits.lock().entry(cloud.clone()).or_default().clone()
+    pub(crate) fn limits(&self, endpoint: &Url) -> Arc<Limits> {
+        self.limits.lock().entry(endpoint.clone()).or_default().clone()
+    }
+
+    pub(crate) fn refusals(&self, user: &str) -> Arc<tokio::sync::Mutex<Refusals>> {
+        self.refusals.lock().entry(user.to_owned()).or_default().clone()
     }
 
     /// A client that trusts the system's CAs, and has no certificate of its own.
@@ -122,21 +131,26 @@ impl Transport {
         if !self.fence.allows(method != Method::GET && from != Peer::Keystone) {
             return Err(ErrorKind::Unavailable.error("this process does not hold the Lease"));
         }
-        let reply = receive(from, client.execute(request)).await;
+        let response = client.execute(request).await;
+        let is_sent = !response.as_ref().is_err_and(reqwest::Error::is_connect);
+        let reply = receive(from, response).await;
         let code = reply.as_ref().map_or("error", |reply| reply.status.as_str());
         self.requests
             .with_label_values(&[&from.to_string().to_lowercase(), method.as_str(), code])
             .inc();
         tracing::debug!(service = %from, %method, code, "request");
-        reply.map_err(|why| ErrorKind::Unavailable.error(format!("{from} at {origin} {why}")))
+        reply.map_err(|why| Error {
+            is_unanswered: is_sent,
+            ..ErrorKind::Unavailable.error(format!("{from} at {origin} {why}"))
+        })
     }
 }
 
 async fn receive(
     from: Peer,
-    response: impl Future<Output = reqwest::Result<reqwest::Response>>,
+    response: reqwest::Result<reqwest::Response>,
 ) -> Result<Reply, String> {
-    let mut response = response.await.map_err(explain)?;
+    let mut response = response.map_err(explain)?;
     let limit = if response.status().is_success() { MAX_REPLY } else { MAX_ERROR };
     let (declared, mut body) = (response.content_length().unwrap_or(0), Vec::new());
     while let Some(chunk) = response.chunk().await.map_err(explain)? {

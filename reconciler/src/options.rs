@@ -37,6 +37,17 @@ pub struct Options {
     #[arg(value_parser = server::duration)]
     pub(crate) resend_secrets: Duration,
 
+    /// How long OpenStack may take to carry out a request that got no answer. Until then its object
+    /// keeps looking for the outcome
+    #[arg(
+        long,
+        env = "OPENSTACK_SYNC_LATE_WRITE_WINDOW",
+        value_name = "TIME",
+        default_value = "1m"
+    )]
+    #[arg(value_parser = |text: &str| server::at_least(text, Duration::from_secs(1)))]
+    pub(crate) late_write_window: Duration,
+
     /// Log what would change; take no Lease and write nothing anywhere
     #[arg(long, env = "OPENSTACK_SYNC_DRY_RUN")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new())]

@@ -54,6 +54,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         instance: options.instance.clone(),
         namespace: options.server.namespace.clone(),
         resync: options.resync,
+        late_write_window: options.late_write_window,
         dry_run: options.dry_run,
     };
     let cluster = Cluster::new(client.clone(), fence.clone(), &options.instance);

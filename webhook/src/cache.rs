@@ -4,27 +4,35 @@ use std::sync::Arc;
 
 use openstack_sync_common::admission::ObjectIndex;
 use openstack_sync_common::model::Spec;
-use openstack_sync_common::server::watch::{self, Update};
+use openstack_sync_common::server::watch::{self, Update, Watch};
 use parking_lot::RwLock;
 
-pub struct Cache<S> {
+pub struct Cache<S: Spec> {
     /// `None` until the first listing is complete.
     index: RwLock<Option<ObjectIndex<S>>>,
+    /// `None` for a cache that is filled through [`Self::apply`] alone.
+    watch: Option<Arc<Watch<S>>>,
 }
 
-impl<S> Default for Cache<S> {
+impl<S: Spec> Default for Cache<S> {
     fn default() -> Self {
-        Self { index: RwLock::new(None) }
+        Self { index: RwLock::new(None), watch: None }
     }
 }
 
 impl<S: Spec> Cache<S> {
     /// A cache that a watch keeps current until the process ends.
     pub fn watch(client: &kube::Client, namespace: Option<&str>) -> Arc<Self> {
-        let cache = Arc::new(Self::default());
-        let (api, writer) = (watch::api(client, namespace), cache.clone());
-        tokio::spawn(watch::follow(api, move |update| writer.apply(update)));
+        let watch = Arc::new(Watch::new(watch::api(client, namespace)));
+        let cache = Arc::new(Self { watch: Some(watch.clone()), ..Self::default() });
+        let writer = cache.clone();
+        tokio::spawn(async move { watch.follow(|update| writer.apply(update)).await });
         cache
+    }
+
+    /// Whether the objects have been listed, and the watch has not stalled since.
+    pub fn is_current(&self) -> bool {
+        self.index.read().is_some() && self.watch.as_ref().is_none_or(|it| it.seems_current())
     }
 
     pub fn apply(&self, update: Update<S, ObjectIndex<S>>) {

@@ -89,7 +89,7 @@ impl<S: Spec> KindHandler for Cache<S> {
     }
 
     fn is_ready(&self) -> bool {
-        self.read(|_| ()).is_some()
+        self.is_current()
     }
 
     fn decide(

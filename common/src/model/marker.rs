@@ -90,6 +90,10 @@ impl Marker {
         self.binding.as_ref()?.policy
     }
 
+    pub fn is_bound_to(&self, subject: &str) -> bool {
+        self.binding.as_ref().is_some_and(|binding| binding.is_bound_to(subject))
+    }
+
     /// Whether it is known, without the object, that the resource is to be deleted with it.
     pub fn permits_deletion(&self) -> bool {
         self.binding.is_some()

@@ -25,5 +25,6 @@ pub use marker_text::{Mark, without_markers};
 pub use object::{Object, Unparsed};
 pub use spec::{Meta, NoOtherKinds, NoStatus, OtherKinds, Spec};
 pub use status::{
-    Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status, SyncStatus,
+    Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, PendingWrite, READY, Reason, Record,
+    Status, SyncStatus,
 };

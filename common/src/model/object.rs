@@ -64,6 +64,17 @@ impl<S: Spec> Object<S> {
         format!("{}/{}", self.uid(), self.metadata.generation.unwrap_or_default())
     }
 
+    /// Whether `newer` asks for the same as this version. The specs are compared too, because a
+    /// generation is used again after etcd is restored.
+    pub fn asks_the_same(&self, newer: &Self) -> bool {
+        self.uid() == newer.uid()
+            && self.metadata.generation == newer.metadata.generation
+            && self.spec.as_ref().ok() == newer.spec.as_ref().ok()
+            && self.annotations == newer.annotations
+            && self.is_deleting() == newer.is_deleting()
+            && (newer.has_finalizer() || !self.has_finalizer())
+    }
+
     pub fn is_deleting(&self) -> bool {
         self.metadata.deletion_timestamp.is_some()
     }

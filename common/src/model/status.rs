@@ -43,6 +43,10 @@ pub struct Status {
     /// The instance of the reconciler that this object belongs to. Any other leaves it alone.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub instance: Option<String>,
+    /// Set while a request to OpenStack is under way, and for `--late-write-window` after one that
+    /// got no answer, since OpenStack may still carry it out.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    pub unanswered: Option<PendingWrite>,
     #[serde(flatten)]
     pub record: Record,
     /// Fields of one kind alone, and those that this release does not know, kept as they are.
@@ -123,6 +127,16 @@ impl Status {
             .filter(|held| held.status == ConditionStatus::True)
             .map(|held| &*held.message)
     }
+}
+
+// In the order of the care that each needs. Of several, the status shows the greatest.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+pub enum PendingWrite {
+    Change,
+    Create,
+    StateChange,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -242,6 +242,15 @@ spec:
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
+                type: string
               updatedAt:
                 description: >-
                   Ironic's `updated_at` after the last sync, if it masks some of the resource's
@@ -474,6 +483,15 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
                 type: string
               updatedAt:
                 description: >-
@@ -721,6 +739,15 @@ spec:
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
+                type: string
               updatedAt:
                 description: >-
                   Ironic's `updated_at` after the last sync, if it masks some of the resource's
@@ -953,6 +980,15 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
                 type: string
               updatedAt:
                 description: >-
@@ -1289,6 +1325,15 @@ spec:
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
+                type: string
               updatedAt:
                 description: >-
                   Ironic's `updated_at` after the last sync, if it masks some of the resource's
@@ -1559,6 +1604,15 @@ spec:
                 type: string
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
+                type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
                 type: string
               updatedAt:
                 description: >-

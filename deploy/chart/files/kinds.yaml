@@ -20,7 +20,7 @@ IronicHost:
   verbs: [get, list, watch, patch]
 HostFirmwareSettings:
   switch: IronicHost
-  verbs: [list, watch, create, delete]
+  verbs: [get, list, watch, create, delete]
 FirmwareSchema:
   switch: IronicHost
   verbs: [get, create, patch, delete]

@@ -3,8 +3,34 @@
 use openstack_sync_common::base::quote;
 use secrecy::SecretString;
 use serde_json::{Value, json};
+use url::Url;
 
 use super::settings::Settings;
+
+/// The parts of a login by password, which is the only method for which Keystone locks an account.
+#[derive(Debug)]
+pub(crate) struct PasswordLogin {
+    /// The same for all entries that name this user of this Keystone.
+    pub user: String,
+    pub scope: Option<String>,
+    /// The body of the same login without its scope.
+    pub unscoped: SecretString,
+}
+
+impl PasswordLogin {
+    pub(super) fn of(body: &Value, tokens_url: &Url) -> Option<Self> {
+        let auth = &body["auth"];
+        let user = auth.pointer("/identity/password/user")?;
+        // In lower case, the default domain's name equals its id.
+        let parts =
+            ["/id", "/name", "/domain/id", "/domain/name"].iter().filter_map(|it| user.pointer(it));
+        Some(Self {
+            user: format!("{tokens_url} {}", json!(parts.collect::<Vec<_>>())).to_lowercase(),
+            scope: auth.get("scope").map(Value::to_string),
+            unscoped: json!({"auth": {"identity": auth["identity"]}}).to_string().into(),
+        })
+    }
+}
 
 /// The body, and the secret in it.
 pub(super) fn login(settings: &Settings) -> Result<(Value, SecretString), String> {

@@ -13,6 +13,7 @@ use url::Url;
 
 use crate::api::Api;
 use crate::urls::{join_path, versioned};
+pub(crate) use login::PasswordLogin;
 use login::login;
 use settings::Settings;
 
@@ -28,6 +29,7 @@ pub struct Config {
     pub(crate) login: SecretString,
     /// The password, secret or token in it.
     pub(crate) secret: SecretString,
+    pub(crate) password_login: Option<PasswordLogin>,
     pub(crate) tls: Tls,
     pub(crate) timeout: Duration,
     ironic: EndpointQuery,
@@ -94,8 +96,10 @@ impl Config {
                     .ok_or("api_timeout must be a number of seconds, above 0 and up to a day")?
             }
         };
+        let tokens_url = join_path(&versioned(auth_url, "v3"), &["auth", "tokens"]);
         Ok(Self {
-            tokens_url: join_path(&versioned(auth_url, "v3"), &["auth", "tokens"]),
+            password_login: PasswordLogin::of(&login, &tokens_url),
+            tokens_url,
             login: login.to_string().into(),
             secret,
             tls: tls(settings, files)?,

@@ -52,7 +52,7 @@ impl Listed for SegmentRange {
             "project_id",
             "revision_number",
         ],
-        // They take seconds, and Neutron's check for overlap takes no lock.
+        // Each writes a row for every id, which takes seconds.
         has_slow_writes: true,
         ..Collection::neutron("network_segment_ranges", "network_segment_range")
     };

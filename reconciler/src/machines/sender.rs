@@ -13,7 +13,7 @@ use super::gate::{Consent, Obstacle};
 use super::node::Node;
 use super::operation::{self, Action, Goal, Inputs, OPERATION_KEY, Operation, Verb};
 use super::slots::{Slot, Slots};
-use crate::resources::{Cloud, extra};
+use crate::resources::{Cloud, ResourceCache, extra};
 use crate::runtime::{Abort, Problem, Store, StoreEvent};
 
 const SERVICING: Microversion = Microversion(1, 87);
@@ -47,6 +47,8 @@ pub struct Job<'a, S, T> {
     pub consent: Consent,
     /// What the API server has in the object's status.
     pub stored: Option<&'a Operation>,
+    /// Whether the last request got no answer, and may still reach Ironic.
+    pub may_still_arrive: bool,
     pub task: &'a mut T,
     /// From the cache. It is replaced if the node is read again.
     pub node: &'a mut Arc<Node>,
@@ -100,9 +102,12 @@ impl Sender {
             Action::Blocked(obstacle) => *obstacle == Obstacle::Locked,
             Action::Store(_) | Action::CopyToNode(_) | Action::Send(_) | Action::Wait => true,
         };
+        let nodes = cloud.cache::<Node>().await?;
+        // Any wait for a rate limit comes before the reads, so that the node cannot change in it.
+        let cloud = if needs_fresh_reads { &cloud.reserve::<Node>().await } else { cloud };
         if needs_fresh_reads {
             // The node comes first. Once it has finished, so has the change of the machine.
-            *job.node = reread(job.node, cloud).await?;
+            *job.node = reread(job.node, &nodes, cloud).await?;
             job.task.reread(job.node, cloud).await?;
             action = self.decide(&mut job, cloud, None);
         }
@@ -114,12 +119,8 @@ impl Sender {
             }
             Action::Send(verb) => match send(*verb, job.node, job.task, cloud).await {
                 Ok(()) => {}
-                // Neither is a refusal. The node's time will show whether the request arrived.
-                Err(
-                    error @ Error { kind: ErrorKind::Unavailable | ErrorKind::Credentials, .. },
-                ) => {
-                    return Err(error.into());
-                }
+                // The node's time will show whether the request arrived.
+                Err(error) if !is_refusal(&error) => return Err(error.into()),
                 Err(refusal) => return Ok(self.decide(&mut job, cloud, Some(&refusal.message))),
             },
             _ => {}
@@ -144,6 +145,7 @@ impl Sender {
             goal: job.task.goal(),
             slot: in_extra.clone().and(slots.check(&wanted)),
             refusal,
+            may_still_arrive: job.may_still_arrive,
         });
         if matches!(&action, Action::Store(Some(operation)) if operation.is_under_way()) {
             *job.slot = Some(slots.grant(wanted));
@@ -152,14 +154,21 @@ impl Sender {
     }
 }
 
+fn is_refusal(error: &Error) -> bool {
+    !matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Credentials | ErrorKind::Outdated)
+}
+
 fn slot_for<S: Spec>(object: &Object<S>, cloud: &str, node: &Id) -> Slot {
     let (object_uid, cloud) = (object.uid().to_owned(), cloud.to_owned());
     Slot { object_uid, object: object.key(), cloud, node: node.clone(), stuck: None }
 }
 
 /// Aborts if the node is gone, or no longer has the marker that it had.
-async fn reread(node: &Node, cloud: &Cloud) -> Result<Arc<Node>, Abort> {
-    let cache = cloud.cache::<Node>().await?;
+async fn reread(
+    node: &Node,
+    cache: &ResourceCache<Node>,
+    cloud: &Cloud,
+) -> Result<Arc<Node>, Abort> {
     cache.refresh(&cloud.service, std::slice::from_ref(node.id()), Instant::now()).await?;
     let now = cache.index().get(node.id()).cloned();
     now.filter(|now| now.extra.marker() == node.extra.marker()).ok_or(Abort::Stale)

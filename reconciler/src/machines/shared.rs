@@ -31,7 +31,7 @@ type Readings = HashMap<ObjectKey, (Id, Arc<BiosReading>)>;
 
 impl Shared {
     pub fn new(hosts: Manager<HostSpec>, max_operations: usize) -> Arc<Self> {
-        let settings = Store::<SettingsSpec>::new(hosts.runtime.config.instance.clone());
+        let settings = Store::<SettingsSpec>::new(&hosts.runtime);
         let readings = Arc::new(Mutex::new(Readings::new()));
         let followed = readings.clone();
         settings.subscribe(move |event| {

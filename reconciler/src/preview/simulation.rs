@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use super::clouds::Preview;
 use super::forecast::{Forecast, Found, Previewable};
 use crate::resources::{
-    Claims, Cloud, Lookup, Ownership, Plan, Resource, ResourceCache, ServiceInfo, owned_by,
-    spec_digest,
+    Claims, Cloud, Lookup, Ownership, PassResult, Plan, Resource, ResourceCache, ServiceInfo,
+    owned_by, spec_digest,
 };
 use crate::runtime::{Conflict, Problem, Progress, Wait};
 
@@ -193,13 +193,14 @@ impl<'a, K: Previewable> Simulation<'a, K> {
                 Ok(Forecast { id, .. }) => {
                     let record = self.record(id.as_ref(), Some(Origin::Created));
                     let record = Record { synced_revision: Some(object.revision()), ..record };
-                    claims.save(object, &record, None, false);
+                    claims.save(object, PassResult::of(&record));
                     marked_anew.extend(id);
                 }
                 Err(problem) if problem.conflict == Some(Conflict::Immutable) => {
                     let claim = claims.get(&Holder::from(&object.key()));
                     let record = claim.map(|it| it.record.clone()).unwrap_or_default();
-                    claims.save(object, &record, None, true);
+                    claims
+                        .save(object, PassResult { cannot_adopt: true, ..PassResult::of(&record) });
                 }
                 Err(_) => {}
             }

@@ -2,20 +2,27 @@
 //! and updated from the answers to writes.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use openstack_sync_openstack::{Cached, Error, Id, Service};
+use openstack_sync_openstack::{Cached, Error, ErrorKind, Id, Service};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::index::Index;
 use super::resource::Resource;
 
+/// How many resources are read by id to check a listing that is empty.
+const SAMPLES: usize = 10;
+
 pub struct ResourceCache<R> {
     index: Mutex<Index<R>>,
     /// When the last complete listing started.
     listing: Cached<Instant, Error>,
+    /// The same, which can be read while a listing is under way.
+    listed_at: Mutex<Option<Instant>>,
+    /// Some resources that should be in the first listing.
+    expected: OnceLock<Vec<Id>>,
     /// When a write last ended without a clear answer.
     invalidated_at: Mutex<Option<Instant>>,
     /// The listed resources, by the SHA-256 of their JSON. All credentials of a cloud share this,
@@ -29,6 +36,8 @@ impl<R: Resource> ResourceCache<R> {
         Self {
             index: Mutex::default(),
             listing: Cached::default(),
+            listed_at: Mutex::default(),
+            expected: OnceLock::new(),
             invalidated_at: Mutex::default(),
             parsed: sibling.map(|it| it.parsed.clone()).unwrap_or_default(),
         }
@@ -38,6 +47,12 @@ impl<R: Resource> ResourceCache<R> {
         self.index.lock()
     }
 
+    /// Names resources that are known from elsewhere, so that the first listing can be checked
+    /// too. Only the first call has any effect.
+    pub fn expect(&self, ids: impl FnOnce() -> Vec<Id>) {
+        self.expected.get_or_init(|| ids().iter().take(SAMPLES).cloned().collect());
+    }
+
     /// Lists the collection, unless a listing started at `since` or later. Returns when it started.
     pub async fn list_since(&self, service: &Service, since: Instant) -> Result<Instant, Error> {
         let since = self.invalidated_at.lock().map_or(since, |invalidated| invalidated.max(since));
@@ -45,21 +60,51 @@ impl<R: Resource> ResourceCache<R> {
     }
 
     async fn list(&self, service: &Service) -> Result<Instant, Error> {
-        let (started, mut new) = (Instant::now(), Vec::new());
+        let (started, mut new, mut is_empty) = (Instant::now(), Vec::new(), true);
         let take = |json: &str| {
+            is_empty = false;
             let (resource, mut index) = (self.parse(json)?, self.index());
             new.extend(index.seen(resource.id()).is_none().then(|| resource.id().clone()));
             index.put(resource.id(), Some(resource.clone()), started);
             Some(resource.size(json.len()))
         };
-        let listed = service.list::<R>(take).await;
+        let mut listed = service.list::<R>(take).await;
+        if listed.is_ok() && is_empty {
+            listed = self.check_empty_listing(service, started).await;
+        }
         match listed {
-            Ok(()) => self.index().forget_unlisted(started),
+            Ok(()) => {
+                self.index().forget_unlisted(started);
+                *self.listed_at.lock() = Some(started);
+            }
             // Otherwise the cache would grow with each failed attempt at an endless listing.
             Err(_) => self.index().forget_listed(&new, started),
         }
         self.parsed.lock().retain(|_, resource| resource.strong_count() > 0);
         listed.map(|()| started)
+    }
+
+    /// A failing cache or database replica can answer with an empty listing, which would make
+    /// everything look absent.
+    async fn check_empty_listing(&self, service: &Service, started: Instant) -> Result<(), Error> {
+        let mut ids: Vec<_> = self.index().known_before(started).take(SAMPLES).cloned().collect();
+        if self.listed_at.lock().is_none() {
+            ids.extend(self.expected.get().into_iter().flatten().cloned());
+        }
+        for id in ids {
+            match service.get_if_visible::<R>(&id).await {
+                Ok(None) | Err(Error { kind: ErrorKind::Forbidden, .. }) => {}
+                Err(error) => return Err(error),
+                Ok(Some(_)) => {
+                    return Err(ErrorKind::Unavailable.error(format!(
+                        "{} listed no {}, though some exist; this is tried again",
+                        service.api,
+                        R::COLLECTION.plural
+                    )));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn parse(&self, json: &str) -> Option<Arc<R>> {
@@ -83,7 +128,9 @@ impl<R: Resource> ResourceCache<R> {
         for id in ids {
             if self.index().seen(id).is_none_or(|seen| seen < since) {
                 let asked = Instant::now();
-                let resource = service.get::<R>(id).await?;
+                // The listing may have lacked it only because the user had just lost a role.
+                let rights_since = self.listed_at.lock().map_or(since, |listed| listed.max(since));
+                let resource = service.get::<R>(id, rights_since).await?;
                 self.index().put(id, resource.map(Arc::new), asked);
                 any = true;
             }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use openstack_sync_common::base::{MultiMap, digest};
 use openstack_sync_common::model::{Holder, InstanceName, Marker, Object, Reason, Record, Spec};
-use openstack_sync_openstack::{Id, Listed};
+use openstack_sync_openstack::{Id, Listed, Service};
 use serde_json::json;
 
 use super::resource::{Resource, ResourceSpec};
@@ -64,6 +64,23 @@ pub struct Claim<K> {
     saw_rename: bool,
     /// Whether the resource that the object found differs in an immutable field.
     cannot_adopt: bool,
+    /// Whether OpenStack may still carry out one of the object's writes.
+    pub expects_late_write: bool,
+}
+
+/// What a pass has found out, as in [`Claim`].
+pub struct PassResult<'a> {
+    pub record: &'a Record,
+    pub hold: Option<String>,
+    pub cannot_adopt: bool,
+    pub expects_late_write: bool,
+}
+
+impl<'a> PassResult<'a> {
+    /// Of a pass that has changed only the record.
+    pub fn of(record: &'a Record) -> Self {
+        Self { record, hold: None, cannot_adopt: false, expects_late_write: false }
+    }
 }
 
 impl<K: Spec> Claim<K> {
@@ -138,13 +155,8 @@ impl<K: ResourceSpec> Claims<K> {
 
     /// Keeps what a pass over `object` has found out. Returns whether other objects may now get a
     /// different answer from [`Self::successor`].
-    pub fn save(
-        &mut self,
-        object: &Object<K>,
-        record: &Record,
-        hold: Option<String>,
-        cannot_adopt: bool,
-    ) -> bool {
+    pub fn save(&mut self, object: &Object<K>, result: PassResult) -> bool {
+        let PassResult { record, hold, cannot_adopt, expects_late_write } = result;
         let holder = Holder::from(&object.key());
         let was_edited =
             self.get(&holder).is_some_and(|now| now.object.revision() != object.revision());
@@ -155,6 +167,7 @@ impl<K: ResourceSpec> Claims<K> {
         let claim = self.by_holder.get_mut(&holder).filter(|it| it.object.uid() == object.uid());
         let Some(claim) = claim else { return false };
         (claim.record, claim.hold) = (record.clone(), hold);
+        claim.expects_late_write = expects_late_write;
         let cannot_adopt = cannot_adopt && !was_edited;
         std::mem::replace(&mut claim.cannot_adopt, cannot_adopt) != cannot_adopt
     }
@@ -179,6 +192,7 @@ impl<K: ResourceSpec> Claims<K> {
         let is_pruning = object.is_deleting() || !record.left_behind.is_empty();
         Box::new(Claim {
             hold: object.status.hold().filter(|_| is_pruning).map(str::to_owned),
+            expects_late_write: object.status.unanswered.is_some(),
             object,
             changed_at: now,
             record,
@@ -196,6 +210,9 @@ impl<K: ResourceSpec> Claims<K> {
     ) -> Box<Claim<K>> {
         if claim.object.revision() != new.revision() {
             self.remember_sync(&claim.object, &claim.record);
+        } else if claim.object.spec.as_ref().ok() != new.spec.as_ref().ok() {
+            // etcd was restored, and the generation has been used again.
+            claim.record.synced_revision = None;
         }
         let identity = |object: &Object<K>| object.spec.as_ref().ok().map(K::identity);
         if identity(&claim.object) != identity(&new) {
@@ -251,6 +268,14 @@ impl<K: ResourceSpec> Claims<K> {
         let pending = self.pending_deletions.iter();
         let pending = pending.filter_map(|(holder, all)| Some((self.get(holder)?, all)));
         pending.flat_map(|(claim, all)| all.iter().map(move |resource| (claim, &**resource)))
+    }
+
+    /// The resources that objects last saw in this cloud, with a token of this scope.
+    pub fn ids_seen_by(&self, service: &Service) -> Vec<Id> {
+        let place = [service.cloud.as_str().to_owned(), service.scope.to_string()].map(Some);
+        let records = self.by_holder.values().map(|claim| &claim.record);
+        let here = records.filter(|it| it.cloud == place[0] && it.scope == place[1]);
+        here.filter_map(|it| Id::parse(it.id.as_ref()?)).collect()
     }
 
     pub fn last_sync(&self, id: &Id) -> Option<LastSync> {

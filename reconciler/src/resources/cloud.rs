@@ -5,20 +5,24 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
-use openstack_sync_openstack::{Api, Call, CloudId, Error, ErrorKind, Id, Service, Session};
+use openstack_sync_common::model::IdRange;
+use openstack_sync_openstack::{Api, Call, CloudId, Error, ErrorKind, Id, Scope, Service, Session};
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::cache::ResourceCache;
-use super::locks::{LockGuard, Locks};
+use super::locks::{LockGuard, Locks, RangeGuard, RangeLocks};
 use super::resource::Resource;
 
 type AnyCache = dyn Any + Send + Sync;
 
+/// A cache, and the scope of the tokens that filled it. A token of another scope sees more or less.
+type ScopedCache = (Scope, Arc<AnyCache>);
+
 /// One credential: its session and its caches.
 pub struct Account {
     session: Arc<Session>,
-    caches: Mutex<HashMap<(TypeId, CloudId), Arc<AnyCache>>>,
+    caches: Mutex<HashMap<(TypeId, CloudId), ScopedCache>>,
 }
 
 impl Account {
@@ -35,6 +39,7 @@ pub struct Clouds(Mutex<HashMap<CloudId, Arc<PerCloud>>>);
 #[derive(Default)]
 struct PerCloud {
     locks: Locks,
+    ranges: RangeLocks,
     caches: Mutex<Vec<Weak<AnyCache>>>,
 }
 
@@ -48,7 +53,7 @@ impl Clouds {
     ) -> Result<Cloud, Error> {
         let service = Service::connect(&account.session, api).await?;
         let shared = self.0.lock().entry(service.cloud.clone()).or_default().clone();
-        Ok(Cloud { service, account, shared, resync_started })
+        Ok(Cloud { service, account, shared, resync_started, expects_late_creates: false })
     }
 }
 
@@ -58,9 +63,22 @@ pub struct Cloud {
     account: Arc<Account>,
     shared: Arc<PerCloud>,
     pub resync_started: Instant,
+    /// Whether a create got no answer, so that its resource may have appeared since the resync.
+    pub expects_late_creates: bool,
 }
 
 impl Cloud {
+    /// From now on, no listing from before `since` is used.
+    pub fn look_for_late_creates(&mut self, since: Instant) {
+        self.resync_started = self.resync_started.max(since);
+        self.expects_late_creates = true;
+    }
+
+    /// Names resources that are known to exist. An empty first listing is checked against them.
+    pub fn expect<R: Resource>(&self, ids: impl FnOnce() -> Vec<Id>) {
+        self.cache_as_it_is::<R>().expect(ids);
+    }
+
     /// This credential's cache of a collection, listed in the current resync.
     pub async fn cache<R: Resource>(&self) -> Result<Arc<ResourceCache<R>>, Error> {
         let cache = self.cache_as_it_is::<R>();
@@ -78,6 +96,12 @@ impl Cloud {
     /// `lock_id`.
     pub async fn lock_name<R: Resource>(&self, name: &str) -> LockGuard {
         self.shared.locks.lock(format!("{} name {name}", R::COLLECTION.plural)).await
+    }
+
+    /// Waits until no pass has locked ids that overlap these. Neutron's own check for overlap takes
+    /// no lock. To avoid a deadlock, take it between `lock_name` and `lock_id`.
+    pub async fn lock_range(&self, range: IdRange) -> RangeGuard<'_> {
+        self.shared.ranges.lock(range).await
     }
 
     pub async fn lock_id<R: Resource>(&self, id: &Id) -> LockGuard {
@@ -132,16 +156,18 @@ impl Cloud {
         all.iter().filter_map(|cache| cache.upgrade()?.downcast().ok()).collect()
     }
 
-    fn cache_as_it_is<R: Resource>(&self) -> Arc<ResourceCache<R>> {
+    /// The cache without a listing, so it may be old or empty.
+    pub fn cache_as_it_is<R: Resource>(&self) -> Arc<ResourceCache<R>> {
         let key = (TypeId::of::<R>(), self.service.cloud.clone());
         let mut own = self.account.caches.lock();
-        if let Some(known) = own.get(&key).and_then(|any| any.clone().downcast().ok()) {
+        let known = own.get(&key).filter(|(scope, _)| *scope == self.service.scope);
+        if let Some(known) = known.and_then(|(_, any)| any.clone().downcast().ok()) {
             return known;
         }
         let cache = Arc::new(ResourceCache::<R>::new(self.caches().first().map(Arc::as_ref)));
         let any: Arc<AnyCache> = cache.clone();
         self.shared.caches.lock().push(Arc::downgrade(&any));
-        own.insert(key, any);
+        own.insert(key, (self.service.scope.clone(), any));
         cache
     }
 }

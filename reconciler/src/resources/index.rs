@@ -60,6 +60,12 @@ impl<R: Resource> Index<R> {
         self.entries.get(id).map(|(_, seen)| *seen)
     }
 
+    /// The resources that existed when they were last read, if that was before `time`.
+    pub fn known_before(&self, time: Instant) -> impl Iterator<Item = &Id> {
+        let known = self.entries.iter().filter(move |(_, (it, seen))| it.is_some() && *seen < time);
+        known.map(|(id, _)| id)
+    }
+
     pub fn get(&self, id: &Id) -> Option<&Arc<R>> {
         self.entries.get(id)?.0.as_ref()
     }

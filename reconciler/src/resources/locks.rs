@@ -1,10 +1,11 @@
-//! Locks by name, which exist only while someone holds or awaits them.
+//! Locks by name and by range of ids, which exist only while someone holds or awaits them.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use openstack_sync_common::model::IdRange;
 use parking_lot::Mutex;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{Notify, OwnedMutexGuard};
 
 type Table = Arc<Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>>;
 
@@ -31,5 +32,39 @@ impl Drop for LockGuard {
         if table.get(&self.name).is_some_and(|lock| Arc::strong_count(lock) == 1) {
             table.remove(&self.name);
         }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct RangeLocks {
+    held: Mutex<Vec<IdRange>>,
+    released: Notify,
+}
+
+pub struct RangeGuard<'a> {
+    locks: &'a RangeLocks,
+    range: IdRange,
+}
+
+impl RangeLocks {
+    pub async fn lock(&self, range: IdRange) -> RangeGuard<'_> {
+        loop {
+            let released = self.released.notified();
+            {
+                let mut held = self.held.lock();
+                if !held.iter().any(|other| other.overlaps(&range)) {
+                    held.push(range.clone());
+                    return RangeGuard { locks: self, range };
+                }
+            }
+            released.await;
+        }
+    }
+}
+
+impl Drop for RangeGuard<'_> {
+    fn drop(&mut self) {
+        self.locks.held.lock().retain(|other| *other != self.range);
+        self.locks.released.notify_waiters();
     }
 }

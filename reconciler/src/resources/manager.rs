@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use openstack_sync_common::model::{Annotations, Holder, Marker, Object, Origin, PREFIX, Record};
+use openstack_sync_common::model::{
+    Annotations, Holder, Marker, Object, Origin, PREFIX, PendingWrite, Record,
+};
 use openstack_sync_openstack::{Error, Id, Listed};
 use parking_lot::Mutex;
 
-use super::claims::Claims;
+use super::claims::{Claims, PassResult};
 use super::cloud::Cloud;
 use super::credentials::Credentials;
 use super::ownership::{Lookup, ServiceInfo};
@@ -36,7 +38,7 @@ impl<K: ResourceSpec> Manager<K> {
     ) -> Self {
         let RuntimeConfig { instance, namespace, .. } = &runtime.config;
         let claims = Arc::new(Mutex::new(Claims::new(instance.clone(), namespace.clone())));
-        let (store, followed) = (Store::<K>::new(instance.clone()), claims.clone());
+        let (store, followed) = (Store::<K>::new(runtime), claims.clone());
         store.subscribe(move |event| match event {
             StoreEvent::Applied(entry) => {
                 followed.lock().put(entry.object.clone(), entry.changed_at);
@@ -61,7 +63,13 @@ impl<K: ResourceSpec> Manager<K> {
     pub fn end<T>(&self, pass: &Pass<'_, K>, result: Result<T, Abort>) -> Result<T, Abort> {
         let cannot_adopt =
             matches!(&result, Err(Abort::Problem(it)) if it.conflict == Some(Conflict::Immutable));
-        if self.claims.lock().save(&pass.object, &pass.record, pass.hold.clone(), cannot_adopt) {
+        let found = PassResult {
+            record: &pass.record,
+            hold: pass.hold.clone(),
+            cannot_adopt,
+            expects_late_write: pass.writes.still_expected().is_some(),
+        };
+        if self.claims.lock().save(&pass.object, found) {
             self.store.wake_siblings();
         }
         result
@@ -70,15 +78,30 @@ impl<K: ResourceSpec> Manager<K> {
     /// The cloud of a credential, as its Secret was at `since` or later.
     pub async fn connect_with(&self, key: &CredentialKey, since: Instant) -> Result<Cloud, Error> {
         let resync_started = self.store.resync_started().unwrap_or(since);
-        self.credentials.connect(key, K::Resource::COLLECTION.api, since, resync_started).await
+        let api = K::Resource::COLLECTION.api;
+        let cloud = self.credentials.connect(key, api, since, resync_started).await?;
+        cloud.expect::<K::Resource>(|| self.claims.lock().ids_seen_by(&cloud.service));
+        Ok(cloud)
     }
 
-    /// The cloud of the pass's object, provided that it is the one that holds its resource.
+    /// The cloud of the pass's object, provided that it is the one that holds its resource. Its
+    /// writes go through the pass's guard.
     pub async fn connect(&self, pass: &mut Pass<'_, K>) -> Result<Cloud, Abort> {
         let key = CredentialKey::of(&pass.object).ok_or(Abort::Stale)?;
         let mut cloud = self.connect_with(&key, pass.changed_at).await?;
         record_cloud(&mut pass.record, cloud.service.cloud.as_str(), &pass.object.annotations)?;
         cloud.service.secrets = pass.object.spec.as_ref().map(K::secrets).unwrap_or_default();
+        let scope = cloud.service.scope.to_string();
+        if pass.record.scope.as_ref().is_some_and(|last| *last != scope)
+            && !cloud.service.sees_everything()
+        {
+            // The user may have lost a role, and may since have got it back.
+            cloud.service.renew_token_early();
+        }
+        cloud.service.guard = Some(pass.writes.clone());
+        if pass.writes.to_look_for() == Some(PendingWrite::Create) {
+            cloud.look_for_late_creates(pass.read_since());
+        }
         Ok(cloud)
     }
 

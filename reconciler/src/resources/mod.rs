@@ -34,7 +34,7 @@ mod write;
 pub mod testing;
 
 pub use cache::ResourceCache;
-pub use claims::{Claims, LastSync, is_synced, spec_digest};
+pub use claims::{Claims, LastSync, PassResult, is_synced, spec_digest};
 pub use cloud::{Account, Cloud, Clouds};
 pub use credentials::Credentials;
 pub use drift::Drift;

@@ -35,7 +35,7 @@ pub async fn find_resource<K: ResourceSpec>(
     pass: &mut Pass<'_, K>,
     cloud: &Cloud,
 ) -> Result<FoundResource<K::Resource>, Abort> {
-    let mut reads = FreshReads::<K::Resource>::new(cloud, pass.changed_at).await?;
+    let mut reads = FreshReads::<K::Resource>::new(cloud, pass.read_since()).await?;
     let resource = loop {
         let mut evidence = Vec::new();
         let found = (manager.lookup(pass, cloud).locate(&reads.cache.index(), &mut evidence))
@@ -47,7 +47,10 @@ pub async fn find_resource<K: ResourceSpec>(
             Some(resource) => break resource,
             // A create that OpenStack carried out late is in no older listing.
             None if reads.list_once().await? => {}
-            None => return Ok(FoundResource::Nothing),
+            None => {
+                cloud.service.confirm_rights(pass.read_since()).await?;
+                return Ok(FoundResource::Nothing);
+            }
         }
     };
     if let Some(marker) = { manager.lookup(pass, cloud).own_marker(&resource) } {

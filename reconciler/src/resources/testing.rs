@@ -103,23 +103,26 @@ pub fn holder(name: &str) -> Holder {
 }
 
 /// A resource, written as its name and then any of: `by=OBJECT` (our marker), `instance=NAME`,
-/// `unbound`, `copy` (bound to another resource), `Orphan`, `newer` and `project=ID`.
+/// `unbound`, `unfinished` (bound to its name), `copy` (bound to another resource), `Orphan`,
+/// `newer`, `project=ID` and `id=WORD` (for a second one of the name).
 pub fn resource(text: &str) -> Arc<StoredThing> {
     let (name, words) = (text.split(' ').next().unwrap(), text.split(' '));
     let has = |word: &str| words.clone().any(|it| it == word);
     let value = |key: &str| words.clone().find_map(|it| it.strip_prefix(key));
-    let subject = id(if has("copy") { "another" } else { name });
+    let own_id = id(value("id=").unwrap_or(name));
+    let subject = if has("copy") { id("another") } else { own_id.clone() };
+    let subject = if has("unfinished") { name } else { subject.as_str() };
     let policy = has("Orphan").then_some(DeletionPolicy::Orphan);
     let marker = value("by=").map(|by| Marker {
         instance: value("instance=").unwrap_or("site").parse().unwrap(),
         holder: holder(by),
         origin: Origin::Created,
-        binding: (!has("unbound")).then(|| Binding::new(subject.as_str(), policy)),
+        binding: (!has("unbound")).then(|| Binding::new(subject, policy)),
     });
     let newer = has("newer").then(|| "[openstack-sync/v2 x]".to_owned());
     let marker = marker.map(|it| it.to_string()).or(newer).unwrap_or_default();
     let project = value("project=").map(str::to_owned);
-    Arc::new(StoredThing { id: id(name), name: name.into(), marker, project })
+    Arc::new(StoredThing { id: own_id, name: name.into(), marker, project })
 }
 
 pub fn index(resources: &[&str]) -> Index<StoredThing> {

@@ -4,6 +4,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use openstack_sync_common::model::PendingWrite;
+
 use super::claims::is_synced;
 use super::drift::Drift;
 use super::manager::Manager;
@@ -53,7 +55,7 @@ impl<R: Resource> Write<R> {
             record.acquiring.push(name);
         }
         if !plan.is_empty() || !pass.object.has_finalizer() {
-            pass.claim_object().await?;
+            pass.claim_object(plan.create.as_ref().map(|_| PendingWrite::Create)).await?;
         }
         if !pass.object.has_finalizer() {
             pass.set_finalizer(true).await?;
@@ -83,6 +85,11 @@ impl<R: Resource> Write<R> {
                 pass.store.wake(&predecessor.key());
             }
         }
+        if let Ownership::TakeOver(marker) = &self.ownership
+            && manager.claims.lock().get(&marker.holder).is_some_and(|it| it.expects_late_write)
+        {
+            pass.writes.expect(PendingWrite::Change);
+        }
         if self.is_drift {
             drift.repaired(self.fields, Instant::now());
             pass.runtime.metrics.count_drift_repair(K::KIND.kind);
@@ -99,7 +106,5 @@ impl<R: Resource> Write<R> {
 
 /// Such a marker is as an earlier release or our own create call wrote it, and so is not drift.
 fn lacks_binding_to_id(resource: &impl Resource) -> bool {
-    resource.mark().marker().is_some_and(|marker| {
-        !marker.binding.as_ref().is_some_and(|it| it.is_bound_to(resource.id().as_str()))
-    })
+    resource.mark().marker().is_some_and(|marker| !marker.is_bound_to(resource.id().as_str()))
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams, PostParams};
+use kube::core::response::reason;
 use kube::{Api, Client, Resource};
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::model::{FINALIZER, InstanceName, Object, Spec, Status};
@@ -53,7 +54,7 @@ impl Cluster {
 
     pub async fn secret(&self, key: &ObjectKey) -> Result<Option<Secret>, ClusterError> {
         let api = Api::<Secret>::namespaced(self.client.clone(), &key.namespace);
-        self.call(false, api.get_opt(&key.name)).await
+        self.call(false, if_found(api.get(&key.name))).await
     }
 
     /// `"CRD"` or `"namespace"`, if the kind's CRD or this namespace is being deleted.
@@ -62,7 +63,7 @@ impl Cluster {
         namespace: &str,
     ) -> Result<Option<&'static str>, ClusterError> {
         let crds = Api::<CustomResourceDefinition>::all(self.client.clone());
-        let crd = self.call(false, crds.get_metadata_opt(&S::KIND.crd_name())).await?;
+        let crd = self.call(false, if_found(crds.get_metadata(&S::KIND.crd_name()))).await?;
         if crd.is_none_or(|crd| crd.metadata.deletion_timestamp.is_some()) {
             return Ok(Some("CRD"));
         }
@@ -71,14 +72,14 @@ impl Cluster {
 
     pub async fn is_being_deleted(&self, namespace: &str) -> Result<bool, ClusterError> {
         let namespaces = Api::<Namespace>::all(self.client.clone());
-        let namespace = self.call(false, namespaces.get_metadata_opt(namespace)).await?;
+        let namespace = self.call(false, if_found(namespaces.get_metadata(namespace))).await?;
         Ok(namespace.is_none_or(|it| it.metadata.deletion_timestamp.is_some()))
     }
 
     /// Reads a key of this instance's ConfigMap, which is in the same namespace as its Lease.
     pub async fn load(&self, key: &str) -> Result<Option<String>, ClusterError> {
         let api = Api::<ConfigMap>::default_namespaced(self.client.clone());
-        let map = self.call(false, api.get_opt(&self.config_map())).await?;
+        let map = self.call(false, if_found(api.get(&self.config_map()))).await?;
         Ok(map.and_then(|map| map.data?.remove(key)))
     }
 
@@ -165,23 +166,40 @@ impl Cluster {
         call: impl Future<Output = kube::Result<T>>,
     ) -> Result<T, ClusterError> {
         match tokio::time::timeout(TIMEOUT, self.fence.guard(is_write, call)).await {
-            Ok(Some(answer)) => answer.map_err(classify),
+            Ok(Some(answer)) => Ok(answer?),
             Ok(None) => Err(ClusterError::Failed("this process does not hold the Lease".into())),
-            Err(_) => Err(ClusterError::Failed("no answer in time".into())),
+            Err(_) => Err(ClusterError::timed_out()),
         }
     }
 }
 
-fn classify(error: kube::Error) -> ClusterError {
-    let kube::Error::Api(status) = error else { return ClusterError::Failed(error.to_string()) };
-    match status.code {
-        403 => ClusterError::Forbidden(status.message),
-        404 | 409 => ClusterError::Stale,
-        // A failed `test` in a JSON patch is a 422 without causes. An invalid value has causes.
-        422 if status.details.is_none_or(|details| details.causes.is_empty()) => {
-            ClusterError::Stale
+impl ClusterError {
+    pub(super) fn timed_out() -> Self {
+        Self::Failed("no answer in time".into())
+    }
+}
+
+impl From<kube::Error> for ClusterError {
+    fn from(error: kube::Error) -> Self {
+        let kube::Error::Api(status) = error else { return Self::Failed(error.to_string()) };
+        match status.code {
+            code if code < 500 && !reason::is_known(&status.reason) => {
+                Self::Failed(format!("something answered {code} in its place"))
+            }
+            403 => Self::Forbidden(status.message),
+            404 | 409 => Self::Stale,
+            // A failed `test` in a JSON patch is a 422 without causes. An invalid value has causes.
+            422 if status.details.is_none_or(|details| details.causes.is_empty()) => Self::Stale,
+            _ => Self::Failed(status.message),
         }
-        _ => ClusterError::Failed(status.message),
+    }
+}
+
+/// As kube's `get_opt`, which would also believe a load balancer's 404.
+async fn if_found<T>(get: impl Future<Output = kube::Result<T>>) -> kube::Result<Option<T>> {
+    match get.await {
+        Err(kube::Error::Api(status)) if status.reason == reason::NOT_FOUND => Ok(None),
+        found => found.map(Some),
     }
 }
 

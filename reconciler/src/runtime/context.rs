@@ -17,6 +17,8 @@ pub struct RuntimeConfig {
     /// The one namespace to watch; `None` for all.
     pub namespace: Option<String>,
     pub resync: Duration,
+    /// How long OpenStack may take to carry out a write that we have given up on.
+    pub late_write_window: Duration,
     pub dry_run: bool,
 }
 

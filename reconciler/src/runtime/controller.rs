@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use openstack_sync_common::model::{Role, Spec};
-use openstack_sync_common::server::watch;
 
 use super::context::Runtime;
 use super::reconciler::Reconciler;
@@ -32,14 +31,13 @@ pub fn start<R: Reconciler>(runtime: &Arc<Runtime>, reconciler: R) {
 }
 
 async fn follow_objects<R: Reconciler>(runtime: &Arc<Runtime>, reconciler: &Arc<R>) {
-    let api = runtime.cluster.api(runtime.config.namespace.as_deref());
-    let queues = Arc::new(Queues::default());
-    watch::follow(api, |update| {
-        for object in reconciler.store().apply(update) {
+    let (store, queues) = (reconciler.store(), Arc::new(Queues::default()));
+    let follow = store.watch.follow(|update| {
+        for object in store.apply(update) {
             tokio::spawn(Worker::new(runtime, reconciler, &queues, &object).run());
         }
-    })
-    .await;
+    });
+    follow.await;
 }
 
 async fn follow_secrets<R: Reconciler>(runtime: &Runtime, reconciler: &R) {

@@ -21,7 +21,9 @@ mod secrets;
 mod status;
 mod store;
 mod teardown;
+mod unanswered;
 mod worker;
+mod writes;
 
 pub use cluster::{Cluster, ClusterError, json_patch_of};
 pub use context::{Runtime, RuntimeConfig};

@@ -67,6 +67,8 @@ pub enum Retry {
     WhenSiblingChanges,
     /// After a delay that doubles with each pass that asks for this.
     Backoff,
+    /// After that delay, and once another object of the kind has changed too.
+    BackoffAndSiblingChange,
     After(Duration),
 }
 
@@ -146,12 +148,16 @@ impl From<Error> for Problem {
             ErrorKind::Credentials => Self::new(Reason::CredentialsError, message),
             ErrorKind::Forbidden => Self::new(Reason::Forbidden, message),
             ErrorKind::Unsupported => Self::new(Reason::Unsupported, message),
-            // A clash with another object's resource is found before the write. These are with a
-            // resource that no object manages, so no change of an object would help.
-            ErrorKind::Taken => Self::conflict(Conflict::Owned, message).retry(Retry::AtResync),
-            ErrorKind::Overlap => Self::conflict(Conflict::Overlap, message).retry(Retry::AtResync),
+            // Only another refused write can show whether the clash is still there.
+            ErrorKind::Taken | ErrorKind::Overlap => {
+                let conflict =
+                    if kind == ErrorKind::Taken { Conflict::Owned } else { Conflict::Overlap };
+                Self::conflict(conflict, message).retry(Retry::BackoffAndSiblingChange)
+            }
             ErrorKind::InUse => Self::new(Reason::InUse, message),
-            ErrorKind::Gone | ErrorKind::Unavailable => Self::new(Reason::Unavailable, message),
+            ErrorKind::Gone | ErrorKind::Unavailable | ErrorKind::Outdated => {
+                Self::new(Reason::Unavailable, message)
+            }
         }
     }
 }
@@ -164,7 +170,7 @@ impl From<Problem> for Abort {
 
 impl From<Error> for Abort {
     fn from(error: Error) -> Self {
-        Self::Problem(error.into())
+        if error.kind == ErrorKind::Outdated { Self::Stale } else { Self::Problem(error.into()) }
     }
 }
 

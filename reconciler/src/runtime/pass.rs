@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use openstack_sync_common::base::quote;
-use openstack_sync_common::model::{Object, PREFIX, Reason, Record, Spec, Status};
+use openstack_sync_common::model::{Object, PREFIX, PendingWrite, Reason, Record, Spec, Status};
 
 use super::context::Runtime;
 use super::events::NewEvent;
 use super::metrics::PruneLabel;
-use super::outcome::{Abort, Conflict, Problem, PruneResult, Retry};
+use super::outcome::{Abort, Conflict, Problem, Progress, PruneResult, Retry, Wait};
 use super::status::{NewCondition, StatusUpdate, changed_fields};
 use super::store::{Entry, Store};
+use super::unanswered::Unanswered;
+use super::writes::Writes;
 
 pub struct Pass<'a, S: Spec> {
     pub runtime: &'a Runtime,
@@ -25,6 +27,10 @@ pub struct Pass<'a, S: Spec> {
     pub deleting_since: Option<Instant>,
     /// The passes in a row before this one that asked for a back-off.
     pub failures: u32,
+    /// Every write of the pass to OpenStack must go through this guard.
+    pub writes: Arc<Writes<S>>,
+    /// Why an earlier pass kept the resource, if the object has had to stay since.
+    pub(super) kept_because: Option<String>,
 
     // The next three start as the stored status has them, and are stored when the pass ends.
     /// The fields of the status that only this kind has.
@@ -42,10 +48,11 @@ pub struct Pass<'a, S: Spec> {
 
 impl<'a, S: Spec> Pass<'a, S> {
     pub(super) fn new(
-        runtime: &'a Runtime,
-        store: &'a Store<S>,
+        runtime: &'a Arc<Runtime>,
+        store: &'a Arc<Store<S>>,
         entry: Entry<S>,
         failures: u32,
+        unanswered: Option<Unanswered>,
     ) -> Self {
         let Entry { object, changed_at, deleting_since, .. } = entry;
         Self {
@@ -54,6 +61,8 @@ impl<'a, S: Spec> Pass<'a, S> {
             changed_at,
             deleting_since,
             failures,
+            writes: Writes::new(runtime, store, &object, unanswered),
+            kept_because: None,
             status: object.own_status(),
             record: object.status.record.clone(),
             hold: object.status.hold().map(str::to_owned),
@@ -62,6 +71,34 @@ impl<'a, S: Spec> Pass<'a, S> {
             events: Vec::new(),
             object,
         }
+    }
+
+    /// How recent a read of the object's resource must be.
+    pub fn read_since(&self) -> Instant {
+        self.writes.read_since().map_or(self.changed_at, |look| look.max(self.changed_at))
+    }
+
+    /// Ends a deletion with `result`, unless a late write could still create a resource, or change
+    /// one that is kept. Then the object stays, so that a later pass can undo that.
+    pub fn finish_deletion(&mut self, result: PruneResult) -> Progress<PruneResult> {
+        let result = match (result, self.kept_because.take()) {
+            (PruneResult::Kept(_), Some(first)) => PruneResult::Kept(first),
+            (result, _) => result,
+        };
+        let is_kept = matches!(result, PruneResult::Kept(_));
+        if !self.writes.still_expected().is_some_and(|it| is_kept || it == PendingWrite::Create) {
+            return Progress::Done(result);
+        }
+        match result {
+            PruneResult::Kept(why) => self.kept_because = Some(why),
+            result => self.report_prune(result),
+        }
+        let window = self.runtime.config.late_write_window;
+        let message = format!(
+            "a request got no answer, and OpenStack may still carry it out; the object stays for \
+             {window:?} after it, and then looks once more"
+        );
+        Progress::Waiting(Wait::new(Reason::Deleting, message, Retry::After(window)))
     }
 
     /// Aborts for another instance's object, unless `take-over` names this instance.
@@ -74,7 +111,7 @@ impl<'a, S: Spec> Pass<'a, S> {
             return Err(self.belongs_to_instance(other));
         }
         self.stop_if_dry_run(|| format!("take the object from instance {}", quote(other)))?;
-        self.claim_object().await
+        self.claim_object(None).await
     }
 
     pub fn belongs_to_instance(&self, other: &str) -> Abort {
@@ -88,17 +125,21 @@ impl<'a, S: Spec> Pass<'a, S> {
     }
 
     /// Stores `status.instance` and `status.acquiring` now, since they must be known before a write
-    /// to OpenStack. If two instances try this at once, one fails.
-    pub async fn claim_object(&mut self) -> Result<(), Abort> {
+    /// to OpenStack. If two instances try this at once, one fails. Storing the `next` write with
+    /// them saves its guard a patch.
+    pub async fn claim_object(&mut self, next: Option<PendingWrite>) -> Result<(), Abort> {
+        if let Some(checked) = self.writes.take_checked() {
+            self.object = checked;
+        }
         let object = &self.object;
         let mut status = object.status.clone();
         status.instance = Some(self.runtime.config.instance.to_string());
         status.record.acquiring.clone_from(&self.record.acquiring);
         if status != object.status {
+            status.unanswered = status.unanswered.max(next);
             let claimed = self.runtime.cluster.set_status(object, &status).await?;
             self.store.refresh(claimed.clone());
-            if claimed.revision() != object.revision() || claimed.annotations != object.annotations
-            {
+            if !object.asks_the_same(&claimed) {
                 return Err(Abort::Stale);
             }
             self.object = Arc::new(claimed);
@@ -155,6 +196,7 @@ impl<'a, S: Spec> Pass<'a, S> {
             record: &self.record,
             hold: self.hold.as_deref(),
             instance: self.claims_object.then_some(instance),
+            unanswered: self.writes.to_look_for(),
             own_fields: changed_fields(
                 &self.object.status.details,
                 &self.object.own_status(),

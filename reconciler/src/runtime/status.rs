@@ -4,7 +4,8 @@ use jiff::Timestamp;
 use openstack_sync_common::base::json::Map;
 use openstack_sync_common::base::shorten;
 use openstack_sync_common::model::{
-    Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, READY, Reason, Record, Status,
+    Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, PendingWrite, READY, Reason, Record,
+    Status,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -19,6 +20,7 @@ pub struct StatusUpdate<'a> {
     pub hold: Option<&'a str>,
     /// The new `status.instance`; `None` leaves it.
     pub instance: Option<&'a str>,
+    pub unanswered: Option<PendingWrite>,
     /// The kind's own fields that have changed. A null removes one.
     pub own_fields: Map,
     /// The kind's own conditions. Those that are not given stay.
@@ -60,7 +62,11 @@ impl StatusUpdate<'_> {
         new.observed_generation = self.generation;
         new.instance = self.instance.map(str::to_owned).or(new.instance);
         new.record = self.record.clone();
-        (new != *old).then_some(Status { last_sync_time: Some(now), ..new })
+        if new != *old {
+            new.last_sync_time = Some(now);
+        }
+        new.unanswered = self.unanswered;
+        (new != *old).then_some(new)
     }
 
     fn conditions_after(&self, old: &Status, now: &str) -> Vec<Condition> {
@@ -111,6 +117,7 @@ mod tests {
             record,
             hold: None,
             instance: None,
+            unanswered: None,
             own_fields: Map::new(),
             conditions: &[],
         };

@@ -2,16 +2,26 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::model::{InstanceName, Object, Spec};
-use openstack_sync_common::server::watch::Update;
+use openstack_sync_common::server::watch::{Update, Watch};
+use openstack_sync_openstack::{Cached, Error, ErrorKind};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
-pub struct Store<S> {
+use super::cluster::ClusterError;
+use super::context::Runtime;
+
+/// For listing the metadata of every object of a kind.
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Store<S: Spec> {
     instance: InstanceName,
+    pub(super) watch: Watch<S>,
+    /// When the last listing started that the watch then caught up with.
+    caught_up: Cached<Instant, Error>,
     entries: Mutex<HashMap<ObjectKey, Entry<S>>>,
     subscribers: Mutex<Vec<Subscriber<S>>>,
     /// When the current resync began; `None` until the objects have been listed.
@@ -54,9 +64,28 @@ impl<S> StoreEvent<'_, S> {
 }
 
 impl<S: Spec> Store<S> {
-    pub fn new(instance: InstanceName) -> Arc<Self> {
-        let (entries, subscribers, resync, sibling_changes) = Default::default();
-        Arc::new(Self { instance, entries, subscribers, resync, sibling_changes })
+    pub fn new(Runtime { config, cluster, .. }: &Runtime) -> Arc<Self> {
+        let instance = config.instance.clone();
+        let watch = Watch::new(cluster.api(config.namespace.as_deref()));
+        let (caught_up, entries, subscribers, resync, sibling_changes) = Default::default();
+        Arc::new(Self { instance, watch, caught_up, entries, subscribers, resync, sibling_changes })
+    }
+
+    /// Returns once the store has all that the API server had at the time of the call. Call it
+    /// before a decision that cannot be undone and that rests on other objects.
+    pub async fn catch_up(&self) -> Result<(), Error> {
+        let list = async |_| {
+            let started = Instant::now();
+            match tokio::time::timeout(CATCH_UP_TIMEOUT, self.watch.catch_up()).await {
+                Ok(Ok(true)) => Ok(started),
+                Ok(Ok(false)) => Err(ErrorKind::Unavailable
+                    .error("the watch of the API server has fallen behind; this is tried again")),
+                Ok(Err(error)) => Err(ClusterError::from(error).into()),
+                Err(_) => Err(ClusterError::timed_out().into()),
+            }
+        };
+        let now = Instant::now();
+        self.caught_up.get(|started| *started >= now, list).await.map(drop)
     }
 
     /// Calls `subscriber` for each change, before any worker sees it. So an index that it keeps is
@@ -167,10 +196,9 @@ impl<S: Spec> Store<S> {
     /// A change of the status alone needs no pass. Otherwise two programs that write it would wake
     /// each other for ever.
     fn needs_pass(&self, old: &Object<S>, new: &Object<S>) -> bool {
-        old.metadata.generation != new.metadata.generation
-            || old.annotations != new.annotations
-            || old.is_deleting() != new.is_deleting()
-            || old.has_finalizer() && !new.has_finalizer()
+        !old.asks_the_same(new)
+            // etcd was restored, and the status with it.
+            || version(new) < version(old)
             || is_foreign(old, &self.instance) != is_foreign(new, &self.instance)
     }
 
@@ -202,6 +230,9 @@ pub fn is_foreign<S>(object: &Object<S>, instance: &InstanceName) -> bool {
 
 /// Whether the known version is at least as recent.
 fn is_outdated<S>(object: &Object<S>, known: &Entry<S>) -> bool {
-    let version = |it: &Object<S>| it.metadata.resource_version.as_ref()?.parse::<u128>().ok();
     version(&known.object).zip(version(object)).is_some_and(|(known, new)| known >= new)
+}
+
+fn version<S>(object: &Object<S>) -> Option<u128> {
+    object.metadata.resource_version.as_ref()?.parse().ok()
 }

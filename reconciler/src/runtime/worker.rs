@@ -19,6 +19,7 @@ use super::reconciler::Reconciler;
 use super::report::{Ending, Reporter};
 use super::secrets::CredentialKey;
 use super::store::Entry;
+use super::unanswered::Unanswered;
 
 /// The jitter adds up to as much again, so that objects that failed together do not retry together.
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -62,6 +63,9 @@ pub struct Worker<R: Reconciler> {
     /// Passes in a row that asked for a back-off, since the change at `failing_since`.
     failures: u32,
     failing_since: Option<Instant>,
+    unanswered: Option<Unanswered>,
+    /// See [`Pass::finish_deletion`].
+    kept_because: Option<String>,
 }
 
 impl<R: Reconciler> Worker<R> {
@@ -71,6 +75,7 @@ impl<R: Reconciler> Worker<R> {
         queues: &Arc<Queues>,
         object: &Object<R::Spec>,
     ) -> Box<Self> {
+        let (window, now) = (runtime.config.late_write_window, Instant::now());
         Box::new(Self {
             runtime: runtime.clone(),
             reconciler: reconciler.clone(),
@@ -81,6 +86,8 @@ impl<R: Reconciler> Worker<R> {
             reporter: Reporter::new(&object.status),
             failures: 0,
             failing_since: None,
+            unanswered: object.status.unanswered.map(|it| Unanswered::new(None, it, window, now)),
+            kept_because: None,
         })
     }
 
@@ -89,6 +96,7 @@ impl<R: Reconciler> Worker<R> {
         loop {
             let mut sibling_changes = self.reconciler.store().sibling_changes();
             // Boxed, so that the thousands of idle workers stay small.
+            let started = Instant::now();
             let Some((retry, wake)) = Box::pin(self.queue_and_pass()).await else { return };
             let timer = async {
                 match retry {
@@ -99,11 +107,20 @@ impl<R: Reconciler> Worker<R> {
                         let _ = sibling_changes.changed().await;
                         tokio::time::sleep(SIBLING_DEBOUNCE).await;
                     }
+                    Retry::BackoffAndSiblingChange => {
+                        tokio::time::sleep(backoff(self.failures)).await;
+                        let _ = sibling_changes.changed().await;
+                    }
                 }
             };
+            // A pass that backs off looks anyway, and an extra one would only add to the load.
+            let next_look = (self.unanswered)
+                .filter(|it| retry != Retry::Backoff && !it.has_ended(started))
+                .map(|it| it.next_look(Instant::now()));
+            let timer = tokio::time::timeout(next_look.unwrap_or(Duration::MAX), timer);
             tokio::select! {
                 () = wake.notified() => {}
-                () = timer => {}
+                _ = timer => {}
                 () = self.runtime.stop.cancelled() => return,
             }
         }
@@ -133,12 +150,15 @@ impl<R: Reconciler> Worker<R> {
 
     /// `None` once there is nothing left to do for the object.
     async fn pass(&mut self, entry: Entry<R::Spec>) -> Option<Retry> {
-        let Self { runtime, reconciler, state, reporter, failures, .. } = self;
+        let Self {
+            runtime, reconciler, state, reporter, failures, unanswered, kept_because, ..
+        } = self;
         if self.failing_since.replace(entry.changed_at) != Some(entry.changed_at) {
             *failures = 0;
         }
         let started = Instant::now();
-        let mut pass = Pass::new(runtime, reconciler.store(), entry, *failures);
+        let mut pass = Pass::new(runtime, reconciler.store(), entry, *failures, *unanswered);
+        pass.kept_because = kept_because.take();
         let result = match pass.check_instance().await {
             Err(abort) => Err(abort),
             Ok(()) if pass.object.is_deleting() => finalize(&**reconciler, &mut pass, state).await,
@@ -147,8 +167,14 @@ impl<R: Reconciler> Worker<R> {
                 Progress::Waiting(wait) => Ending::Waiting(wait),
             }),
         };
+        if let Ok(Ending::Ready(_)) = result {
+            pass.writes.forget_if_last_look();
+        }
+        (*unanswered, *kept_because) = (pass.writes.get(), pass.kept_because.take());
+        pass.object = pass.writes.take_checked().unwrap_or(pass.object);
         let retry = reporter.report(pass, result, started.elapsed()).await?;
-        *failures = if retry == Retry::Backoff { failures.saturating_add(1) } else { 0 };
+        let backs_off = matches!(retry, Retry::Backoff | Retry::BackoffAndSiblingChange);
+        *failures = if backs_off { failures.saturating_add(1) } else { 0 };
         Some(retry)
     }
 }

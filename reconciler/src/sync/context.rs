@@ -17,7 +17,7 @@ pub struct State {
     pub drift: Drift,
     /// The `changed_at` of the last pass in which the service refused a name or ids as taken.
     pub clashed_at: Option<Instant>,
-    /// The resource that this process last asked OpenStack to delete.
+    /// The resource that this process last asked OpenStack to delete, until that is reported.
     pub sent_delete: Option<Id>,
     /// When this process first saw each resource as left behind.
     pub left_at: Vec<(Id, Instant)>,
@@ -71,6 +71,9 @@ impl<K: Kind> Context<'_, '_, K> {
         before: Option<&K::Resource>,
         cloud: &Cloud,
     ) -> Result<(), Error> {
+        if self.pass.runtime.config.dry_run {
+            return Ok(());
+        }
         K::delete_unused(&self.pass.runtime.config.instance, before, cloud).await
     }
 }

@@ -13,9 +13,9 @@ use openstack_sync_openstack::{Error, ErrorKind, Listed};
 use super::context::Context;
 use super::decision::{Decision, MaskedValues, after_create};
 use super::kind::{Kind, Sources};
-use super::left_behind;
 use super::observe::observe;
 use super::refusals::wait_for_refused_object;
+use super::{left_behind, twins};
 use crate::resources::{
     Cloud, LockGuard, Match, Ownership, Resend, Resource, Write, record_resource,
 };
@@ -31,11 +31,16 @@ pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<Ready>
     // A sync can do without the history. A deletion cannot, and reports the error.
     let _ = cx.manager.history.load().await;
 
+    let twins_in_use = twins::delete(cx, &cloud).await?;
     let mut ready = match sync(cx, spec, &cloud).await {
         Ok(Progress::Done(ready)) => ready,
         Err(Abort::Problem(problem)) => return Err(make_room(cx, spec, &cloud, problem).await),
         other => return other,
     };
+    ready.notes.extend(twins_in_use);
+    if cloud.expects_late_creates {
+        cx.delete_unused(None, &cloud).await?;
+    }
     // The object's own resource is as it should be, so a wait for an earlier one is only a note.
     if let Progress::Waiting(wait) = left_behind::prune(cx, &cloud).await? {
         ready.notes.push(wait.message);
@@ -51,6 +56,10 @@ async fn sync<K: Kind>(
     cloud: &Cloud,
 ) -> Result<Progress<Ready>, Abort> {
     let _name_lock = cloud.lock_name::<K::Resource>(&spec.keys()[0]).await;
+    let _range_lock = match spec.id_range() {
+        Some(range) => Some(cloud.lock_range(range).await),
+        None => None,
+    };
     let (decision, _id_lock) = match observe_in_cluster(cx, spec, cloud).await? {
         (Progress::Done(decision), lock) => (decision, lock),
         (Progress::Waiting(wait), _) => return Ok(Progress::Waiting(wait)),
@@ -63,7 +72,7 @@ async fn sync<K: Kind>(
         notes.push(format!("the {noun} belongs to {holder}, whose spec is the same"));
         return Ok(Progress::Done(Ready { notes, retry: Retry::WhenSiblingChanges }));
     }
-    if let Some(wait) = wait_before_rename(cx, spec, decision.found.as_deref()).await? {
+    if let Some(wait) = wait_before_rename(cx, spec, decision.found.as_deref(), cloud).await? {
         return Ok(Progress::Waiting(wait));
     }
     write(cx, spec, cloud, decision).await?;
@@ -80,7 +89,7 @@ async fn observe_in_cluster<K: Kind>(
     let Pass { runtime, object, changed_at, .. } = &*cx.pass;
     let sources = Sources {
         cloud,
-        changed_at: cx.state.drift.read_since(*changed_at),
+        changed_at: cx.state.drift.read_since(cx.pass.read_since()),
         secret: &|name, key| {
             let secret = ObjectKey::new(&object.key().namespace, name);
             runtime.secrets.clone().value(secret, key.to_owned(), *changed_at).boxed()
@@ -88,6 +97,8 @@ async fn observe_in_cluster<K: Kind>(
         flags: cx.flags,
     };
     let is_due = cx.state.resent_at.is_some_and(|sent| sent.elapsed() >= cx.resend_after);
+    // A late write may have changed them unseen.
+    let is_due = is_due || cx.pass.writes.is_last_look();
     let masked = if is_due { MaskedValues::Always } else { MaskedValues::IfChanged };
     observe(spec, &cx.lookup(cloud), &sources, masked).await
 }
@@ -98,6 +109,7 @@ async fn wait_before_rename<K: Kind>(
     cx: &Context<'_, '_, K>,
     spec: &K,
     found: Option<&K::Resource>,
+    cloud: &Cloud,
 ) -> Result<Option<Wait>, Abort> {
     let Some(found) = found.filter(|it| !cx.is_synced() && !spec.names(it)) else {
         return Ok(None);
@@ -106,6 +118,10 @@ async fn wait_before_rename<K: Kind>(
     let delay = cx.manager.prune.delay;
     let left = delay.saturating_sub(named_at.ok_or(Abort::Stale)?.elapsed());
     if left.is_zero() {
+        cx.pass.store.catch_up().await?;
+        if cx.lookup(cloud).wanted_by_name(found).is_some() {
+            return Err(Abort::Stale);
+        }
         return wait_for_refused_object(cx, found, Reason::Renaming).await;
     }
     let message = format!(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use openstack_sync_common::model::{PREFIX, Reason, Spec};
+use openstack_sync_common::model::{PREFIX, Reason};
 use openstack_sync_openstack::{ErrorKind, Id, Listed};
 
 use super::context::Context;
@@ -13,7 +13,7 @@ use super::refusals::wait_for_refused_object;
 use crate::resources::prune::guards::{Disposal, Guards};
 use crate::resources::release::{self, Locked};
 use crate::resources::{Cloud, Resource};
-use crate::runtime::{Abort, Pass, Progress, PruneResult};
+use crate::runtime::{Abort, Progress, PruneResult};
 
 /// A resource that has the object's marker, and is to lose it or be deleted.
 pub struct Unwanted<R> {
@@ -57,10 +57,22 @@ pub async fn dispose<K: Kind>(
     };
 
     let locked = release::lock_and_reread(&*resource, cloud).await?;
-    match disposal {
-        Disposal::Unmark(why) => unmark(cx, &locked, why).await.map(Progress::Done),
-        Disposal::Delete => delete(cx, &locked, guards).await,
+    if disposal == Disposal::Delete
+        && let Some(why) = release::teardown(cx.pass).await?
+    {
+        return Ok(Progress::Done(PruneResult::Kept(why)));
     }
+    // The guards that rest on other objects are asked again, with the API server's present state.
+    cx.pass.store.catch_up().await?;
+    guards.successor = cx.manager.successor(&locked.resource, cloud);
+    if is_reached(&guards) {
+        guards.hold = hold_message(cx, resource.id());
+    }
+    Ok(match guards.decide()? {
+        Progress::Done(Disposal::Unmark(why)) => Progress::Done(unmark(cx, &locked, why).await?),
+        Progress::Done(Disposal::Delete) => Progress::Done(delete(cx, &locked).await?),
+        Progress::Waiting(wait) => Progress::Waiting(wait),
+    })
 }
 
 fn hold_message<K: Kind>(cx: &mut Context<'_, '_, K>, id: &Id) -> Option<String> {
@@ -95,20 +107,10 @@ async fn unmark<K: Kind>(
     Ok(PruneResult::Kept(format!("{why}; {what} has lost its markers")))
 }
 
-/// What can change at any moment is checked once more, just before the call.
 async fn delete<K: Kind>(
     cx: &mut Context<'_, '_, K>,
     Locked { resource, cloud, .. }: &Locked<K::Resource>,
-    guards: Guards,
-) -> Result<Progress<PruneResult>, Abort> {
-    if let Some(why) = release::teardown(cx.pass).await? {
-        return Ok(Progress::Done(PruneResult::Kept(why)));
-    }
-    check_object_is_unchanged(cx.pass).await?;
-    let guards = Guards { successor: cx.manager.successor(resource, cloud), ..guards };
-    if let Progress::Waiting(wait) = guards.decide()? {
-        return Ok(Progress::Waiting(wait));
-    }
+) -> Result<PruneResult, Abort> {
     cx.pass.stop_if_dry_run(|| format!("delete {} {}", K::KIND.noun, resource.title()))?;
     let result = cloud.delete(&**resource).await;
     // Unless OpenStack clearly refused, the resource may well be gone.
@@ -116,16 +118,5 @@ async fn delete<K: Kind>(
         cx.state.sent_delete = Some(resource.id().clone());
     }
     result?;
-    Ok(Progress::Done(PruneResult::Deleted(resource.title())))
-}
-
-/// The watch may not yet show a `deletionPolicy` or a pause that was set at the last moment.
-async fn check_object_is_unchanged<S: Spec>(pass: &Pass<'_, S>) -> Result<(), Abort> {
-    let old = &pass.object;
-    let new = pass.runtime.cluster.reread(old).await?;
-    let is_same = new.revision() == old.revision()
-        && new.annotations == old.annotations
-        && new.has_finalizer();
-    pass.store.refresh(new);
-    if is_same { Ok(()) } else { Err(Abort::Stale) }
+    Ok(PruneResult::Deleted(resource.title()))
 }

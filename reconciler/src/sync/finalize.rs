@@ -9,7 +9,7 @@ use openstack_sync_common::model::{DeletionPolicy, Marker, Origin, Record};
 use super::context::Context;
 use super::dispose::{Unwanted, dispose};
 use super::kind::Kind;
-use super::left_behind;
+use super::{left_behind, twins};
 use crate::resources::prune::guards::{marker_reason_to_keep, may_skip_unmark, reason_to_keep};
 use crate::resources::release::{self, FoundResource};
 use crate::runtime::{Abort, Progress, PruneResult, Wait};
@@ -69,6 +69,7 @@ async fn prune<K: Kind>(
     policy: Option<DeletionPolicy>,
 ) -> Result<Progress<PruneResult>, Abort> {
     let cloud = &cx.manager.connect(cx.pass).await?;
+    twins::delete(cx, cloud).await?;
     let (own, mut result) = match release::find_resource(cx.manager, cx.pass, cloud).await? {
         FoundResource::Own(resource, marker) => {
             (Some(own_resource(cx, resource, &marker, policy)), PruneResult::NoResource)
@@ -103,7 +104,8 @@ async fn prune<K: Kind>(
         }
         cx.delete_unused(before.as_deref(), cloud).await?;
     }
-    Ok(Progress::Done(result))
+    cx.state.sent_delete = None;
+    Ok(cx.pass.finish_deletion(result))
 }
 
 /// A spec with another name may be another entry of a list, and one without a policy may never have

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use openstack_sync_common::model::Origin;
+use openstack_sync_common::model::{Origin, PendingWrite};
 use openstack_sync_openstack::{Id, Listed};
 
 use super::context::Context;
@@ -20,7 +20,7 @@ pub async fn prune<K: Kind>(
     cloud: &Cloud,
 ) -> Result<Progress<()>, Abort> {
     let unwanted = find(cx, cloud).await?;
-    if cx.is_synced() {
+    if cx.is_synced() && cx.pass.writes.still_expected() != Some(PendingWrite::Create) {
         cx.pass.record.acquiring.clear();
     }
     set_pending(cx, &unwanted);
@@ -48,11 +48,20 @@ pub async fn find<K: Kind>(
     cloud: &Cloud,
 ) -> Result<Vec<Unwanted<K::Resource>>, Abort> {
     let cache = cloud.cache::<K::Resource>().await?;
+    // That a listing lacks one does not prove it gone.
+    let mut unlisted: Vec<_> =
+        cx.pass.record.left_behind.iter().flat_map(|id| Id::parse(id)).collect();
+    unlisted.retain(|id| cache.index().get(id).is_none());
+    cache.refresh(&cloud.service, &unlisted, cloud.resync_started).await?;
     let found: Vec<_> = {
         let (lookup, index) = (cx.lookup(cloud), cache.index());
         let is_left = |it: &&Arc<K::Resource>| {
             let is_next = lookup.record.id.is_none() && lookup.names(it);
-            !lookup.is_recorded(it) && !is_next
+            // That is a twin, or a copy that cannot be told from one.
+            let is_namesake = lookup.names(it)
+                && lookup.is_unfinished(it)
+                && !lookup.record.refers_to(it.id().as_str(), &[]);
+            !lookup.is_recorded(it) && !is_next && !is_namesake
         };
         let left = lookup.marked(&index).into_iter().filter(is_left);
         left.filter_map(|it| Some((it.clone(), lookup.own_marker(it)?))).collect()

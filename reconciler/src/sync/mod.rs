@@ -5,6 +5,7 @@
 //! reconciler ─► converge ─► observe ─► decision (pure) ─► Kind::plan
 //!      │            └─────► Kind::apply
 //!      ├──────► finalize ─► left_behind ─► dispose      deleting or keeping a resource
+//!      │            └─────► twins                       also for converge: what late creates made
 //!      └──────► sweep                                   --prune-orphans, after each resync
 //! ```
 
@@ -19,6 +20,7 @@ mod observe;
 mod reconciler;
 mod refusals;
 mod sweep;
+mod twins;
 
 pub use decision::{Decision, MaskedValues};
 pub use kind::{Facts, Flags, Kind, Sources};

@@ -95,14 +95,13 @@ async fn delete<K: Kind>(
             || manager.history.get().never_prune.contains(id.as_str());
         (!is_kept).then_some((resource, marker.holder))
     };
-    let Some((_, holder)) = if_deletable() else { return Ok(None) };
-    // If the watch has stalled without an error, the resources of new objects look like orphans.
-    let objects = manager.runtime.cluster.list::<K>(holder.namespace()).await?;
-    if objects.iter().any(|object| manager.store.get(&object.key()).is_none()) {
+    if if_deletable().is_none() {
         return Ok(None);
     }
     cache.refresh(&cloud.service, std::slice::from_ref(id), Instant::now()).await?;
-    let Some((resource, _)) = if_deletable() else { return Ok(None) };
+    // If the watch has stalled, the resources of new objects look like orphans.
+    manager.store.catch_up().await?;
+    let Some((resource, holder)) = if_deletable() else { return Ok(None) };
     if !manager.runtime.config.dry_run {
         cloud.delete(&*resource).await?;
     }

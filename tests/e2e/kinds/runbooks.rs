@@ -179,7 +179,10 @@ fn refused_steps_leave_the_runbook_runnable() {
     let runbooks = world.of(&Runbooks);
     let _reconciler = runbooks.reconciler(&["--resync=1h"]);
     let id = runbooks.sync("a", &runbooks.spec(1));
-    world.ironic.fault(Fault::status(403), |call| call.method == "PATCH");
+    let refusal =
+        json!({"error_message": json!({"faultstring": "Access was denied."}).to_string()});
+    let forbidden = Fault::Answer(403, Vec::new(), refusal.to_string());
+    world.ironic.fault(forbidden, |call| call.method == "PATCH");
     runbooks.edit("a", runbooks.variant(1, 1));
     runbooks.wait_for_reason("a", "Forbidden");
     assert!(Runbooks.matches(&runbooks.spec(1), &runbooks.resource(&id).unwrap()));

@@ -4,5 +4,6 @@ mod bounds;
 mod credentials;
 mod every_kind;
 mod helm_lists;
+mod outages;
 mod secrets;
 mod storm;

@@ -5,4 +5,4 @@ pub mod verdicts;
 mod resources;
 mod users;
 
-pub use users::create_admin;
+pub use users::Admin;

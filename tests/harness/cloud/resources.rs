@@ -4,7 +4,7 @@ use openstack_sync_common::model;
 use serde_json::{Value, json};
 
 use crate::proxy::Call;
-use crate::{Answer, Objects, Proxy, Service, eventually, merged, text};
+use crate::{Answer, Objects, Proxy, Service, eventually, merged, text, until};
 
 impl Objects<'_> {
     pub fn proxy(&self) -> &Proxy {
@@ -133,9 +133,25 @@ impl Objects<'_> {
         eventually("three resyncs to start", || starts() >= before + 3);
     }
 
+    /// Waits until no object that is ready expects a late write.
+    #[track_caller]
+    pub fn wait_for_last_looks(&self) {
+        let expects = |it: &Value| {
+            it["status"]["syncStatus"] == "Synced" && it["status"]["unanswered"].is_string()
+        };
+        until("the last looks", || self.all().into_iter().find(expects), Option::is_none);
+    }
+
+    /// Whether a call creates resource number `n`.
+    pub fn is_create_of(&self, n: u32) -> impl Fn(&Call) -> bool + Clone + Send + use<> {
+        let name = format!("{}\"", text(&self.spec(n)[self.kind.info().name_field], ""));
+        move |call| call.method == "POST" && call.body.to_string().contains(&name)
+    }
+
     /// Asserts that resyncs write nothing, to OpenStack or to the API server.
     #[track_caller]
     pub fn expect_no_writes(&self) {
+        self.wait_for_last_looks();
         self.wait_for_resyncs();
         self.proxy().take_writes();
         self.world.kubernetes.take_writes();

@@ -7,12 +7,13 @@ use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
+use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use crate::{LAB, Service};
+use crate::{Answer, LAB, Service, until};
 
 #[derive(Clone, Debug)]
 pub struct Call {
@@ -21,6 +22,7 @@ pub struct Call {
     pub path: String,
     pub headers: HeaderMap,
     pub body: Value,
+    raw: Bytes,
     pub at: Instant,
     /// Set once the service has answered.
     pub answered: Arc<OnceLock<Answered>>,
@@ -55,6 +57,8 @@ pub enum Fault {
     Answer(u16, Vec<(&'static str, String)>, String),
     /// Never answers, until the rule is replaced. The service sees nothing.
     Hang,
+    /// The proxy answers 504 at once, and the service gets the call this much later.
+    Late(Duration),
     /// The service acts, and the connection breaks.
     LoseReply,
     /// The service acts, and its reply comes late.
@@ -78,6 +82,25 @@ impl Fault {
         Self::Answer(status, Vec::new(), String::new())
     }
 
+    /// A load balancer's own page.
+    pub fn html(status: u16) -> Self {
+        let headers = vec![("Content-Type", "text/html".into())];
+        Self::Answer(status, headers, format!("<html><h1>{status}</h1></html>"))
+    }
+
+    pub fn retry_after(seconds: u32) -> Self {
+        Self::Answer(429, vec![("Retry-After", seconds.to_string())], String::new())
+    }
+
+    /// Takes every item out of a listing.
+    pub fn empty_listing() -> Self {
+        Self::edit(|reply| {
+            for part in reply.body.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
+                *part = if part.is_array() { json!([]) } else { Value::Null };
+            }
+        })
+    }
+
     pub fn edit(edit: impl Fn(&mut Reply) + Send + Sync + 'static) -> Self {
         Self::Edit(Arc::new(edit))
     }
@@ -90,8 +113,17 @@ struct Shared {
     rule: Mutex<Rule>,
     rule_changes: watch::Sender<()>,
     watch_expiries: watch::Sender<()>,
+    are_watches_stalled: watch::Sender<bool>,
     calls: Mutex<Vec<Call>>,
     forbidden: Mutex<Vec<String>>,
+}
+
+impl Shared {
+    fn forward(&self, call: &Call) -> reqwest::RequestBuilder {
+        let (url, mut headers) = (format!("{}{}", self.target, call.path), call.headers.clone());
+        headers.remove("host");
+        LAB.http.request(call.method.parse().unwrap(), url).headers(headers).body(call.raw.clone())
+    }
 }
 
 pub struct Proxy {
@@ -111,6 +143,7 @@ impl Proxy {
             rule: Mutex::new(Box::new(|_| Fault::None)),
             rule_changes: watch::Sender::new(()),
             watch_expiries: watch::Sender::new(()),
+            are_watches_stalled: watch::Sender::new(false),
             calls: Mutex::default(),
             forbidden: Mutex::default(),
         });
@@ -157,6 +190,23 @@ impl Proxy {
         self.shared.watch_expiries.send_replace(());
     }
 
+    /// While this is on, watches stay open and deliver nothing. That includes new ones.
+    pub fn stall_watches(&self, on: bool) {
+        self.shared.are_watches_stalled.send_replace(on);
+    }
+
+    /// Passes on a call that a fault has kept from the service, as if it had arrived only now.
+    pub fn deliver(&self, call: &Call) -> Answer {
+        LAB.send(self.shared.forward(call))
+    }
+
+    /// Waits for a call that is `chosen`, and gives the first.
+    #[track_caller]
+    pub fn wait_for_call(&self, chosen: impl Fn(&Call) -> bool) -> Call {
+        let find = || self.shared.calls.lock().iter().find(|call| chosen(call)).cloned();
+        until("a call", find, Option::is_some).unwrap()
+    }
+
     pub fn calls(&self) -> Vec<Call> {
         self.shared.calls.lock().clone()
     }
@@ -195,6 +245,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
         path: parts.uri.path_and_query().unwrap().to_string(),
         headers: parts.headers,
         body: serde_json::from_slice(&bytes).unwrap_or_default(),
+        raw: bytes,
         at: Instant::now(),
         answered: Arc::default(),
     };
@@ -210,17 +261,19 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
             let _ = rule_changes.changed().await;
             return broken_connection();
         }
+        Fault::Late(delay) => {
+            let (delay, request) = (tokio::time::sleep(*delay), shared.forward(&call));
+            tokio::spawn(delay.then(|()| request.send()));
+            return StatusCode::GATEWAY_TIMEOUT.into_response();
+        }
         Fault::PageSize(size) => {
             call.path = call.path.replace("limit=1000", &format!("limit={size}"))
         }
         _ => {}
     }
 
-    call.headers.remove("host");
-    let forward = LAB.http.request(parts.method, format!("{}{}", shared.target, call.path));
     // In a task of its own, so that the service acts even if the caller is killed.
-    let Ok(Ok(response)) = tokio::spawn(forward.headers(call.headers).body(bytes).send()).await
-    else {
+    let Ok(Ok(response)) = tokio::spawn(shared.forward(&call).send()).await else {
         return broken_connection();
     };
     let (status, mut headers) = (response.status(), response.headers().clone());
@@ -231,8 +284,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
         headers.remove(name);
     }
     if call.path.contains("watch=true") {
-        return (status, headers, stream(response, shared.watch_expiries.subscribe()))
-            .into_response();
+        return (status, headers, stream(response, &shared)).into_response();
     }
     let Ok(mut body) = response.bytes().await else { return broken_connection() };
     let created = (status == StatusCode::CREATED).then(|| body.clone());
@@ -258,15 +310,20 @@ fn broken_connection() -> Response {
     Body::from_stream(futures::stream::iter([lost])).into_response()
 }
 
-fn stream(response: reqwest::Response, expiries: watch::Receiver<()>) -> Body {
+fn stream(response: reqwest::Response, shared: &Shared) -> Body {
     let expired = json!({"type": "ERROR", "object": {"kind": "Status", "apiVersion": "v1", "code": 410,
         "status": "Failure", "reason": "Expired", "message": "too old resource version"}});
     let expired = Bytes::from(format!("{expired}\n"));
-    Body::from_stream(futures::stream::unfold(Some((response, expiries, expired)), async |state| {
-        let (mut response, mut expiries, expired) = state?;
-        tokio::select! {
-            chunk = response.chunk() => Some((chunk.transpose()?, Some((response, expiries, expired)))),
-            _ = expiries.changed() => Some((Ok(expired), None)),
-        }
+    let (expiries, stalls) =
+        (shared.watch_expiries.subscribe(), shared.are_watches_stalled.subscribe());
+    let first = Some((response, expiries, stalls, expired));
+    Body::from_stream(futures::stream::unfold(first, async |state| {
+        let (mut response, mut expiries, mut stalls, expired) = state?;
+        let chunk = tokio::select! {
+            chunk = response.chunk() => chunk,
+            _ = expiries.changed() => return Some((Ok(expired), None)),
+        };
+        stalls.wait_for(|is_stalled| !is_stalled).await.ok()?;
+        Some((chunk.transpose()?, Some((response, expiries, stalls, expired))))
     }))
 }

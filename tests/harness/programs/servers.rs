@@ -56,13 +56,14 @@ impl World {
             ("RESYNC", "1s"),
             ("PRUNE_DELAY", "0s"),
             ("PRUNE_LIMIT", "off"),
+            ("LATE_WRITE_WINDOW", "2s"),
             ("LEASE_HOLDER", "only"),
             ("LEASE_DURATION", "60s"),
         ];
         self.server("reconciler", &settings)
     }
 
-    /// A reconciler with a short resync, and no prune delay or limit. All use one lease holder's
+    /// A reconciler with a short resync and window for late writes, and no prune delay or limit. All use one lease holder's
     /// name, so a new one becomes leader at once after the last was killed.
     pub fn reconciler(&self, args: &[&str]) -> Process {
         Process::start(self.reconciler_command().args(args), &self.directory)

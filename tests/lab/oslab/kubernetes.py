@@ -1,14 +1,17 @@
-"""Bringing up etcd, the API server and its controllers."""
+"""Bringing up etcd, the API server and its controllers, and restoring etcd."""
 
 from __future__ import annotations
 
 import base64
+import os
 import secrets
+import shutil
+import signal
 import ssl
 
 from .certificates import create_certificates
-from .processes import run, start, wait_for
-from .settings import HOST, Command, Lab
+from .processes import run, running_pid, start, stop, wait_for
+from .settings import HOST, Command, Lab, LabError
 from .wire import request, to_yaml
 
 
@@ -76,8 +79,34 @@ def write_kubernetes_credentials(lab: Lab, token: str) -> None:
 
 
 def bring_up_kubernetes(lab: Lab) -> None:
-    token = secrets.token_hex(16)
-    write_kubernetes_credentials(lab, token)
+    write_kubernetes_credentials(lab, secrets.token_hex(16))
+    start_kubernetes(lab)
+
+
+def snapshot(lab: Lab) -> None:
+    pid = running_pid(lab.state / "pid" / "etcd")
+    if pid is None:
+        raise LabError("etcd is not running; run `lab up`")
+    shutil.rmtree(lab.state / "etcd-snapshot", ignore_errors=True)
+    os.kill(pid, signal.SIGSTOP)  # So that all its files are of one moment.
+    try:
+        shutil.copytree(lab.state / "etcd", lab.state / "etcd-snapshot")
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+def restore(lab: Lab) -> None:
+    if not (lab.state / "etcd-snapshot").exists():
+        raise LabError("there is no snapshot; run `lab snapshot`")
+    for service in ("controllers", "apiserver", "etcd"):
+        stop(lab, service)
+    shutil.rmtree(lab.state / "etcd")
+    (lab.state / "etcd-snapshot").rename(lab.state / "etcd")
+    start_kubernetes(lab)
+
+
+def start_kubernetes(lab: Lab) -> None:
+    token = (lab.state / "tokens.csv").read_text().partition(",")[0]
     tls = ssl.create_default_context(cafile=lab.state / "ca.crt")
 
     def get(path: str) -> object:

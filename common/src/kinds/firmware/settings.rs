@@ -101,7 +101,7 @@ impl Spec for SettingsSpec {
         ],
         role: Role::Part { of: "IronicHost" },
         // Some clusters let only those who may delete an object set its owner references.
-        verbs: &["list", "watch", "create", "delete"],
+        verbs: &["get", "list", "watch", "create", "delete"],
     };
 
     type Status = SettingsStatus;

@@ -17,7 +17,7 @@ use super::fields::{check_immutable, line_to_keep, unless};
 use crate::resources::{Cloud, Export, Plan, PlanContext, ResourceSpec};
 use crate::runtime::Problem;
 use crate::sync::{Facts, Kind, Sources};
-use profile::{Contents, Profile};
+use profile::Contents;
 use resource::Flavor;
 
 /// The profiles that a flavor binds.
@@ -26,7 +26,7 @@ pub struct BoundProfiles(Vec<(Id, Contents)>);
 
 impl BoundProfiles {
     async fn of(flavor: &Flavor, cloud: &Cloud) -> Result<Self, Error> {
-        let profiles = cloud.cache::<Profile>().await?;
+        let profiles = profile::cache(cloud).await?;
         // This costs a call only for a profile that is newer than the listing.
         profiles.refresh(&cloud.service, &flavor.service_profiles, cloud.resync_started).await?;
         let index = profiles.index();

@@ -157,6 +157,12 @@ impl Resource for Profile {
     }
 }
 
+/// The listed profiles. The flavors show that some exist, should the listing be empty.
+pub async fn cache(cloud: &Cloud) -> Result<Arc<ResourceCache<Profile>>, Error> {
+    cloud.expect::<Profile>(|| Vec::from_iter(bound_profiles(&cloud.cache_as_it_is())));
+    cloud.cache().await
+}
+
 /// Binds a profile with these contents, and creates it first if there is none to share.
 pub async fn bind(
     flavor: &Flavor,
@@ -166,16 +172,22 @@ pub async fn bind(
 ) -> Result<Arc<Flavor>, Error> {
     // Held until it is bound, so that it is neither created twice nor deleted as unused.
     let _lock = cloud.lock_name::<Profile>(&contents.key()).await;
-    let cache = cloud.cache::<Profile>().await?;
-    let flavors = cloud.cache::<Flavor>().await?;
+    let (cache, flavors) = (cache(cloud).await?, cloud.cache::<Flavor>().await?);
+    let bound = bound_profiles(&flavors);
     // Binding someone else's would stop its owner changing it.
     let may_be_shared = |profile: &&Arc<Profile>| match profile.creator(instance) {
         Creator::Ours | Creator::OursUnfinished | Creator::Python => true,
-        Creator::OursOrCopy => bound_profiles(&flavors).contains(&profile.id),
+        Creator::OursOrCopy => bound.contains(&profile.id),
         Creator::Other => false,
     };
-    let shared =
-        cache.index().with_any_key(&[contents.key()]).into_iter().find(may_be_shared).cloned();
+    // Of twins, the one that is already in use is shared, so that the other can be deleted.
+    let rank = |it: &&Arc<Profile>| {
+        (!bound.contains(&it.id), it.creator(instance) == Creator::OursUnfinished)
+    };
+    let shared = (cache.index().with_any_key(&[contents.key()]).into_iter())
+        .filter(may_be_shared)
+        .min_by_key(rank)
+        .cloned();
     let mut profile = match shared {
         Some(profile) => profile,
         None => create(contents, instance, cloud).await?,
@@ -230,7 +242,7 @@ pub async fn delete_unused(
     released: &[Id],
     cloud: &Cloud,
 ) -> Result<(), Error> {
-    let (profiles, flavors) = (cloud.cache::<Profile>().await?, cloud.cache::<Flavor>().await?);
+    let (flavors, profiles) = (cloud.cache::<Flavor>().await?, cache(cloud).await?);
     let is_ours = |profile: &Profile| match profile.creator(instance) {
         Creator::Ours | Creator::OursUnfinished => true,
         Creator::OursOrCopy => released.contains(&profile.id),

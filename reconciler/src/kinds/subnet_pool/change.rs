@@ -1,5 +1,6 @@
 //! The calls that change a subnet pool.
 
+use openstack_sync_common::model::InstanceName;
 use serde_json::Value;
 
 use super::scope::NamedScope;
@@ -8,7 +9,7 @@ use super::scope::NamedScope;
 pub enum Change {
     /// The fields of a PUT.
     Put(Value),
-    MoveToNewScope(NamedScope),
+    MoveToNewScope(NamedScope, InstanceName),
     AddTags(Vec<String>),
     ReplaceTags(Vec<String>),
 }

@@ -15,7 +15,7 @@ use openstack_sync_common::base::json::Map;
 use openstack_sync_common::kinds::subnet_pool::{
     Addresses, PYTHON_TAG, SubnetPoolSpec, SubnetPoolStatus, default_lengths,
 };
-use openstack_sync_common::model::{self};
+use openstack_sync_common::model::{self, InstanceName};
 use openstack_sync_common::rules::text::MAX_TEXT_LENGTH;
 use openstack_sync_openstack::{Call, Error, Listed};
 use reqwest::Method;
@@ -131,7 +131,8 @@ impl Kind for SubnetPoolSpec {
                     old_scope,
                     format!("(a new scope, {})", scope.name),
                 );
-                plan.changes.push(Change::MoveToNewScope(scope.clone()));
+                let instance = context.marker.instance.clone();
+                plan.changes.push(Change::MoveToNewScope(scope.clone(), instance));
             }
         }
         if found.is_none() {
@@ -156,10 +157,9 @@ impl Kind for SubnetPoolSpec {
     ) -> Result<Arc<SubnetPool>, Error> {
         let (method, sent, mut tags) = match change {
             Change::Put(fields) => return cloud.update(&*pool, fields).await,
-            Change::MoveToNewScope(scope) => {
-                return cloud
-                    .update(&*pool, json!({"address_scope_id": scope.find_or_create(cloud).await?}))
-                    .await;
+            Change::MoveToNewScope(scope, instance) => {
+                let scope = scope.find_or_create(&instance, cloud).await?;
+                return cloud.update(&*pool, json!({"address_scope_id": scope})).await;
             }
             Change::AddTags(sent) => (Method::POST, sent, pool.tags.clone()),
             Change::ReplaceTags(sent) => (Method::PUT, sent, Tags::new()),
@@ -169,6 +169,14 @@ impl Kind for SubnetPoolSpec {
         tags.extend(sent);
         // This raises the revision, and the answer does not say to what.
         cloud.send(call, SubnetPool { tags, revision_number: None, ..(*pool).clone() }).await
+    }
+
+    async fn delete_unused(
+        instance: &InstanceName,
+        _: Option<&SubnetPool>,
+        cloud: &Cloud,
+    ) -> Result<(), Error> {
+        scope::delete_unfinished(instance, cloud).await
     }
 
     fn status(resolved: &Resolved) -> SubnetPoolStatus {

@@ -121,16 +121,18 @@ impl NautobotOptions {
             let reply = transport.exchange(Peer::Nautobot, request).await?;
             let at =
                 location.map(|name| format!(" at location {}", quote(name))).unwrap_or_default();
+            // Any other form is a load balancer's.
+            let is_own = || reply.json::<Value>().is_ok_and(|body| body["detail"].is_string());
             match reply.status.as_u16() {
                 200 => {}
-                401 | 403 => return Err(refused("Nautobot refused the token")),
+                401 | 403 if is_own() => return Err(refused("Nautobot refused the token")),
                 400 if reply.json::<Value>().is_ok_and(|body| body.get("location").is_some()) => {
                     let message = format!(
                         "Nautobot knows nothing{at}; correct spec.nautobot.require.location"
                     );
                     return Err(Problem::new(Reason::Invalid, message));
                 }
-                406 => {
+                406 if is_own() => {
                     let message = format!(
                         "Nautobot has no API {}; correct spec.nautobot.api_version",
                         source.api_version()

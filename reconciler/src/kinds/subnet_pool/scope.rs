@@ -1,13 +1,16 @@
-//! Address scopes: found or created, and never deleted.
+//! Address scopes: found or created, and never deleted once they have their name.
+//!
+//! A scope has no field for a marker. So it is created under a temporary name, which is a marker,
+//! and then renamed. What a late create makes keeps that name, and can safely be deleted.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::subnet_pool::{ScopeSpec, SubnetPoolSpec};
-use openstack_sync_common::model::Reason;
-use openstack_sync_openstack::{Collection, Error, Id, Listed};
-use serde::{Deserialize, Serialize};
+use openstack_sync_common::model::{Binding, InstanceName, Reason, shared_marker};
+use openstack_sync_openstack::{Collection, Error, ErrorKind, Id, Listed};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::resource::SubnetPool;
@@ -43,8 +46,8 @@ impl Resource for AddressScope {
     }
 }
 
-/// A scope by name, and the body that creates it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+/// A scope by name, and what it is to be created with.
+#[derive(Clone, Debug, PartialEq)]
 pub struct NamedScope {
     pub name: String,
     ip_version: u8,
@@ -52,7 +55,6 @@ pub struct NamedScope {
     project_id: String,
     /// Whether another project's shared scope is acceptable. It is, unless the spec names a
     /// project.
-    #[serde(skip)]
     takes_shared: bool,
 }
 
@@ -77,15 +79,71 @@ impl NamedScope {
     }
 
     /// Neutron allows two scopes of one name, so this looks again under a lock.
-    pub async fn find_or_create(&self, cloud: &Cloud) -> Result<Id, Error> {
-        let _lock = cloud.lock_name::<AddressScope>(&self.name).await;
-        let scopes = cloud.cache().await?;
+    pub async fn find_or_create(
+        &self,
+        instance: &InstanceName,
+        cloud: &Cloud,
+    ) -> Result<Id, Error> {
+        let Self { name, ip_version, shared, project_id, .. } = self;
+        let temporary = format!("{}{}", shared_marker(instance), Binding::new(name, None));
+        let _lock = cloud.lock_name::<AddressScope>(&temporary).await;
+        let scopes = cache(cloud).await?;
         scopes.list_since(&cloud.service, Instant::now()).await?;
-        match self.find_in(&scopes).first() {
-            Some(scope) => Ok(scope.id.clone()),
-            None => Ok(cloud.create::<AddressScope>(json!(self)).await?.id.clone()),
+        if let Some(scope) = self.find_in(&scopes).first() {
+            return Ok(scope.id.clone());
+        }
+
+        let keys = std::slice::from_ref(&temporary);
+        let mut earlier: Vec<_> = scopes.index().with_any_key(keys).into_iter().cloned().collect();
+        earlier.retain(|it| it.ip_version == *ip_version && it.project_id == *project_id);
+        let body = json!({"name": temporary, "ip_version": ip_version, "shared": shared, "project_id": project_id});
+        let scope = match earlier.iter().position(|it| it.shared == *shared) {
+            Some(place) => earlier.swap_remove(place),
+            None => cloud.create::<AddressScope>(body).await?,
+        };
+        // A rename of one of these may still be on its way.
+        for other in earlier {
+            cloud.delete(&*other).await?;
+        }
+        Ok(cloud.update(&*scope, json!({"name": name})).await?.id.clone())
+    }
+}
+
+/// The listed scopes. The pools show that some exist, should the listing be empty.
+async fn cache(cloud: &Cloud) -> Result<Arc<ResourceCache<AddressScope>>, Error> {
+    let pools = cloud.cache_as_it_is::<SubnetPool>();
+    let used = || pools.index().all().filter_map(|it| it.address_scope_id.clone()).collect();
+    cloud.expect::<AddressScope>(used);
+    cloud.cache().await
+}
+
+/// Deletes the scopes that still have a temporary name of this instance. Unless a late create is
+/// expected, it lists nothing for that, since most pools have no scope.
+pub async fn delete_unfinished(instance: &InstanceName, cloud: &Cloud) -> Result<(), Error> {
+    let scopes = match cloud.expects_late_creates {
+        true => cache(cloud).await?,
+        false => cloud.cache_as_it_is(),
+    };
+    let marker = shared_marker(instance);
+    let is_unfinished = |it: &&Arc<AddressScope>| {
+        let rest = it.name.strip_prefix(&marker);
+        rest.is_some_and(|rest| Binding::read(rest).is_some_and(|it| it.to_string() == rest))
+    };
+    let unfinished: Vec<_> = scopes.index().all().filter(is_unfinished).cloned().collect();
+    for scope in unfinished {
+        let _lock = cloud.lock_name::<AddressScope>(&scope.name).await;
+        let cloud = cloud.reserve::<AddressScope>().await;
+        scopes.refresh(&cloud.service, std::slice::from_ref(&scope.id), Instant::now()).await?;
+        if scopes.index().get(&scope.id).filter(is_unfinished).is_none() {
+            continue;
+        }
+        match cloud.delete(&*scope).await {
+            Ok(()) => tracing::info!(id = %scope.id, "deleted an address scope from a late create"),
+            Err(Error { kind: ErrorKind::InUse, .. }) => {}
+            Err(error) => return Err(error),
         }
     }
+    Ok(())
 }
 
 /// A scope that seems to be missing is looked for as of `since`.
@@ -104,7 +162,7 @@ pub async fn find(
             format!("spec.address_scope: there is no IPv{ip_version} scope {what}; {remedy}");
         Problem::new(Reason::Invalid, message)
     };
-    let scopes = cloud.cache::<AddressScope>().await?;
+    let scopes = cache(cloud).await?;
     if let Some(id) = id.as_ref().and_then(|id| Id::parse(&id.to_lowercase())) {
         scopes.refresh(&cloud.service, std::slice::from_ref(&id), since).await?;
         let exists = scopes.index().get(&id).is_some_and(|scope| scope.ip_version == ip_version);

@@ -32,7 +32,7 @@ fn apply(mut stored: Value, change: Change) -> Value {
             stored["tags"].as_array_mut().unwrap().extend(tags.into_iter().map(Value::from))
         }
         Change::ReplaceTags(tags) => stored["tags"] = tags.into(),
-        Change::MoveToNewScope(_) => unreachable!(),
+        Change::MoveToNewScope(..) => unreachable!(),
     }
     stored
 }

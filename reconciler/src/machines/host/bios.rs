@@ -7,8 +7,8 @@ use std::time::Duration;
 use openstack_sync_common::base::shorten;
 use openstack_sync_common::kinds::firmware::{SettingsSpec, VALID};
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::model::{ConditionStatus, Object, Reason};
-use openstack_sync_openstack::{Error, Listed, Microversion};
+use openstack_sync_common::model::{ConditionStatus, Object, PendingWrite, Reason};
+use openstack_sync_openstack::{Error, ErrorKind, Listed, Microversion};
 use serde_json::json;
 
 use super::metrics::ApplyCounter;
@@ -54,6 +54,11 @@ impl Task for BiosTask<'_> {
     async fn reread(&mut self, node: &Node, cloud: &Cloud) -> Result<(), Error> {
         let (key, reading) =
             (self.settings.key(), BiosReading::read(node.id(), &cloud.service).await?);
+        // Otherwise nothing would seem to differ, and a change under way would count as done.
+        if reading.current.is_empty() {
+            let message = "Ironic listed no BIOS settings for the node; this is tried again";
+            return Err(ErrorKind::Unavailable.error(message));
+        }
         self.diff = BiosDiff::new(self.host, &self.settings, &reading);
         if self.shared.save_reading(&key, node.id(), &Arc::new(reading)) {
             self.shared.settings.wake(&key);
@@ -93,10 +98,23 @@ impl<'a> BiosPass<'a> {
         let object = &*pass.object;
         let policy = self.spec.firmware_policy.unwrap_or_default();
         let consent = Consent { policy, is_paused: object.annotations.is_paused() };
-        let job = Job { object, consent, stored: stored.as_ref(), task: &mut task, node, slot };
+        let may_still_arrive = pass.writes.still_expected() == Some(PendingWrite::StateChange);
+        pass.writes.depend_on(&self.shared.settings, &task.settings);
+        let job = Job {
+            object,
+            consent,
+            stored: stored.as_ref(),
+            may_still_arrive,
+            task: &mut task,
+            node,
+            slot,
+        };
         let action = self.shared.sender.advance(job, self.cloud).await;
         self.describe_node(pass, node);
         let action = action?;
+        if action != Action::Wait {
+            pass.writes.forget_state_change();
+        }
         let warnings: Vec<_> = task.diff.findings.warnings().map(ToString::to_string).collect();
         if stored.is_none() {
             warn_of_overrides(pass, &warnings);
@@ -127,7 +145,10 @@ impl<'a> BiosPass<'a> {
                 Retry::After(Duration::ZERO)
             }
         };
-        let message = format!("the node is {}", node.provision_state);
+        let mut message = format!("the node is {}", node.provision_state);
+        if pass.writes.still_expected() == Some(PendingWrite::StateChange) && !node.is_moving() {
+            message += "; the last request got no answer, and Ironic may still carry it out";
+        }
         Ok(Progress::Waiting(Wait::new(Reason::FirmwareApplying, message, retry)))
     }
 

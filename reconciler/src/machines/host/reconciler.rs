@@ -52,13 +52,17 @@ impl HostReconciler {
         let cloud = &hosts.connect(pass).await?;
 
         let _name_lock = cloud.lock_name::<Node>(&spec.identity()).await;
-        let since = state.drift.read_since(pass.changed_at);
+        let since = state.drift.read_since(pass.read_since());
         let (plan, id_lock) =
             fields::observe(spec, &hosts.lookup(pass, cloud), cloud, since).await?;
         // No host may take a node that its predecessor could not release yet.
         if let Ownership::TakeOver(marker) = &plan.ownership
             && let Some(predecessor) = hosts.object(&marker.holder)
-            && let Some(wait) = release::wait_for_running_step(&predecessor, &plan.node)
+            && let Some(wait) = release::wait_for_running_step(
+                &predecessor,
+                predecessor.status.unanswered,
+                &plan.node,
+            )
         {
             return Ok(Progress::Waiting(wait));
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::model::{Object, Reason, Spec};
+use openstack_sync_common::model::{Object, PendingWrite, Reason, Spec};
 
 use crate::machines::node::Node;
 use crate::machines::operation::{OPERATION_KEY, Operation};
@@ -35,6 +35,7 @@ pub async fn run(
         Err(Abort::Problem(problem)) if may_skip_unmark(&problem, pass.failures) => {
             kept(format!("its marker could not be removed: {}", problem.message))
         }
+        Ok(Progress::Done(result)) => Ok(pass.finish_deletion(result)),
         result => result,
     }
 }
@@ -66,19 +67,28 @@ async fn release_own_node(
         return Ok(Progress::Waiting(wait));
     }
     let locked = lock_and_reread(&*node, cloud).await?;
-    match wait_for_running_step(&pass.object, &locked.resource) {
+    match wait_for_running_step(&pass.object, pass.writes.still_expected(), &locked.resource) {
         Some(wait) => Ok(Progress::Waiting(wait)),
         None => unmark(hosts, pass, &locked, why).await.map(Progress::Done),
     }
 }
 
-/// A host keeps its node, and so its slot, for as long as Ironic runs a step that it asked for.
-pub fn wait_for_running_step(host: &Object<HostSpec>, node: &Node) -> Option<Wait> {
-    let is_applying = stored_operation(host).is_some_and(|it| it.is_under_way());
-    (is_applying && node.is_moving()).then(|| {
-        let message = format!("the node is {}; it is let go once that ends", node.provision_state);
-        Wait::new(Reason::FirmwareApplying, message, Retry::After(POLL))
-    })
+/// A host keeps its node, and so its slot, for as long as Ironic runs a step that it asked for, or
+/// may still begin one.
+pub fn wait_for_running_step(
+    host: &Object<HostSpec>,
+    unanswered: Option<PendingWrite>,
+    node: &Node,
+) -> Option<Wait> {
+    stored_operation(host).filter(Operation::is_under_way)?;
+    let message = if node.is_moving() {
+        format!("the node is {}; it is let go once that ends", node.provision_state)
+    } else if unanswered == Some(PendingWrite::StateChange) {
+        "the last request got no answer; the node is let go once it can no longer arrive".into()
+    } else {
+        return None;
+    };
+    Some(Wait::new(Reason::FirmwareApplying, message, Retry::After(POLL)))
 }
 
 /// Releases the nodes that an earlier host of this name marked.

@@ -28,6 +28,8 @@ pub struct Inputs<'a> {
     pub slot: Result<(), Obstacle>,
     /// Ironic's reason, if it has just refused the request of the stored phase.
     pub refusal: Option<&'a str>,
+    /// Whether that request was sent without an answer, and may still reach Ironic.
+    pub may_still_arrive: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -107,6 +109,8 @@ impl Running<'_> {
         match self.operation.phase {
             Phase::Failed => self.failed(),
             _ if node.is_moving() => Action::Wait,
+            // It is neither sent again nor forgotten.
+            _ if !self.has_moved && self.inputs.may_still_arrive => Action::Wait,
             _ if self.has_moved && node.has_failed() => {
                 let why = node.last_error.as_deref().unwrap_or("Ironic gave no reason");
                 self.fail_until_recovered(format!(

@@ -2,7 +2,7 @@
 //! is carried out twice, and none is sent without consent.
 //!
 //! The state machine keeps nothing in memory, so a restart is an action that is decided and then
-//! not carried out, or carried out with its answer lost.
+//! not carried out, or carried out with its answer lost. A request may also arrive passes later.
 
 use std::collections::HashSet;
 
@@ -36,7 +36,9 @@ struct World {
     phases: u32,
     /// The stored phases whose request Ironic has accepted.
     accepted: HashSet<u32>,
-    /// Whether Ironic has applied the wanted value since a person last gave a reason to try again.
+    /// A request that got no answer and has yet to arrive, with its phase and its value.
+    on_its_way: Option<(Verb, u32, u8)>,
+    /// Whether the wanted value was sent since a person last gave a reason to try again.
     has_tried: bool,
     carried_out: HashSet<Verb>,
     trace: Vec<String>,
@@ -59,6 +61,7 @@ impl World {
             in_extra: None,
             phases: 0,
             accepted: HashSet::new(),
+            on_its_way: None,
             has_tried: false,
             carried_out: HashSet::new(),
             trace: vec![format!("seed {seed}: the node is {state}")],
@@ -80,6 +83,7 @@ impl World {
             goal: Goal { digest: &digest, is_pending: self.bios != self.wanted },
             slot: Ok(()),
             refusal,
+            may_still_arrive: self.on_its_way.is_some(),
         })
     }
 
@@ -108,7 +112,20 @@ impl World {
                 self.check(is_idle, "Ironic refuses to patch a busy node");
                 self.in_extra = operation;
             }
-            Action::Send(verb) => self.accept(verb),
+            Action::Send(verb) => {
+                self.check(
+                    self.on_its_way.is_none(),
+                    "a request was sent beside an unanswered one",
+                );
+                if matches!(verb, Verb::Clean | Verb::Service) {
+                    self.check(!self.has_tried, "the same value was applied twice");
+                    self.has_tried = true;
+                }
+                self.on_its_way = Some((verb, self.in_status.as_ref().unwrap().1, self.wanted));
+                if !has_faults || self.rng.bool() {
+                    self.arrive();
+                }
+            }
             Action::Wait => {}
             Action::Done | Action::Blocked(_) | Action::Failed(_) => return true,
         }
@@ -133,8 +150,9 @@ impl World {
         self.check(is_stored && stored == self.in_extra, "not stored for this node");
     }
 
-    fn accept(&mut self, verb: Verb) {
-        let is_first = self.accepted.insert(self.in_status.as_ref().unwrap().1);
+    fn arrive(&mut self) {
+        let Some((verb, phase, value)) = self.on_its_way.take() else { return };
+        let is_first = self.accepted.insert(phase);
         self.check(is_first, "the request of one phase was carried out twice");
         self.carried_out.insert(verb);
         match verb {
@@ -146,8 +164,7 @@ impl World {
             Verb::Service => self.move_to("servicing", Some("active")),
         }
         if matches!(verb, Verb::Clean | Verb::Service) {
-            self.check(!self.has_tried, "the same value was applied twice");
-            (self.has_tried, self.applying) = (true, Some(self.wanted));
+            self.applying = Some(value);
         }
     }
 
@@ -176,6 +193,11 @@ impl World {
 
     fn interfere(&mut self) {
         let (on, choice) = (self.rng.u8(..3) == 0, self.rng.u8(..14));
+        // A late request to a node that a person has moved is Ironic's to refuse, and one whose
+        // record is lost with the status is not known to anyone.
+        if matches!(choice, 6 | 8 | 12..) {
+            self.arrive();
+        }
         let what = match choice {
             0 | 1 => format!("maintenance {on}"),
             2 => format!("locked {on}"),
@@ -229,6 +251,7 @@ fn no_request_is_carried_out_twice_and_none_is_sent_without_consent() {
             match world.rng.u8(..10) {
                 0 => world.interfere(),
                 1 | 2 => world.finish(),
+                3 => world.arrive(),
                 _ => drop(world.reconcile(true)),
             }
         }
@@ -236,6 +259,7 @@ fn no_request_is_carried_out_twice_and_none_is_sent_without_consent() {
         // Left in peace, it comes to rest, and does not keep its slot.
         (world.node.reservation, world.node.instance_uuid) = (None, None);
         (world.node.protected, world.consent.is_paused) = (false, false);
+        world.arrive();
         let comes_to_rest = (0..50).any(|_| {
             world.finish();
             world.reconcile(false)

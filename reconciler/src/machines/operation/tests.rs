@@ -35,6 +35,7 @@ fn inputs(node: &Node) -> Inputs<'_> {
         goal: Goal { digest: "g", is_pending: true },
         slot: Ok(()),
         refusal: None,
+        may_still_arrive: false,
     }
 }
 
@@ -227,4 +228,18 @@ fn status_and_extra_are_written_in_order_and_the_one_further_on_wins() {
         };
         assert_eq!(action, expected, "{in_status:?} {in_extra:?}");
     }
+}
+
+#[test]
+fn request_without_an_answer_is_neither_repeated_nor_forgotten_until_the_node_moves() {
+    let stored = operation(Phase::Managing);
+    let next_for = |node: &Node, policy| {
+        let (copy, consent) = (stored.for_extra(), Consent { policy, is_paused: false });
+        let (in_status, in_extra) = (Some(&stored), Some(&copy));
+        next(&Inputs { in_status, in_extra, consent, may_still_arrive: true, ..inputs(node) })
+    };
+    for policy in [Always, Report] {
+        assert_eq!(next_for(&node("available", json!({})), policy), Action::Wait);
+    }
+    assert!(matches!(next_for(&moved("manageable"), Always), Action::Store(Some(_))));
 }

@@ -99,7 +99,8 @@ impl<K: ResourceSpec> Lookup<'_, K> {
             && self.deletion_policy() != orphan
     }
 
-    fn wanted_by_name(&self, resource: &K::Resource) -> Option<Holder> {
+    /// The live object that gives the resource's name, if any.
+    pub fn wanted_by_name(&self, resource: &K::Resource) -> Option<Holder> {
         self.claims.lock().wanted_by_name(resource, &self.service.cloud).cloned()
     }
 }

@@ -2,6 +2,7 @@
 
 mod lookup;
 mod matching;
+mod twins;
 
 #[cfg(test)]
 mod tests;

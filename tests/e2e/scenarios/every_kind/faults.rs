@@ -3,17 +3,13 @@
 use std::time::Duration;
 
 use openstack_sync_tests::Service::{Keystone, Kubernetes};
-use openstack_sync_tests::cloud::create_admin;
-use openstack_sync_tests::lab::PASSWORD;
+use openstack_sync_tests::cloud::Admin;
 use openstack_sync_tests::process::Signal;
 use openstack_sync_tests::scenario::{NO_WRITES, count};
 use openstack_sync_tests::*;
 
 pub fn lost_reply_to_a_create_makes_one_resource(objects: Objects) {
-    let name = text(&objects.spec(1)[objects.kind.info().name_field], "").to_owned();
-    let is_create = move |call: &proxy::Call| {
-        call.method == "POST" && call.body.to_string().contains(&format!("{name}\""))
-    };
+    let is_create = objects.is_create_of(1);
     objects.proxy().fault(Fault::LoseReply, is_create.clone());
     let reconciler = objects.reconciler(&["--resync=1h"]);
     let id = objects.sync("a", &objects.spec(1));
@@ -23,9 +19,8 @@ pub fn lost_reply_to_a_create_makes_one_resource(objects: Objects) {
 }
 
 pub fn rotated_password_revoked_token_and_expired_watch_are_survived(objects: Objects) {
-    let (world, cloud) = (objects.world, objects.kind.cloud());
-    let (user, entry) = create_admin(world, cloud);
-    world.set_clouds(json!({cloud: entry}));
+    let (world, mut user) = (objects.world, Admin::create(objects.world));
+    world.set_clouds(user.clouds());
     let reconciler = objects.reconciler(&["--prune-orphans"]);
     let id = objects.sync("a", &objects.spec(1));
 
@@ -37,11 +32,9 @@ pub fn rotated_password_revoked_token_and_expired_watch_are_survived(objects: Ob
     objects.ready("a");
     reconciler.expect_metric("reconcile_total", &["error"], 0);
 
-    Keystone.call("PATCH", &format!("users/{user}"), json!({"user": {"password": "rotated"}})).ok();
+    user.rotate_password();
     objects.wait_for_reason("a", "CredentialsError");
-    world.set_clouds(
-        json!({cloud: entry.to_string().replace(PASSWORD, "rotated").parse::<Value>().unwrap()}),
-    );
+    world.set_clouds(user.clouds());
     objects.ready("a");
 
     world.kubernetes.expire_watches();
@@ -90,8 +83,7 @@ pub fn calls_are_bounded_and_retry_after_is_honoured(objects: Objects) {
 
     objects.proxy().take_writes();
     let mut is_first = true;
-    let busy = Fault::Answer(429, vec![("Retry-After", "3".into())], String::new());
-    objects.proxy().fault(busy, move |_| std::mem::take(&mut is_first));
+    objects.proxy().fault(Fault::retry_after(3), move |_| std::mem::take(&mut is_first));
     objects.edit("o1", objects.variant(1, 1));
     objects.ready("o1");
     let calls = objects.proxy().calls();

@@ -3,6 +3,7 @@
 mod faults;
 mod identity;
 mod lifecycle;
+mod outages;
 mod ownership;
 mod prune;
 
@@ -93,6 +94,13 @@ scenarios! {
         faults::standby_takes_over_and_the_old_leader_starts_no_write,
         faults::sigterm_finishes_the_pass_and_frees_the_lease,
         faults::dry_run_says_what_it_would_do_and_writes_nothing,
+        outages::create_that_lands_late_leaves_one_resource,
+        outages::deleted_object_waits_for_its_unanswered_create,
+        outages::undone_edit_that_lands_late_is_undone_again,
+        outages::write_that_had_to_wait_is_not_sent_once_it_is_withdrawn,
+        outages::resource_is_not_deleted_on_the_word_of_a_stalled_watch,
+        outages::load_balancers_page_proves_nothing_whatever_its_status,
+        outages::empty_listing_causes_no_write,
     ],
     // These change a CRD or watch every namespace, which would disturb any other test.
     alone: [

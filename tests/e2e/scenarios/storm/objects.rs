@@ -1,19 +1,11 @@
-//! A randomised fault test. Objects are edited, lists are shifted and markers are copied, while
-//! replies are lost, late or garbled and the reconciler is killed. Afterwards the cloud must equal
-//! the objects.
+//! What the storm does to the objects of one kind, and what it then expects to find.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fastrand::Rng;
-use openstack_sync_tests::programs::assert_no_secret_shows;
 use openstack_sync_tests::*;
 
-/// Without `--prune-orphans`, so that a resource that leaks stays to be found. The storm confirms
-/// each deletion that the limit holds.
-const FLAGS: &[&str] = &["--prune-delay=2s", "--prune-limit=1"];
-/// The share of calls that meet a fault.
-const FAULT_RATE: f32 = 0.15;
 const MAX_OBJECTS: usize = 8;
 
 /// An object that should exist.
@@ -26,20 +18,35 @@ struct Wanted {
     id: Option<String>,
 }
 
+impl Wanted {
+    fn spec(&self, objects: Objects) -> Value {
+        let shared = objects.kind.with_shared_resource(objects.world, self.n);
+        merged(objects.variant(self.n, self.variant), shared)
+    }
+}
+
+/// What exists and should not.
+pub struct Surplus {
+    /// Second resources of one name, and shared resources that exist twice.
+    pub twins: Vec<String>,
+    /// Resources that no object has, and shared ones that nothing uses.
+    pub leftovers: Vec<String>,
+}
+
 /// What the storm has done to one kind, and so expects to find.
-struct KindState<'a> {
-    objects: Objects<'a>,
+pub struct KindState<'a> {
+    pub objects: Objects<'a>,
     wanted: Vec<Wanted>,
     /// Resources that belong to no object, and must not change.
     unrelated: Vec<Value>,
     /// The resources whose held deletions have been confirmed.
-    confirmed: BTreeSet<String>,
+    pub confirmed: BTreeSet<String>,
     last_number: u32,
-    ids_checked: usize,
+    pub ids_checked: usize,
 }
 
 impl<'a> KindState<'a> {
-    fn new(objects: Objects<'a>) -> Self {
+    pub fn new(objects: Objects<'a>) -> Self {
         let foreign = format!("[openstack-sync/v1 elsewhere {}/o3 created]", objects.world.name);
         let ids = [objects.by_hand(1, ""), objects.by_hand(2, &foreign)];
         let unrelated = ids.iter().map(|id| objects.resource(id).unwrap()).collect();
@@ -58,14 +65,15 @@ impl<'a> KindState<'a> {
         self.last_number
     }
 
-    fn operate(&mut self, random: &mut Rng) {
+    pub fn operate(&mut self, random: &mut Rng) {
         let objects = self.objects;
         if self.wanted.is_empty()
             || random.usize(..MAX_OBJECTS) >= self.wanted.len() && random.bool()
         {
             let n = self.number();
-            objects.create(&format!("o{n}"), &objects.spec(n));
-            return self.wanted.push(Wanted { name: format!("o{n}"), n, variant: 0, id: None });
+            let it = Wanted { name: format!("o{n}"), n, variant: 0, id: None };
+            objects.create(&it.name, &it.spec(objects));
+            return self.wanted.push(it);
         }
         if self.wanted.len() > 1 && random.u8(..5) == 0 {
             return self.shift(random);
@@ -81,20 +89,20 @@ impl<'a> KindState<'a> {
             }
             1 => {
                 it.n = self.number();
-                objects.edit(&it.name, objects.variant(it.n, it.variant));
+                objects.edit(&it.name, it.spec(objects));
             }
             order @ (2 | 3) => {
                 let old = std::mem::replace(&mut it.name, format!("o{}", self.number()));
                 for step in [order, 5 - order] {
                     match step {
-                        2 => objects.create(&it.name, &objects.variant(it.n, it.variant)),
+                        2 => objects.create(&it.name, &it.spec(objects)),
                         _ => objects.delete(&old),
                     }
                 }
             }
             _ => {
                 it.variant = random.u32(..4);
-                objects.edit(&it.name, objects.variant(it.n, it.variant));
+                objects.edit(&it.name, it.spec(objects));
                 return self.wanted.push(it);
             }
         }
@@ -121,7 +129,7 @@ impl<'a> KindState<'a> {
         }
         let count = entries.len();
         for (place, it) in entries.into_iter().enumerate() {
-            let spec = objects.variant(it.n, it.variant);
+            let spec = it.spec(objects);
             let name = names.get(place).cloned().unwrap_or_else(|| format!("o{}", self.number()));
             if place < names.len() {
                 objects.edit(&name, spec)
@@ -134,7 +142,7 @@ impl<'a> KindState<'a> {
     }
 
     /// Confirms the deletions that are held. Gives the names of all objects.
-    fn confirm_holds(&mut self) -> BTreeSet<String> {
+    pub fn confirm_holds(&mut self) -> BTreeSet<String> {
         let all = self.objects.all();
         let name = |object: &Value| text(object, "/metadata/name").to_owned();
         for held in all.iter().filter(|it| it["status"]["conditions"][0]["reason"] == "PruneHeld") {
@@ -192,7 +200,8 @@ impl<'a> KindState<'a> {
         is_synced
     }
 
-    fn check_final_state(&mut self) {
+    /// Waits until every object is as it should be, and gives what else the cloud has.
+    pub fn check_final_state(&mut self) -> Surplus {
         let objects = self.objects;
         let names: BTreeSet<_> = self.wanted.iter().map(|it| it.name.clone()).collect();
         let is_done = |object: &Value| {
@@ -201,6 +210,7 @@ impl<'a> KindState<'a> {
                 && status["syncStatus"] == "Synced"
                 && status["origin"].is_string()
                 && status["leftBehind"].is_null()
+                && status["unanswered"].is_null()
         };
         let look = || (self.confirm_holds(), objects.all().into_iter().find(|it| !is_done(it)));
         until("every deletion to end", look, |(stored, busy)| *stored == names && busy.is_none());
@@ -211,85 +221,26 @@ impl<'a> KindState<'a> {
             let id = objects.ready(&it.name);
             self.check_id(&mut it);
             let resource = objects.resource(&id).unwrap();
-            assert!(
-                objects.kind.matches(&objects.variant(it.n, it.variant), &resource),
-                "{resource}"
-            );
+            assert!(objects.kind.matches(&it.spec(objects), &resource), "{resource}");
             assert_contains(&objects.marker(&id), &objects.marker_for(&it.name, "created"));
             assert!(ids.insert(id), "{} shares a resource", it.name);
         }
-        assert_eq!(objects.resources().iter().map(Objects::id_of).collect::<BTreeSet<_>>(), ids);
-        until(
-            "unused shared resources to be deleted",
-            || objects.kind.leftovers(objects.world),
-            Vec::is_empty,
-        );
         for resource_before in &self.unrelated {
             assert_eq!(
                 objects.resource(&Objects::id_of(resource_before)).as_ref(),
                 Some(resource_before)
             );
         }
-    }
-}
 
-fn random_faults(mut random: Rng) -> impl FnMut(&proxy::Call) -> Fault {
-    move |_| match random.u8(..5) {
-        _ if random.f32() >= FAULT_RATE => Fault::None,
-        0 => Fault::LoseReply,
-        1 => Fault::status(503),
-        2 => Fault::edit(|reply| {
-            (reply.status, reply.body) = (502.try_into().unwrap(), "Bad Gateway".into())
-        }),
-        3 => Fault::Delay(Duration::from_millis(random.u64(..1500))),
-        _ => Fault::edit(|reply| {
-            let whole = reply.body.to_string();
-            reply.body = whole[..whole.floor_char_boundary(whole.len() / 2)].into();
-        }),
-    }
-}
-
-#[test]
-fn storm_loses_nothing_and_duplicates_nothing() {
-    let setting =
-        |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (operations, kills) = (setting("STORM_OPERATIONS", 120), setting("STORM_KILLS", 5));
-    let seed = setting("STORM_SEED", 1);
-    let (world, mut random, started) = (World::new(), Rng::with_seed(seed), Instant::now());
-    let mut states: Vec<_> =
-        fixtures::RESOURCES.iter().map(|kind| KindState::new(world.of(*kind))).collect();
-    let proxies = [&world.keystone, &world.ironic, &world.neutron];
-    proxies.iter().for_each(|proxy| proxy.rule(random_faults(random.fork())));
-    let calls = || proxies.iter().map(|proxy| proxy.count(|_| true)).sum::<usize>();
-
-    let mut kill_at = BTreeSet::new();
-    while kill_at.len() < kills.min(operations) as usize {
-        kill_at.insert(random.u64(..operations));
-    }
-    let mut reconciler = world.reconciler(FLAGS);
-    for operation in 0..operations {
-        let state = random.usize(..states.len());
-        states[state].confirm_holds();
-        states[state].operate(&mut random);
-        // The reconciler gets a few calls further, so that the next edit or kill comes in mid-pass.
-        let goal = calls() + random.usize(..7);
-        eventually("more calls", || calls() >= goal);
-        if kill_at.contains(&operation) {
-            drop(reconciler);
-            reconciler = world.reconciler(FLAGS);
+        // Unused shared resources go at the next resync, which needs an object for its credential.
+        if !names.is_empty() {
+            objects.wait_for_resyncs();
         }
+        let (kind, world, all) = (objects.kind, objects.world, objects.resources());
+        let mut twins = fixtures::repeated(all.iter().map(|it| text(it, "/name").to_owned()));
+        twins.extend(kind.shared_twins(world));
+        let extra = all.iter().filter(|it| !ids.contains(&Objects::id_of(it)));
+        let leftovers = extra.map(Value::to_string).chain(kind.leftovers(world)).collect();
+        Surplus { twins, leftovers }
     }
-
-    proxies.iter().for_each(|proxy| proxy.clear_faults());
-    states.iter_mut().for_each(KindState::check_final_state);
-    let (calls, took) = (calls(), started.elapsed().as_secs());
-    let ids_checked: usize = states.iter().map(|state| state.ids_checked).sum();
-    assert!(ids_checked > 0 && states.iter().any(|state| !state.confirmed.is_empty()));
-    println!(
-        "seed {seed}: {operations} operations, {kills} kills, {calls} calls, {ids_checked} UUID checks, {took} s"
-    );
-    for state in states.iter().filter(|state| !state.objects.all().is_empty()) {
-        state.objects.expect_no_writes();
-    }
-    assert_no_secret_shows(&world, &reconciler);
 }

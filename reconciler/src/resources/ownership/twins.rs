@@ -1,0 +1,107 @@
+//! Recognising a twin: a second resource that a create made after we had given up on it.
+//!
+//! Neutron assigns the id, so a create binds the marker to the name, and the next call binds it to
+//! the id. A twin never gets that call. A person's copy has the marker of the finished resource,
+//! and so counts as unmarked.
+
+use std::sync::Arc;
+
+use openstack_sync_common::model::{Marker, Origin};
+use openstack_sync_openstack::Listed;
+
+use super::lookup::Lookup;
+use crate::resources::index::Index;
+use crate::resources::resource::{Resource, ResourceSpec};
+
+impl<K: ResourceSpec> Lookup<'_, K> {
+    /// The twins that this object's creates have made. `had_unanswered_create` is what its status
+    /// says.
+    pub fn twins<'i>(
+        &self,
+        index: &'i Index<K::Resource>,
+        had_unanswered_create: bool,
+    ) -> Vec<&'i Arc<K::Resource>> {
+        let mut twins = index.marked_for(&self.holder);
+        twins.retain(|it| !self.has_held(it) && self.is_unfinished(it));
+        twins.retain(|it| {
+            let is_expected =
+                had_unanswered_create && self.record.acquiring.contains(&it.keys()[0]);
+            let has_binding = self.our_marker(it).is_some_and(|marker| marker.binding.is_some());
+            let is_original = |other: &&Arc<K::Resource>| match is_expected {
+                true => self.has_held(other) || is_finished(&***other) || other.id() < it.id(),
+                // It came even later. Then only the markers can prove that it is no copy.
+                false => has_binding && self.is_recorded(other) && is_finished(&***other),
+            };
+            self.namesakes(it, index).iter().any(is_original)
+        });
+        twins
+    }
+
+    /// Whether a resource still has the marker that this object's create gave it.
+    pub fn is_unfinished(&self, resource: &K::Resource) -> bool {
+        !is_finished(resource)
+            && (self.our_marker(resource))
+                .is_some_and(|it| it.holder == self.holder && it.origin == Origin::Created)
+    }
+
+    /// This instance's other resources that the same create could have made.
+    fn namesakes<'i>(
+        &self,
+        resource: &K::Resource,
+        index: &'i Index<K::Resource>,
+    ) -> Vec<&'i Arc<K::Resource>> {
+        let mut others = index.with_any_key(&resource.keys());
+        others.retain(|other| {
+            other.id() != resource.id()
+                && other.keys() == resource.keys()
+                && other.project() == resource.project()
+                && other.id_range() == resource.id_range()
+                && (self.our_marker(other))
+                    .is_some_and(|it| it.holder == self.holder || is_finished(&***other))
+        });
+        others
+    }
+
+    fn has_held(&self, resource: &K::Resource) -> bool {
+        self.record.refers_to(resource.id().as_str(), &[])
+    }
+
+    fn our_marker(&self, resource: &K::Resource) -> Option<Marker> {
+        resource.mark().marker().filter(|it| it.instance == *self.instance).cloned()
+    }
+}
+
+fn is_finished(resource: &impl Resource) -> bool {
+    resource.mark().marker().is_some_and(|it| it.is_bound_to(resource.id().as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::resources::testing::{Objects, index, object};
+
+    #[test]
+    fn only_what_our_own_create_can_have_made_is_a_twin() {
+        for (me, stored, was_unanswered, twins) in [
+            ("a synced", &["a by=me", "a id=2 by=me unfinished"][..], true, 1),
+            ("a synced", &["a by=me", "a id=2 by=me unfinished"], false, 1),
+            ("a synced", &["a by=me unbound", "a id=2 by=me unbound"], true, 1),
+            ("a new", &["a by=me unfinished", "a id=2 by=me unfinished"], true, 1),
+            ("b new", &["a by=next", "a id=2 by=me unfinished"], true, 1),
+            // The only one of its name, which the object may want.
+            ("a new", &["a by=me unfinished"], true, 0),
+            ("a new", &["a", "a id=2 by=me unfinished"], true, 0),
+            // Each of these may be a person's copy.
+            ("a synced", &["a by=me", "a id=2 by=me copy"], true, 0),
+            ("a synced", &["a by=me", "a id=2 by=me unbound"], false, 0),
+            ("a synced", &["a by=me unfinished", "a id=2 by=me unfinished"], false, 0),
+            ("a synced", &["a by=me", "a id=2 by=me unfinished project=p"], true, 0),
+            ("a synced", &["a by=me", "a id=2 by=me unfinished instance=other"], true, 0),
+        ] {
+            let mut own = object("me", me);
+            own.status.record.acquiring = vec!["a".into()];
+            let (all, index) = (Objects::new([own]), index(stored));
+            let own = all.get("me");
+            assert_eq!(all.lookup(&own).twins(&index, was_unanswered).len(), twins, "{stored:?}");
+        }
+    }
+}
