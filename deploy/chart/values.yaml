@@ -33,6 +33,8 @@ reconciler:
   # One replica is the leader, and the others stand by.
   replicas: 2
   resync: 5m
+  # How long OpenStack may take to carry out a request that got no answer.
+  lateWriteWindow: 1m
   pruneDelay: 10s
   # How many recent deletions are allowed before further ones wait for confirmation, or "off".
   pruneLimit: 10

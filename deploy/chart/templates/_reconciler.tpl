@@ -2,6 +2,7 @@
 - --instance={{ required "instance is required; name this installation with --set instance=SITE" .Values.instance }}
 {{- with .Values.reconciler }}
 - --resync={{ .resync }}
+- --late-write-window={{ .lateWriteWindow }}
 - --prune-delay={{ .pruneDelay }}
 - --prune-limit={{ has (toString .pruneLimit) (list "off" "false") | ternary "off" (int .pruneLimit) }}
 - --max-firmware-applies={{ int .maxFirmwareApplies }}
