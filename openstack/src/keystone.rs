@@ -95,7 +95,8 @@ impl Keystone<'_> {
 }
 
 fn not_sent_again(error: Error) -> Error {
-    let message =
-        format!("{error}. The same login is not repeated soon, since that may lock the account");
+    let message = format!(
+        "{error}. The same login is not repeated soon, and four times at most, since that may lock the account; if the password is right, restart the reconciler"
+    );
     Error { message, ..error }
 }

@@ -8,14 +8,16 @@ use std::time::{Duration, Instant};
 
 use crate::error::Error;
 
-/// Short enough for a Secret that was changed just before the password was.
-const FIRST_WAIT: Duration = Duration::from_mins(2);
-const LONGEST_WAIT: Duration = Duration::from_hours(24);
+/// The wait after each refusal in a row. The first is short, for a Secret that was changed just
+/// before the password was. After one more, a refused password is not sent again: Keystone counts
+/// failed logins until one succeeds, and sites lock an account at the fifth or sixth.
+const WAITS: [Duration; 3] =
+    [Duration::from_mins(2), Duration::from_mins(10), Duration::from_hours(3)];
 
 /// One user's refused logins, whichever Secrets they came from.
 #[derive(Default)]
 pub(crate) struct Refusals {
-    in_a_row: u32,
+    in_a_row: usize,
     /// By the digest of the password.
     latest: HashMap<String, Refusal>,
 }
@@ -23,7 +25,8 @@ pub(crate) struct Refusals {
 struct Refusal {
     scope: Option<String>,
     error: Error,
-    until: Instant,
+    /// `None` is for ever.
+    until: Option<Instant>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -39,7 +42,7 @@ impl Refusals {
     pub fn next(&self, password: &str, scope: Option<&str>, now: Instant) -> Next {
         let Some(last) = self.latest.get(password) else { return Next::LogIn };
         let would_fail_too = last.scope.as_deref().is_none_or(|refused| Some(refused) == scope);
-        if would_fail_too && now < last.until {
+        if would_fail_too && last.until.is_none_or(|until| now < until) {
             Next::Wait(last.error.clone())
         } else {
             Next::CheckPassword
@@ -47,9 +50,9 @@ impl Refusals {
     }
 
     pub fn refused(&mut self, password: &str, scope: Option<&str>, error: Error, now: Instant) {
-        let wait = (FIRST_WAIT * 4_u32.pow(self.in_a_row.min(5))).min(LONGEST_WAIT);
+        let until = WAITS.get(self.in_a_row).map(|wait| now + *wait);
         self.in_a_row = self.in_a_row.saturating_add(1);
-        let refusal = Refusal { scope: scope.map(str::to_owned), error, until: now + wait };
+        let refusal = Refusal { scope: scope.map(str::to_owned), error, until };
         self.latest.insert(password.to_owned(), refusal);
     }
 
@@ -69,10 +72,10 @@ mod tests {
         ErrorKind::Credentials.error("401")
     }
 
-    /// The minutes of a day in which Keystone is sent a wrong password that has these scopes.
+    /// The minutes of a week in which Keystone is sent a wrong password that has these scopes.
     fn attempts(scopes: &[&str]) -> Vec<u64> {
         let (mut refusals, start, mut sent) = (Refusals::default(), Instant::now(), Vec::new());
-        for (minute, scope) in (0..1440).flat_map(|it| scopes.iter().map(move |s| (it, *s))) {
+        for (minute, scope) in (0..7 * 1440).flat_map(|it| scopes.iter().map(move |s| (it, *s))) {
             let now = start + Duration::from_mins(minute);
             match refusals.next("wrong", Some(scope), now) {
                 Next::Wait(_) => continue,
@@ -85,9 +88,9 @@ mod tests {
     }
 
     #[test]
-    fn wrong_password_is_sent_ever_more_rarely_however_many_entries_have_it() {
-        assert_eq!(attempts(&["a", "a", "a"]), [0, 2, 10, 42, 170, 682]);
-        assert_eq!(attempts(&["a", "b", "c", "d"]), [0, 0, 8, 40, 168, 680]);
+    fn wrong_password_is_sent_four_times_however_many_entries_have_it() {
+        assert_eq!(attempts(&["a", "a", "a"]), [0, 2, 12, 192]);
+        assert_eq!(attempts(&["a", "b", "c", "d"]), [0, 0, 10, 190]);
     }
 
     #[test]

@@ -15,6 +15,7 @@ pub mod machines;
 pub mod programs;
 pub mod samples;
 pub mod scenario;
+pub mod storm;
 pub mod world;
 
 mod base;

@@ -129,7 +129,7 @@ impl Status {
     }
 }
 
-// In the order of the care that each needs. Of several, the status shows the greatest.
+// From the least risky to the most. Of several, the status shows the riskiest.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]

@@ -22,7 +22,7 @@ pub struct ResourceCache<R> {
     /// The same, which can be read while a listing is under way.
     listed_at: Mutex<Option<Instant>>,
     /// Some resources that should be in the first listing.
-    expected: OnceLock<Vec<Id>>,
+    known_ids: OnceLock<Vec<Id>>,
     /// When a write last ended without a clear answer.
     invalidated_at: Mutex<Option<Instant>>,
     /// The listed resources, by the SHA-256 of their JSON. All credentials of a cloud share this,
@@ -37,7 +37,7 @@ impl<R: Resource> ResourceCache<R> {
             index: Mutex::default(),
             listing: Cached::default(),
             listed_at: Mutex::default(),
-            expected: OnceLock::new(),
+            known_ids: OnceLock::new(),
             invalidated_at: Mutex::default(),
             parsed: sibling.map(|it| it.parsed.clone()).unwrap_or_default(),
         }
@@ -49,8 +49,8 @@ impl<R: Resource> ResourceCache<R> {
 
     /// Names resources that are known from elsewhere, so that the first listing can be checked
     /// too. Only the first call has any effect.
-    pub fn expect(&self, ids: impl FnOnce() -> Vec<Id>) {
-        self.expected.get_or_init(|| ids().iter().take(SAMPLES).cloned().collect());
+    pub fn set_known_ids(&self, ids: impl FnOnce() -> Vec<Id>) {
+        self.known_ids.get_or_init(|| ids().iter().take(SAMPLES).cloned().collect());
     }
 
     /// Lists the collection, unless a listing started at `since` or later. Returns when it started.
@@ -89,7 +89,7 @@ impl<R: Resource> ResourceCache<R> {
     async fn check_empty_listing(&self, service: &Service, started: Instant) -> Result<(), Error> {
         let mut ids: Vec<_> = self.index().known_before(started).take(SAMPLES).cloned().collect();
         if self.listed_at.lock().is_none() {
-            ids.extend(self.expected.get().into_iter().flatten().cloned());
+            ids.extend(self.known_ids.get().into_iter().flatten().cloned());
         }
         for id in ids {
             match service.get_if_visible::<R>(&id).await {

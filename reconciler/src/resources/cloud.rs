@@ -44,16 +44,16 @@ struct PerCloud {
 }
 
 impl Clouds {
-    /// No listing from before `resync_started` will be used.
+    /// No listing from before `listed_since` will be used.
     pub async fn connect(
         &self,
         account: Arc<Account>,
         api: Api,
-        resync_started: Instant,
+        listed_since: Instant,
     ) -> Result<Cloud, Error> {
         let service = Service::connect(&account.session, api).await?;
         let shared = self.0.lock().entry(service.cloud.clone()).or_default().clone();
-        Ok(Cloud { service, account, shared, resync_started, expects_late_creates: false })
+        Ok(Cloud { service, account, shared, listed_since, expects_late_creates: false })
     }
 }
 
@@ -62,7 +62,8 @@ pub struct Cloud {
     pub service: Service,
     account: Arc<Account>,
     shared: Arc<PerCloud>,
-    pub resync_started: Instant,
+    /// No listing from before then is used. As a rule, it is the start of the resync.
+    pub listed_since: Instant,
     /// Whether a create got no answer, so that its resource may have appeared since the resync.
     pub expects_late_creates: bool,
 }
@@ -70,19 +71,19 @@ pub struct Cloud {
 impl Cloud {
     /// From now on, no listing from before `since` is used.
     pub fn look_for_late_creates(&mut self, since: Instant) {
-        self.resync_started = self.resync_started.max(since);
+        self.listed_since = self.listed_since.max(since);
         self.expects_late_creates = true;
     }
 
     /// Names resources that are known to exist. An empty first listing is checked against them.
-    pub fn expect<R: Resource>(&self, ids: impl FnOnce() -> Vec<Id>) {
-        self.cache_as_it_is::<R>().expect(ids);
+    pub fn set_known_ids<R: Resource>(&self, ids: impl FnOnce() -> Vec<Id>) {
+        self.cache_as_it_is::<R>().set_known_ids(ids);
     }
 
     /// This credential's cache of a collection, listed in the current resync.
     pub async fn cache<R: Resource>(&self) -> Result<Arc<ResourceCache<R>>, Error> {
         let cache = self.cache_as_it_is::<R>();
-        cache.list_since(&self.service, self.resync_started).await?;
+        cache.list_since(&self.service, self.listed_since).await?;
         Ok(cache)
     }
 

@@ -30,16 +30,16 @@ impl Credentials {
         Arc::new(Self { secrets, transport, accounts: Mutex::default(), clouds: Clouds::default() })
     }
 
-    /// Uses the Secret as it was at `since` or later, and no listing from before `resync_started`.
+    /// Uses the Secret as it was at `since` or later, and no listing from before `listed_since`.
     pub async fn connect(
         &self,
         key: &CredentialKey,
         api: Api,
         since: Instant,
-        resync_started: Instant,
+        listed_since: Instant,
     ) -> Result<Cloud, Error> {
         let account = self.account(key, &self.secrets.get(&key.secret, since).await?)?;
-        self.clouds.connect(account, api, resync_started).await
+        self.clouds.connect(account, api, listed_since).await
     }
 
     /// Frees the sessions and caches of Secrets that have changed, or are no longer used.

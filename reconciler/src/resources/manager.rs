@@ -80,7 +80,7 @@ impl<K: ResourceSpec> Manager<K> {
         let resync_started = self.store.resync_started().unwrap_or(since);
         let api = K::Resource::COLLECTION.api;
         let cloud = self.credentials.connect(key, api, since, resync_started).await?;
-        cloud.expect::<K::Resource>(|| self.claims.lock().ids_seen_by(&cloud.service));
+        cloud.set_known_ids::<K::Resource>(|| self.claims.lock().ids_seen_by(&cloud.service));
         Ok(cloud)
     }
 

@@ -88,7 +88,7 @@ impl<R: Resource> Write<R> {
         if let Ownership::TakeOver(marker) = &self.ownership
             && manager.claims.lock().get(&marker.holder).is_some_and(|it| it.expects_late_write)
         {
-            pass.writes.expect(PendingWrite::Change);
+            pass.writes.note_unanswered(PendingWrite::Change);
         }
         if self.is_drift {
             drift.repaired(self.fields, Instant::now());

@@ -93,12 +93,17 @@ impl<'a, S: Spec> Pass<'a, S> {
             PruneResult::Kept(why) => self.kept_because = Some(why),
             result => self.report_prune(result),
         }
+        Progress::Waiting(self.wait_for_late_write())
+    }
+
+    /// Keeps a deleted object until its unanswered writes can no longer be carried out.
+    pub fn wait_for_late_write(&self) -> Wait {
         let window = self.runtime.config.late_write_window;
         let message = format!(
             "a request got no answer, and OpenStack may still carry it out; the object stays for \
              {window:?} after it, and then looks once more"
         );
-        Progress::Waiting(Wait::new(Reason::Deleting, message, Retry::After(window)))
+        Wait::new(Reason::Deleting, message, Retry::After(window))
     }
 
     /// Aborts for another instance's object, unless `take-over` names this instance.

@@ -10,8 +10,10 @@ const MAX_READ_AGE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Unanswered {
-    /// The greatest of the writes.
+    /// The riskiest of the writes.
     pub write: PendingWrite,
+    /// From then on, that one is not expected to be carried out, though a later change may be.
+    write_until: Instant,
     /// When this process gave up on the latest, or found it in the status. Clocks of other
     /// processes are not trusted.
     since: Instant,
@@ -22,8 +24,19 @@ pub struct Unanswered {
 impl Unanswered {
     /// Adds a write to those that were unanswered `before`.
     pub fn new(before: Option<Self>, write: PendingWrite, window: Duration, now: Instant) -> Self {
-        let write = before.map_or(write, |before| before.write.max(write));
-        Self { write, since: now, until: now + window }
+        let until = now + window;
+        match before {
+            Some(before) if before.write > write => Self { since: now, until, ..before },
+            _ => Self { write, write_until: until, since: now, until },
+        }
+    }
+
+    /// The riskiest write that may be carried out after the reads of a pass that starts `now`.
+    pub fn still_expected(&self, now: Instant) -> Option<PendingWrite> {
+        if now < self.write_until + MAX_READ_AGE {
+            return Some(self.write);
+        }
+        (!self.has_ended(now)).then_some(PendingWrite::Change)
     }
 
     /// How recent the reads of a pass that starts `now` must be.
@@ -63,11 +76,15 @@ mod tests {
     }
 
     #[test]
-    fn later_write_starts_the_window_again_and_a_create_stays_a_create() {
+    fn later_change_starts_the_window_again_but_not_that_of_a_create() {
         let start = Instant::now();
         let create = Unanswered::new(None, PendingWrite::Create, WINDOW, start);
         let both = Unanswered::new(Some(create), PendingWrite::Change, WINDOW, start + WINDOW);
         assert_eq!(both.write, PendingWrite::Create);
         assert!(create.has_ended(start + WINDOW * 2) && !both.has_ended(start + WINDOW * 2));
+        assert_eq!(
+            [1, 2, 3].map(|windows| both.still_expected(start + WINDOW * windows)),
+            [Some(PendingWrite::Create), Some(PendingWrite::Change), None]
+        );
     }
 }

@@ -62,12 +62,12 @@ impl<S: Spec> Writes<S> {
         }));
     }
 
-    /// The greatest of the writes that OpenStack may still carry out after this pass has read it.
+    /// The riskiest write that OpenStack may still carry out after this pass has read it.
     pub fn still_expected(&self) -> Option<PendingWrite> {
-        self.get().filter(|it| !it.has_ended(self.started)).map(|it| it.write)
+        self.get()?.still_expected(self.started)
     }
 
-    /// The greatest of the writes that this pass must look for.
+    /// The riskiest write that this pass must look for.
     pub fn to_look_for(&self) -> Option<PendingWrite> {
         self.get().map(|it| it.write)
     }
@@ -83,7 +83,7 @@ impl<S: Spec> Writes<S> {
     }
 
     /// Notes a write without an answer, which may be another object's to this one's resource.
-    pub fn expect(&self, write: PendingWrite) {
+    pub fn note_unanswered(&self, write: PendingWrite) {
         let (mut unanswered, config) = (self.unanswered.lock(), &self.runtime.config);
         *unanswered =
             Some(Unanswered::new(*unanswered, write, config.late_write_window, Instant::now()));
@@ -96,8 +96,8 @@ impl<S: Spec> Writes<S> {
         }
     }
 
-    /// For a pass that has found all as it should be.
-    pub(super) fn forget_if_last_look(&self) {
+    /// For a pass that has found the resource as it should be.
+    pub fn forget_if_last_look(&self) {
         self.unanswered.lock().take_if(|it| it.has_ended(self.started));
     }
 
@@ -142,7 +142,7 @@ impl<S: Spec> WriteGuard for Writes<S> {
     }
 
     fn unanswered(&self, write: WriteKind) {
-        self.expect(pending(write));
+        self.note_unanswered(pending(write));
     }
 }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use openstack_sync_common::model::{DeletionPolicy, Marker, Origin, Record};
+use openstack_sync_common::model::{DeletionPolicy, Marker, Origin, PendingWrite, Record};
 
 use super::context::Context;
 use super::dispose::{Unwanted, dispose};
@@ -55,7 +55,7 @@ async fn check_guards_and_prune<K: Kind>(
     match prune(cx, policy).await {
         Err(Abort::Problem(problem))
             if keeps_everything(&cx.pass.record, policy)
-                && may_skip_unmark(&problem, cx.pass.failures) =>
+                && may_skip_unmark(&problem, cx.pass.failures, cx.pass.writes.still_expected()) =>
         {
             protect_from_prune(cx).await?;
             kept(&format!("its marker could not be removed: {}", problem.message))
@@ -81,6 +81,12 @@ async fn prune<K: Kind>(
             (None, sent.map_or(PruneResult::NoResource, |id| PruneResult::Deleted(id.to_string())))
         }
     };
+    // Once the resource has lost its marker, a late twin of it could not be told from it.
+    if own.as_ref().is_some_and(|own| own.reason_to_keep.is_some())
+        && cx.pass.writes.still_expected() == Some(PendingWrite::Create)
+    {
+        return Ok(Progress::Waiting(cx.pass.wait_for_late_write()));
+    }
     let earlier = left_behind::find(cx, cloud).await?;
     left_behind::set_pending(cx, earlier.iter().chain(&own));
     if let Progress::Waiting(wait) = left_behind::dispose_of_all(cx, cloud, earlier).await? {
@@ -103,6 +109,8 @@ async fn prune<K: Kind>(
             cx.record_deletion(id).await?;
         }
         cx.delete_unused(before.as_deref(), cloud).await?;
+    } else if cloud.expects_late_creates {
+        cx.delete_unused(None, cloud).await?;
     }
     cx.state.sent_delete = None;
     Ok(cx.pass.finish_deletion(result))

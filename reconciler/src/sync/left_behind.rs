@@ -52,7 +52,7 @@ pub async fn find<K: Kind>(
     let mut unlisted: Vec<_> =
         cx.pass.record.left_behind.iter().flat_map(|id| Id::parse(id)).collect();
     unlisted.retain(|id| cache.index().get(id).is_none());
-    cache.refresh(&cloud.service, &unlisted, cloud.resync_started).await?;
+    cache.refresh(&cloud.service, &unlisted, cloud.listed_since).await?;
     let found: Vec<_> = {
         let (lookup, index) = (cx.lookup(cloud), cache.index());
         let is_left = |it: &&Arc<K::Resource>| {

@@ -11,7 +11,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
 
-use super::listing::{Pages, is_crd_missing, list};
+use super::listing::{is_crd_missing, list};
 use super::updates::{Update, is_not_found, updates};
 use super::versions::{Delivered, Version};
 use crate::model::{Object, Spec};
@@ -77,10 +77,11 @@ impl<S: Spec> Watch<S> {
         self.checked_at.borrow().is_some_and(|at| at.elapsed() < MAX_UNCHECKED)
     }
 
-    /// Lists every object, and waits until the watch has delivered as much. If it does not, this
+    /// Lists the objects, and waits until the watch has delivered as much. If it does not, this
     /// returns false and the watch starts again.
     pub async fn catch_up(&self) -> kube::Result<bool> {
-        let is_current = self.compare(Pages::All).await?;
+        // While many objects change, the watch soon passes the listing, and one page is enough.
+        let is_current = self.compare(|listed| self.revision() <= listed).await?;
         if !is_current {
             self.has_fallen_behind.notify_waiters();
         }
@@ -140,7 +141,7 @@ impl<S: Spec> Watch<S> {
             let mut pause = CHECK_EVERY;
             loop {
                 sleep(pause).await;
-                pause = match timeout(CHECK_TIMEOUT, self.compare(Pages::First)).await {
+                pause = match timeout(CHECK_TIMEOUT, self.compare(|_| false)).await {
                     Ok(Ok(false)) => return,
                     Ok(Ok(true)) => {
                         self.checked_at.send_replace(Some(Instant::now()));
@@ -159,10 +160,13 @@ impl<S: Spec> Watch<S> {
         }
     }
 
-    async fn compare(&self, pages: Pages) -> kube::Result<bool> {
-        let mut delivered = self.delivered.subscribe();
-        let before = delivered.borrow().as_ref().map_or(0, |it| it.revision);
-        let listing = list(&self.api, pages).await?;
+    fn revision(&self) -> u64 {
+        self.delivered.borrow().as_ref().map_or(0, |it| it.revision)
+    }
+
+    async fn compare(&self, wants_more_pages: impl Fn(u64) -> bool) -> kube::Result<bool> {
+        let (mut delivered, before) = (self.delivered.subscribe(), self.revision());
+        let listing = list(&self.api, wants_more_pages).await?;
         let covered =
             delivered.wait_for(|it| it.as_ref().is_some_and(|it| it.covers(&listing, before)));
         Ok(timeout(MAX_LAG, covered).await.is_ok())

@@ -11,12 +11,6 @@ use crate::model::{Object, Spec};
 /// Small, since the metadata of one object can take several kB.
 const PAGE_SIZE: u32 = 100;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pages {
-    First,
-    All,
-}
-
 #[derive(Deserialize)]
 struct Page {
     metadata: ListMeta,
@@ -35,8 +29,12 @@ struct ItemMeta {
     resource_version: String,
 }
 
-/// Lists the objects' metadata. A kind whose CRD is missing has no objects.
-pub(super) async fn list<S: Spec>(api: &Api<Object<S>>, pages: Pages) -> kube::Result<Listing> {
+/// Lists the objects' metadata. After each page, `wants_more` is given the listing's revision. A
+/// kind whose CRD is missing has no objects.
+pub(super) async fn list<S: Spec>(
+    api: &Api<Object<S>>,
+    wants_more: impl Fn(u64) -> bool,
+) -> kube::Result<Listing> {
     let (client, mut params) = (api.clone().into_client(), ListParams::default().limit(PAGE_SIZE));
     let mut objects = Vec::new();
     loop {
@@ -51,12 +49,12 @@ pub(super) async fn list<S: Spec>(api: &Api<Object<S>>, pages: Pages) -> kube::R
         let items = items.into_iter().flatten().map(|item| item.metadata);
         objects.extend(items.map(|it| Version::new(&it.uid, &it.resource_version)));
         params.continue_token = metadata.continue_.filter(|token| !token.is_empty());
+        let revision = metadata.resource_version.and_then(|it| it.parse().ok()).unwrap_or(0);
         let remaining = match params.continue_token {
-            Some(_) if pages == Pages::All => continue,
+            Some(_) if wants_more(revision) => continue,
             Some(_) => metadata.remaining_item_count.and_then(|it| usize::try_from(it).ok()),
             None => Some(0),
         };
-        let revision = metadata.resource_version.and_then(|it| it.parse().ok()).unwrap_or(0);
         return Ok(Listing { revision, total: remaining.map(|it| it + objects.len()), objects });
     }
 }

@@ -28,7 +28,7 @@ impl BoundProfiles {
     async fn of(flavor: &Flavor, cloud: &Cloud) -> Result<Self, Error> {
         let profiles = profile::cache(cloud).await?;
         // This costs a call only for a profile that is newer than the listing.
-        profiles.refresh(&cloud.service, &flavor.service_profiles, cloud.resync_started).await?;
+        profiles.refresh(&cloud.service, &flavor.service_profiles, cloud.listed_since).await?;
         let index = profiles.index();
         Ok(Self(
             flavor

@@ -159,7 +159,7 @@ impl Resource for Profile {
 
 /// The listed profiles. The flavors show that some exist, should the listing be empty.
 pub async fn cache(cloud: &Cloud) -> Result<Arc<ResourceCache<Profile>>, Error> {
-    cloud.expect::<Profile>(|| Vec::from_iter(bound_profiles(&cloud.cache_as_it_is())));
+    cloud.set_known_ids::<Profile>(|| Vec::from_iter(bound_profiles(&cloud.cache_as_it_is())));
     cloud.cache().await
 }
 

@@ -113,7 +113,7 @@ impl NamedScope {
 async fn cache(cloud: &Cloud) -> Result<Arc<ResourceCache<AddressScope>>, Error> {
     let pools = cloud.cache_as_it_is::<SubnetPool>();
     let used = || pools.index().all().filter_map(|it| it.address_scope_id.clone()).collect();
-    cloud.expect::<AddressScope>(used);
+    cloud.set_known_ids::<AddressScope>(used);
     cloud.cache().await
 }
 
@@ -175,7 +175,7 @@ pub async fn find(
 
     // Moving a pool changes how it is routed, so one that is in a scope of the name stays there.
     if let Some(id) = found.and_then(|found| found.address_scope_id.as_ref()) {
-        scopes.refresh(&cloud.service, std::slice::from_ref(id), cloud.resync_started).await?;
+        scopes.refresh(&cloud.service, std::slice::from_ref(id), cloud.listed_since).await?;
         let fits = |it: &Arc<AddressScope>| {
             name.as_ref() == Some(&it.name)
                 && project_id.as_ref().is_none_or(|id| *id == it.project_id)

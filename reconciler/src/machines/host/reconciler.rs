@@ -68,6 +68,8 @@ impl HostReconciler {
         }
         let mut node = self.patch_node(pass, state, spec, plan, cloud).await?;
         drop(id_lock);
+        // A host can rest for months without being `Ready`, as it does in `FirmwareDrift`.
+        pass.writes.forget_if_last_look();
 
         let bios = BiosPass { shared: &self.shared, applies: &self.applies, spec, cloud };
         let notes = match bios.run(pass, &mut node, &mut state.slot).await? {

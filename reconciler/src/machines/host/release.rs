@@ -32,7 +32,9 @@ pub async fn run(
         return kept("the spec names no credentials that can be read".into());
     }
     match release_own_node(hosts, pass).await {
-        Err(Abort::Problem(problem)) if may_skip_unmark(&problem, pass.failures) => {
+        Err(Abort::Problem(problem))
+            if may_skip_unmark(&problem, pass.failures, pass.writes.still_expected()) =>
+        {
             kept(format!("its marker could not be removed: {}", problem.message))
         }
         Ok(Progress::Done(result)) => Ok(pass.finish_deletion(result)),
@@ -54,7 +56,7 @@ async fn release_own_node(
     };
     let policy = pass.object.common().and_then(|common| common.deletion_policy);
     let why = reason_to_keep(policy, None).unwrap_or("it was adopted");
-    let guards = Guards {
+    let mut guards = Guards {
         noun: HostSpec::KIND.noun,
         title: node.title(),
         reason_to_keep: Some(why),
@@ -67,9 +69,15 @@ async fn release_own_node(
         return Ok(Progress::Waiting(wait));
     }
     let locked = lock_and_reread(&*node, cloud).await?;
-    match wait_for_running_step(&pass.object, pass.writes.still_expected(), &locked.resource) {
-        Some(wait) => Ok(Progress::Waiting(wait)),
-        None => unmark(hosts, pass, &locked, why).await.map(Progress::Done),
+    let expected = pass.writes.still_expected();
+    if let Some(wait) = wait_for_running_step(&pass.object, expected, &locked.resource) {
+        return Ok(Progress::Waiting(wait));
+    }
+    pass.store.catch_up().await?;
+    guards.successor = hosts.successor(&locked.resource, cloud);
+    match guards.decide()? {
+        Progress::Waiting(wait) => Ok(Progress::Waiting(wait)),
+        Progress::Done(_) => unmark(hosts, pass, &locked, why).await.map(Progress::Done),
     }
 }
 
@@ -104,8 +112,9 @@ pub async fn unmark_other_nodes(
         lookup.marked(&index).into_iter().filter(|it| !lookup.is_recorded(it)).cloned().collect()
     };
     for node in others {
-        let result =
-            unmark(hosts, pass, &lock_and_reread(&*node, cloud).await?, "it was adopted").await?;
+        let locked = lock_and_reread(&*node, cloud).await?;
+        pass.store.catch_up().await?;
+        let result = unmark(hosts, pass, &locked, "it was adopted").await?;
         pass.report_prune(result);
         pass.store.wake_siblings();
     }

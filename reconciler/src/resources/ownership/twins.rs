@@ -24,13 +24,18 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         let mut twins = index.marked_for(&self.holder);
         twins.retain(|it| !self.has_held(it) && self.is_unfinished(it));
         twins.retain(|it| {
-            let is_expected =
-                had_unanswered_create && self.record.acquiring.contains(&it.keys()[0]);
+            let is_expected = had_unanswered_create
+                && it.keys().first().is_some_and(|name| self.record.acquiring.contains(name));
             let has_binding = self.our_marker(it).is_some_and(|marker| marker.binding.is_some());
             let is_original = |other: &&Arc<K::Resource>| match is_expected {
                 true => self.has_held(other) || is_finished(&***other) || other.id() < it.id(),
                 // It came even later. Then only the markers can prove that it is no copy.
-                false => has_binding && self.is_recorded(other) && is_finished(&***other),
+                false => {
+                    has_binding
+                        && other.keys() == it.keys()
+                        && self.is_recorded(other)
+                        && is_finished(&***other)
+                }
             };
             self.namesakes(it, index).iter().any(is_original)
         });
@@ -44,7 +49,8 @@ impl<K: ResourceSpec> Lookup<'_, K> {
                 .is_some_and(|it| it.holder == self.holder && it.origin == Origin::Created)
     }
 
-    /// This instance's other resources that the same create could have made.
+    /// This instance's other resources of the same name and project. The ids of a range may differ,
+    /// since the spec can change between two attempts to create it.
     fn namesakes<'i>(
         &self,
         resource: &K::Resource,
@@ -53,9 +59,8 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         let mut others = index.with_any_key(&resource.keys());
         others.retain(|other| {
             other.id() != resource.id()
-                && other.keys() == resource.keys()
+                && other.keys().first() == resource.keys().first()
                 && other.project() == resource.project()
-                && other.id_range() == resource.id_range()
                 && (self.our_marker(other))
                     .is_some_and(|it| it.holder == self.holder || is_finished(&***other))
         });

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use openstack_sync_common::model::{DeletionPolicy, Holder, Marker, Origin, Reason};
+use openstack_sync_common::model::{DeletionPolicy, Holder, Marker, Origin, PendingWrite, Reason};
 
 use crate::runtime::{Problem, Progress, Retry, Wait};
 
@@ -28,9 +28,10 @@ pub fn marker_reason_to_keep(marker: &Marker) -> Option<&'static str> {
 }
 
 /// Whether an object that is being deleted may go although `problem` keeps its resource from being
-/// unmarked. An outage gets a few attempts first.
-pub fn may_skip_unmark(problem: &Problem, failures: u32) -> bool {
-    problem.reason != Reason::Unavailable || failures >= UNMARK_ATTEMPTS
+/// unmarked. An outage gets a few attempts first, and an `expected` create or reboot its window.
+pub fn may_skip_unmark(problem: &Problem, failures: u32, expected: Option<PendingWrite>) -> bool {
+    (problem.reason != Reason::Unavailable || failures >= UNMARK_ATTEMPTS)
+        && expected <= Some(PendingWrite::Change)
 }
 
 /// What is known of a resource that its object no longer wants.
@@ -159,8 +160,15 @@ mod tests {
 
     #[test]
     fn only_an_outage_is_retried_before_the_marker_is_left() {
-        let skips = |reason, failures| may_skip_unmark(&Problem::new(reason, ""), failures);
+        let skips = |reason, failures| may_skip_unmark(&Problem::new(reason, ""), failures, None);
         assert!(skips(Reason::Forbidden, 0) && skips(Reason::Unavailable, 3));
         assert!(!skips(Reason::Unavailable, 2));
+    }
+
+    #[test]
+    fn marker_is_not_left_while_a_create_or_a_reboot_may_still_arrive() {
+        use PendingWrite::*;
+        let skips = |write| may_skip_unmark(&Problem::new(Reason::Forbidden, ""), 9, Some(write));
+        assert_eq!([Change, Create, StateChange].map(skips), [true, false, false]);
     }
 }

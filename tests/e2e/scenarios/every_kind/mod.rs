@@ -96,6 +96,7 @@ scenarios! {
         faults::dry_run_says_what_it_would_do_and_writes_nothing,
         outages::create_that_lands_late_leaves_one_resource,
         outages::deleted_object_waits_for_its_unanswered_create,
+        outages::kept_resource_is_not_left_with_a_late_twin,
         outages::undone_edit_that_lands_late_is_undone_again,
         outages::write_that_had_to_wait_is_not_sent_once_it_is_withdrawn,
         outages::resource_is_not_deleted_on_the_word_of_a_stalled_watch,

@@ -58,6 +58,21 @@ pub fn deleted_object_waits_for_its_unanswered_create(objects: Objects) {
     assert_eq!(count(objects), 0);
 }
 
+pub fn kept_resource_is_not_left_with_a_late_twin(objects: Objects) {
+    let (proxy, _reconciler) = (objects.proxy(), objects.reconciler(FLAGS));
+    proxy.fault(Fault::html(504), objects.is_create_of(1));
+    objects.create("a", &objects.spec_with(1, json!({"deletionPolicy": "Orphan"})));
+    let late = proxy.wait_for_call(objects.is_create_of(1));
+    proxy.clear_faults();
+    let id = objects.ready("a");
+    objects.delete("a");
+    objects.wait_for_message("a", "Deleting", "stays for 12s");
+    drop(proxy.deliver(&late));
+    objects.gone("a");
+    assert_eq!(objects.resources().iter().map(Objects::id_of).collect::<Vec<_>>(), [&*id]);
+    assert!(!objects.marker(&id).contains("openstack-sync/v1"));
+}
+
 pub fn undone_edit_that_lands_late_is_undone_again(objects: Objects) {
     let (proxy, mut reconciler) = (objects.proxy(), objects.reconciler(FLAGS));
     let id = objects.sync("a", &objects.spec(1));

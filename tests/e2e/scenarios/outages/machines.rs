@@ -78,3 +78,56 @@ fn machine_is_not_rebooted_once_consent_or_the_setting_is_withdrawn() {
         world.kubernetes.stall_watches(false);
     }
 }
+
+#[test]
+fn deleted_host_stays_in_an_outage_while_its_request_may_still_arrive() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let reconciler = world.of(HOSTS).reconciler(&["--late-write-window=1h"]);
+    world.ironic.fault(Fault::html(504), is_provision);
+    machine.create_host(without_sriov());
+    let late = world.ironic.wait_for_call(is_provision);
+    world.ironic.fault(Fault::html(503), |_| true);
+    machine.hosts().delete(&machine.name);
+    let failures = || reconciler.metric("reconcile_total", &["error"]).unwrap_or_default();
+    let (goal, host) = (failures() + 6.0, || machine.hosts().get(&machine.name));
+    eventually("more failures than an unmark gets", || failures() >= goal || host().is_none());
+    assert!(host().is_some());
+
+    until("Ironic to agree", || world.ironic.deliver(&late), Answer::is_ok);
+}
+
+#[test]
+fn node_is_not_released_on_the_word_of_a_stalled_watch() {
+    let world = World::new();
+    let (machine, hosts) = (Machine::manageable(&world, 1, DELL), world.of(HOSTS));
+    let _reconciler = hosts.reconciler(&["--resync=1h", "--prune-delay=1h"]);
+    machine.create_host(json!({}));
+    machine.wait_for_reason("Reconciled");
+    let spec = hosts.get(&machine.name).unwrap()["spec"].take();
+    world.ironic.take_calls();
+    world.ironic.fault(Fault::HoldReply, |call| !call.is_write());
+    hosts.delete(&machine.name);
+    world.ironic.wait_for_call(|_| true);
+    world.kubernetes.stall_watches(true);
+    hosts.create("new", &spec);
+    world.ironic.clear_faults();
+
+    hosts.gone(&machine.name);
+    hosts.ready("new");
+    let removes = |call: &Call| call.is_write() && call.body.to_string().contains("remove");
+    assert_eq!(world.ironic.count(removes), 0);
+}
+
+#[test]
+fn host_that_rests_in_drift_forgets_an_unanswered_change() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    let mut is_first = true;
+    world.ironic.fault(Fault::LoseReply, move |it| it.is_write() && std::mem::take(&mut is_first));
+    machine.create_host(json!({"firmware": {"sriovEnabled": false}}));
+    machine.wait_for_reason("FirmwareDrift");
+    let status = || machine.hosts().get(&machine.name).unwrap()["status"].take();
+    until("the last look", status, |it| it["unanswered"].is_null());
+}

@@ -57,6 +57,24 @@ fn two_creates_that_land_together_are_no_conflict() {
 }
 
 #[test]
+fn late_create_of_a_range_is_a_twin_though_the_spec_has_other_ids_by_now() {
+    let world = World::new();
+    let ranges = world.of(&Ranges);
+    let _reconciler = ranges.reconciler(FLAGS);
+    let is_create = is_post_to("network_segment_ranges");
+    world.neutron.fault(Fault::html(504), is_post_to("network_segment_ranges"));
+    ranges.create("a", &ranges.spec(1));
+    let late = world.neutron.wait_for_call(is_create);
+    let other = ranges.spec(2);
+    ranges.edit("a", json!({"minimum": other["minimum"], "maximum": other["maximum"]}));
+    world.neutron.clear_faults();
+    let id = ranges.ready("a");
+    world.neutron.deliver(&late).ok();
+    ranges.wait_for_last_looks();
+    assert_eq!(ranges.resources().iter().map(Objects::id_of).collect::<Vec<_>>(), [id]);
+}
+
+#[test]
 fn twin_stays_for_as_long_as_it_is_in_use() {
     let world = World::new();
     let pools = world.of(&Pools);

@@ -2,19 +2,14 @@
 //! writes land late, answers are lost or false, the watch stalls, the password changes and the
 //! reconciler is stopped or killed. Afterwards the cloud must equal the objects.
 
-mod faults;
-mod objects;
-
 use std::collections::BTreeSet;
 use std::time::Instant;
 
 use fastrand::Rng;
 use openstack_sync_tests::cloud::Admin;
 use openstack_sync_tests::programs::assert_no_secret_shows;
+use openstack_sync_tests::storm::{KindState, random_faults};
 use openstack_sync_tests::*;
-
-use faults::random_faults;
-use objects::KindState;
 
 /// Without `--prune-orphans`, so that a resource that leaks stays to be found. The storm confirms
 /// each deletion that the limit holds.

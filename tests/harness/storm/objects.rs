@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use fastrand::Rng;
-use openstack_sync_tests::*;
+use serde_json::Value;
+
+use crate::base::{assert_contains, merged, text, until};
+use crate::fixtures;
+use crate::kubernetes::Objects;
 
 const MAX_OBJECTS: usize = 8;
 

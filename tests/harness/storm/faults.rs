@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use openstack_sync_tests::proxy::Call;
-use openstack_sync_tests::*;
+
+use crate::lab::proxy::{Call, Fault};
 
 /// The share of calls that meet a fault.
 const FAULT_RATE: f32 = 0.15;

@@ -1,0 +1,7 @@
+//! The parts of the storm, a randomised fault test.
+
+mod faults;
+mod objects;
+
+pub use faults::random_faults;
+pub use objects::{KindState, Surplus};
