@@ -42,10 +42,14 @@ impl Limits {
         for semaphore in alone.into_iter().chain([credential, &self.calls]) {
             permits.extend(semaphore.clone().acquire_owned().await);
         }
+        self.wait_for_retry_after().await;
+        permits
+    }
+
+    pub async fn wait_for_retry_after(&self) {
         while let Some(end) = self.pause_end() {
             tokio::time::sleep_until(end.into()).await;
         }
-        permits
     }
 
     /// Holds back every call for as long as a `Retry-After` header asks.

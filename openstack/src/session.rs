@@ -141,6 +141,7 @@ impl Session {
         url: &Url,
     ) -> Result<Microversion, Error> {
         let discover = async |_| {
+            self.transport.limits(url).wait_for_retry_after().await;
             let request = self.http.get(url.clone()).timeout(self.config.timeout);
             let reply = self.transport.exchange(Peer::Ironic, request).await?;
             let bound = |which| {
