@@ -52,13 +52,13 @@ impl Keystone<'_> {
         let (refused_scope, error) = 'refused: {
             if checks_password {
                 match self.post(&login.unscoped).await? {
-                    Answer::Accepted(_) => refusals.accepted(&password),
+                    Answer::Accepted(_) => refusals.accepted(&password, None),
                     Answer::Refused(error) => break 'refused (None, not_sent_again(error)),
                 }
             }
             match self.post(&self.config.login).await? {
                 Answer::Accepted(reply) => {
-                    refusals.accepted(&password);
+                    refusals.accepted(&password, scope);
                     return Ok(reply);
                 }
                 Answer::Refused(_) if checks_password => {

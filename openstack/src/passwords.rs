@@ -3,13 +3,13 @@
 //! Keystone can lock an account after a few wrong passwords in a row. It gives the same 401 for a
 //! scope in which the user has no role, so only a login without a scope tells the two apart.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use crate::error::Error;
 
-/// The wait after each refusal in a row. The first is short, for a Secret that was changed just
-/// before the password was. After one more, a refused password is not sent again: Keystone counts
+/// The wait after each refusal of a password. The first is short, for a Secret that was changed just
+/// before the password was. After four in a row, no refused password is sent again: Keystone counts
 /// failed logins until one succeeds, and sites lock an account at the fifth or sixth.
 const WAITS: [Duration; 3] =
     [Duration::from_mins(2), Duration::from_mins(10), Duration::from_hours(3)];
@@ -20,9 +20,13 @@ pub(crate) struct Refusals {
     in_a_row: usize,
     /// By the digest of the password.
     latest: HashMap<String, Refusal>,
+    /// The scopes that have worked. If one of these is refused, the password is the likely cause.
+    good_scopes: HashSet<String>,
 }
 
 struct Refusal {
+    /// How often this password has been refused.
+    count: usize,
     scope: Option<String>,
     error: Error,
     /// `None` is for ever.
@@ -50,14 +54,17 @@ impl Refusals {
     }
 
     pub fn refused(&mut self, password: &str, scope: Option<&str>, error: Error, now: Instant) {
-        let until = WAITS.get(self.in_a_row).map(|wait| now + *wait);
+        let earlier = self.latest.get(password).map_or(0, |last| last.count);
+        let wait = WAITS.get(earlier).filter(|_| self.in_a_row < WAITS.len());
         self.in_a_row = self.in_a_row.saturating_add(1);
-        let refusal = Refusal { scope: scope.map(str::to_owned), error, until };
+        let scope = scope.filter(|it| !self.good_scopes.contains(*it)).map(str::to_owned);
+        let refusal = Refusal { count: earlier + 1, scope, error, until: wait.map(|it| now + *it) };
         self.latest.insert(password.to_owned(), refusal);
     }
 
     /// Keystone, too, starts its count again.
-    pub fn accepted(&mut self, password: &str) {
+    pub fn accepted(&mut self, password: &str, scope: Option<&str>) {
+        self.good_scopes.extend(scope.map(str::to_owned));
         self.in_a_row = 0;
         self.latest.remove(password);
     }
@@ -94,13 +101,24 @@ mod tests {
     }
 
     #[test]
+    fn password_that_stops_working_costs_one_login_whatever_the_scopes() {
+        let (mut refusals, now) = (Refusals::default(), Instant::now());
+        refusals.accepted("old", Some("a"));
+        for password in ["old", "typo"] {
+            refusals.refused(password, Some("a"), error(), now);
+            assert_eq!(refusals.next(password, Some("b"), now), Next::Wait(error()));
+            assert_eq!(refusals.next(password, Some("b"), now + WAITS[0]), Next::CheckPassword);
+        }
+    }
+
+    #[test]
     fn new_password_or_corrected_scope_is_tried_at_once() {
         let (mut refusals, now) = (Refusals::default(), Instant::now());
         refusals.refused("old", Some("typo"), error(), now);
         assert_eq!(refusals.next("old", Some("typo"), now), Next::Wait(error()));
         assert_eq!(refusals.next("new", Some("typo"), now), Next::LogIn);
         assert_eq!(refusals.next("old", Some("right"), now), Next::CheckPassword);
-        refusals.accepted("old");
+        refusals.accepted("old", None);
         assert_eq!(refusals.next("old", Some("right"), now), Next::LogIn);
     }
 }

@@ -2,7 +2,7 @@
 //! service's own form is a load balancer's or a proxy's, and its status means nothing.
 
 use openstack_sync_common::base::shorten;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::api::{Api, Peer};
 use crate::error::{Error, ErrorKind};
@@ -21,16 +21,22 @@ pub(crate) struct Refused<'a> {
     pub secrets: &'a [&'a str],
 }
 
-/// Whether a success is the service's own: a JSON object, or nothing but its headers.
-pub(crate) fn is_own_success(reply: &Reply) -> bool {
+/// Whether a success is the service's own: a JSON object, or nothing but its headers. The answer to
+/// a write may not be read any further, so it must have those headers in either case.
+pub(crate) fn is_own_success(reply: &Reply, is_write: bool) -> bool {
+    let has_own_header = OWN_HEADERS.iter().any(|name| reply.header(name).is_some());
     match reply.body.trim_ascii() {
-        [] => OWN_HEADERS.iter().any(|name| reply.header(name).is_some()),
-        body => body.starts_with(b"{"),
+        [] => has_own_header,
+        body => body.starts_with(b"{") && (has_own_header || !is_write),
     }
 }
 
 pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
-    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let mut body: Value = serde_json::from_slice(body).unwrap_or_default();
+    // Neutron's policy check hides a resource with an error that it does not wrap.
+    if body["type"] == "HTTPNotFound" {
+        body = json!({"NeutronError": body});
+    }
     let key = if call.api == Api::Ironic { "error_message" } else { "NeutronError" };
     // The middleware that checks tokens answers in Keystone's form.
     let is_about_token = [401, 503].contains(&status) && keystone_text(&body).is_some();

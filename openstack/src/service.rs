@@ -171,7 +171,7 @@ impl Service {
             let secrets: Vec<_> = self.secrets.iter().map(String::as_str).chain(own).collect();
             let refused = Refused { api: self.api, id: call.id.map(Id::as_str), secrets: &secrets };
             refusal::of_call(&refused, reply.status.as_u16(), &reply.body)
-        } else if refusal::is_own_success(reply) {
+        } else if refusal::is_own_success(reply, call.write_kind().is_some()) {
             return Ok(());
         } else {
             refusal::not_own(reply.from, reply.status.as_u16())

@@ -95,8 +95,7 @@ pub fn patch(old: &Map, new: &Map) -> Vec<Value> {
         !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
     };
     let keys: Vec<_> = changed_keys(old, new).collect();
-    // An `extra` that reads as empty may be stored as null, which has no keys to add to.
-    if !keys.is_empty() && (old.is_empty() || !keys.iter().all(|key| is_word(key))) {
+    if !keys.iter().all(|key| is_word(key)) {
         return vec![set("extra", new.clone())];
     }
     let operation = |key: &String| match new.get(key) {

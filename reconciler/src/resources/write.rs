@@ -85,9 +85,17 @@ impl<R: Resource> Write<R> {
                 pass.store.wake(&predecessor.key());
             }
         }
-        if let Ownership::TakeOver(marker) = &self.ownership
-            && manager.claims.lock().get(&marker.holder).is_some_and(|it| it.expects_late_write)
-        {
+        let inherits_late_write = match &self.ownership {
+            Ownership::TakeOver(marker) => {
+                manager.claims.lock().get(&marker.holder).is_some_and(|it| it.expects_late_write)
+            }
+            // The object that has just unmarked it may do so once more.
+            Ownership::Adopt => (manager.claims.lock().deleting()).any(|it| {
+                it.expects_late_write && it.record.refers_to(resource.id().as_str(), &[])
+            }),
+            _ => false,
+        };
+        if inherits_late_write {
             pass.writes.note_unanswered(PendingWrite::Change);
         }
         if self.is_drift {

@@ -116,7 +116,10 @@ impl<'a, S: Spec> Pass<'a, S> {
             return Err(self.belongs_to_instance(other));
         }
         self.stop_if_dry_run(|| format!("take the object from instance {}", quote(other)))?;
-        self.claim_object(None).await
+        self.claim_object(None).await?;
+        // The other instance's requests may still arrive.
+        self.object.status.unanswered.inspect(|write| self.writes.note_unanswered(*write));
+        Ok(())
     }
 
     pub fn belongs_to_instance(&self, other: &str) -> Abort {

@@ -38,7 +38,7 @@ async fn check_guards_and_prune<K: Kind>(
     }
     if object.annotations.cancel_prune.is_true() {
         protect_from_prune(cx).await?;
-        return kept("its deletion was cancelled");
+        return Ok(cx.pass.finish_deletion(PruneResult::Kept("its deletion was cancelled".into())));
     }
     if let Some(wait) = Wait::if_paused(&object.annotations) {
         return Ok(Progress::Waiting(wait));

@@ -58,6 +58,7 @@ impl HostReconciler {
         // No host may take a node that its predecessor could not release yet.
         if let Ownership::TakeOver(marker) = &plan.ownership
             && let Some(predecessor) = hosts.object(&marker.holder)
+            && predecessor.uid() != object.uid()
             && let Some(wait) = release::wait_for_running_step(
                 &predecessor,
                 predecessor.status.unanswered,

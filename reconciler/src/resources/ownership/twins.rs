@@ -37,7 +37,9 @@ impl<K: ResourceSpec> Lookup<'_, K> {
                         && is_finished(&***other)
                 }
             };
-            self.namesakes(it, index).iter().any(is_original)
+            // The create that was sent again made a resource that has since been renamed.
+            let is_outdated = is_expected && self.record.id.is_some() && !self.names(it);
+            is_outdated || self.namesakes(it, index).iter().any(is_original)
         });
         twins
     }
@@ -72,7 +74,10 @@ impl<K: ResourceSpec> Lookup<'_, K> {
     }
 
     fn our_marker(&self, resource: &K::Resource) -> Option<Marker> {
-        resource.mark().marker().filter(|it| it.instance == *self.instance).cloned()
+        // After a take-over, a late create still has the marker of the instance that sent it.
+        let was_taken =
+            self.object.annotations.take_over.as_deref() == Some(self.instance.as_str());
+        resource.mark().marker().filter(|it| it.instance == *self.instance || was_taken).cloned()
     }
 }
 
@@ -92,6 +97,7 @@ mod tests {
             ("a synced", &["a by=me unbound", "a id=2 by=me unbound"], true, 1),
             ("a new", &["a by=me unfinished", "a id=2 by=me unfinished"], true, 1),
             ("b new", &["a by=next", "a id=2 by=me unfinished"], true, 1),
+            ("b synced", &["b by=me", "a by=me unfinished"], true, 1),
             // The only one of its name, which the object may want.
             ("a new", &["a by=me unfinished"], true, 0),
             ("a new", &["a", "a id=2 by=me unfinished"], true, 0),

@@ -167,6 +167,9 @@ pub fn load_balancers_page_proves_nothing_whatever_its_status(objects: Objects) 
         objects.delete("a");
         expect_outage(status);
     }
+    let gateway = Fault::Answer(202, Vec::new(), json!({"message": "down"}).to_string());
+    objects.proxy().fault(gateway, is_write_to(&id));
+    expect_outage(202);
     objects.proxy().clear_faults();
     objects.gone("a");
     assert_eq!(objects.resource(&id), None);

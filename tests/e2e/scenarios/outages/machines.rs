@@ -131,3 +131,26 @@ fn host_that_rests_in_drift_forgets_an_unanswered_change() {
     let status = || machine.hosts().get(&machine.name).unwrap()["status"].take();
     until("the last look", status, |it| it["unanswered"].is_null());
 }
+
+#[test]
+fn late_request_and_late_marker_harm_nothing_after_a_take_over() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let (hosts, second) = (world.of(HOSTS), format!("{}-b", world.name));
+    let first = hosts.reconciler(&["--late-write-window=1h"]);
+    world.ironic.fault(Fault::html(504), is_provision);
+    machine.create_host(without_sriov());
+    let request = world.ironic.wait_for_call(is_provision);
+    first.stop();
+    world.ironic.clear_faults();
+    hosts.edit_resource(&machine.uuid, json!({"extra/rack": "r7"}));
+    world.ironic.deliver(&world.ironic.wait_for_call(|call| call.method == "PATCH")).ok();
+
+    let _second = hosts.reconciler(&["--late-write-window=1h", "--instance", &second]);
+    hosts.annotate(&machine.name, "take-over", &second);
+    until_contains(|| hosts.marker(&machine.uuid), &format!("v1 {second} "));
+    until("Ironic to agree", || world.ironic.deliver(&request), Answer::is_ok);
+    machine.wait_for_reason("Reconciled");
+    assert_eq!(machine.requested_targets(), ["clean"]);
+    assert_eq!(machine.node()["extra"]["rack"], "r7");
+}

@@ -112,6 +112,58 @@ fn object_that_takes_a_resource_notices_a_late_delete_of_it() {
 }
 
 #[test]
+fn late_create_is_a_twin_after_a_rename_and_after_a_take_over() {
+    for is_taken_over in [false, true] {
+        let world = World::new();
+        let (flavors, second) = (world.of(&Flavors), format!("{}-b", world.name));
+        let _first = flavors.reconciler(FLAGS);
+        time_out(&world.neutron, 1, is_post_to("flavors"));
+        let id = flavors.sync("a", &flavors.spec_with(1, json!({"deletionPolicy": "Orphan"})));
+        let _second = flavors.reconciler(&[FLAGS, &["--instance", &second]].concat());
+        if is_taken_over {
+            flavors.annotate("a", "take-over", &second);
+            until_contains(|| flavors.marker(&id), &format!("v1 {second} "));
+        } else {
+            flavors.edit("a", json!({"name": flavors.spec(2)["name"]}));
+            flavors.ready("a");
+        }
+        world.neutron.deliver(&world.neutron.wait_for_call(is_post_to("flavors"))).ok();
+        flavors.expect_event("a", "DuplicateDeleted");
+        assert_eq!(flavors.resources().iter().map(Objects::id_of).collect::<Vec<_>>(), [id]);
+    }
+}
+
+#[test]
+fn object_that_adopts_a_resource_notices_a_late_unmark_of_it() {
+    let world = World::new();
+    let flavors = world.of(&Flavors);
+    let _reconciler = flavors.reconciler(FLAGS);
+    let id = flavors.sync("old", &flavors.spec_with(1, json!({"deletionPolicy": "Orphan"})));
+    world.neutron.take_calls();
+    time_out(&world.neutron, 1, Call::is_write);
+    flavors.delete("old");
+    let late = world.neutron.wait_for_call(Call::is_write);
+    flavors.wait_for_message("old", "Deleting", "stays for 12s");
+    assert_eq!(flavors.sync("new", &flavors.spec(1)), id);
+    world.neutron.deliver(&late).ok();
+    until_contains(|| flavors.marker(&id), "/new ");
+}
+
+#[test]
+fn cancelled_deletion_waits_for_its_unanswered_delete() {
+    let world = World::new();
+    let flavors = world.of(&Flavors);
+    let _reconciler = flavors.reconciler(FLAGS);
+    flavors.sync("a", &flavors.spec(1));
+    world.neutron.fault(Fault::html(504), |call| call.method == "DELETE");
+    flavors.delete("a");
+    flavors.wait_for_reason("a", "Unavailable");
+    flavors.annotate("a", "cancel-prune", "true");
+    flavors.wait_for_message("a", "Deleting", "stays for 12s");
+    flavors.gone("a");
+}
+
+#[test]
 fn empty_listing_of_scopes_alone_makes_no_second_scope() {
     let world = World::new();
     let pools = world.of(&Pools);
