@@ -207,7 +207,9 @@ pub fn object_belongs_to_one_of_two_instances(objects: Objects) {
     let names = ["a", "b", "c"];
     let ids = objects.sync_all(names);
     for name in names {
-        let is_from_other = |it: &Value| text(it, "/note").contains("leaves this object alone");
+        // It sees either the owner's status first, or the owner's marker.
+        let is_from_other =
+            |it: &Value| it["reason"] == "Conflict" && text(it, "/note").contains("take-over=");
         until(
             "the other instance's Event",
             || objects.events(name),

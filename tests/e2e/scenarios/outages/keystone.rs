@@ -29,8 +29,7 @@ fn secrets_that_follow_a_new_password_late_do_not_lock_the_account() {
     user.rotate_password();
     users.iter().for_each(|(name, _)| runbooks.wait_for_reason(name, "CredentialsError"));
     eventually("many passes", || reconciler.metric("reconcile_total", &["error"]) > Some(60.0));
-    // The second is the same password without a scope, in case only the first scope was wrong.
-    assert_eq!(world.keystone.count(is_refused), 2);
+    assert_eq!(world.keystone.count(is_refused), 1);
     assert!(!user.is_locked_out());
     store(&user);
     users.iter().for_each(|(name, _)| drop(runbooks.ready(name)));

@@ -61,10 +61,9 @@ fn late_create_of_a_range_is_a_twin_though_the_spec_has_other_ids_by_now() {
     let world = World::new();
     let ranges = world.of(&Ranges);
     let _reconciler = ranges.reconciler(FLAGS);
-    let is_create = is_post_to("network_segment_ranges");
-    world.neutron.fault(Fault::html(504), is_post_to("network_segment_ranges"));
+    world.neutron.fault(Fault::html(504), ranges.is_create_of(1));
     ranges.create("a", &ranges.spec(1));
-    let late = world.neutron.wait_for_call(is_create);
+    let late = world.neutron.wait_for_call(ranges.is_create_of(1));
     let other = ranges.spec(2);
     ranges.edit("a", json!({"minimum": other["minimum"], "maximum": other["maximum"]}));
     world.neutron.clear_faults();
