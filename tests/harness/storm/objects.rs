@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::base::{assert_contains, merged, text, until};
 use crate::fixtures;
 use crate::kubernetes::Objects;
+use crate::lab::Service;
 
 const MAX_OBJECTS: usize = 8;
 
@@ -174,7 +175,12 @@ impl<'a> KindState<'a> {
                 id.filter(|id| !self.confirmed.contains(*id)).map(|id| (id.to_owned(), call.at)),
             );
         }
-        unconfirmed.retain(|id, _| objects.resource(id).is_none());
+        // A twin does not count. It is known by never having had its marker bound to its id.
+        let was_bound = |id: &str| {
+            objects.kind.service() == Service::Ironic
+                || objects.proxy().count(|call| call.method == "PUT" && call.path.ends_with(id)) > 0
+        };
+        unconfirmed.retain(|id, _| objects.resource(id).is_none() && was_bound(id));
         let times: BTreeSet<_> = unconfirmed.values().collect();
         for (first, next) in times.iter().zip(times.iter().skip(1)) {
             assert!(

@@ -37,8 +37,14 @@ impl<K: ResourceSpec> Lookup<'_, K> {
                         && is_finished(&***other)
                 }
             };
-            // The create that was sent again made a resource that has since been renamed.
-            let is_outdated = is_expected && self.record.id.is_some() && !self.names(it);
+            // The spec has had another name since, and the object has, or keeps, another resource.
+            let stays = |other: &&Arc<K::Resource>| {
+                other.id() != it.id()
+                    && (!self.is_unfinished(other) || self.names(other) || other.id() < it.id())
+            };
+            let is_outdated = is_expected
+                && !self.names(it)
+                && (self.record.id.is_some() || self.marked(index).iter().any(stays));
             is_outdated || self.namesakes(it, index).iter().any(is_original)
         });
         twins
@@ -98,6 +104,8 @@ mod tests {
             ("a new", &["a by=me unfinished", "a id=2 by=me unfinished"], true, 1),
             ("b new", &["a by=next", "a id=2 by=me unfinished"], true, 1),
             ("b synced", &["b by=me", "a by=me unfinished"], true, 1),
+            ("c new", &["a by=me unfinished", "b by=me unfinished"], true, 1),
+            ("c new", &["a by=me unfinished"], true, 0),
             // The only one of its name, which the object may want.
             ("a new", &["a by=me unfinished"], true, 0),
             ("a new", &["a", "a id=2 by=me unfinished"], true, 0),
@@ -109,7 +117,7 @@ mod tests {
             ("a synced", &["a by=me", "a id=2 by=me unfinished instance=other"], true, 0),
         ] {
             let mut own = object("me", me);
-            own.status.record.acquiring = vec!["a".into()];
+            own.status.record.acquiring = vec!["a".into(), "b".into()];
             let (all, index) = (Objects::new([own]), index(stored));
             let own = all.get("me");
             assert_eq!(all.lookup(&own).twins(&index, was_unanswered).len(), twins, "{stored:?}");

@@ -57,6 +57,27 @@ fn two_creates_that_land_together_are_no_conflict() {
 }
 
 #[test]
+fn late_creates_under_two_earlier_names_are_no_conflict() {
+    let world = World::new();
+    let flavors = world.of(&Flavors);
+    let killed = flavors.reconciler(FLAGS);
+    world.neutron.fault(Fault::html(504), is_post_to("flavors"));
+    flavors.create("a", &flavors.spec(1));
+    let late = [1, 2].map(|n| {
+        let call = world.neutron.wait_for_call(flavors.is_create_of(n));
+        flavors.edit("a", flavors.spec(n + 1));
+        call
+    });
+    drop(killed);
+    world.neutron.clear_faults();
+    late.iter().for_each(|call| drop(world.neutron.deliver(call).ok()));
+
+    let _reconciler = flavors.reconciler(FLAGS);
+    let id = flavors.ready("a");
+    assert_eq!(flavors.resources().iter().map(Objects::id_of).collect::<Vec<_>>(), [id]);
+}
+
+#[test]
 fn late_create_of_a_range_is_a_twin_though_the_spec_has_other_ids_by_now() {
     let world = World::new();
     let ranges = world.of(&Ranges);
