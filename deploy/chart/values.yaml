@@ -42,6 +42,8 @@ reconciler:
   dryRun: false
   # How many hosts may have their BIOS changed at once.
   maxFirmwareApplies: 1
+  # No change of a BIOS starts while this many hosts have a failed one.
+  maxFirmwareFailures: 3
   # The only Secrets that the reconciler may read. If empty, any in the watched namespaces.
   secretNames: []
   nautobot:

@@ -18,4 +18,3 @@ metadata:
 spec:
   settings:
     BootMode: Uefi
-    QuietBoot: "false"

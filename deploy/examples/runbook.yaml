@@ -16,4 +16,4 @@ spec:
       order: 2
       args:
         settings:
-          - {name: ProcTurboMode, value: Enabled}
+          - {name: BootMode, value: Uefi}

@@ -52,6 +52,11 @@ pub fn without_quotations(text: &str) -> String {
             }
             '{' | '[' => depth += 1,
             '}' | ']' if depth > 0 => depth -= 1,
+            '0'..='9' if depth > 0 => {
+                let start = text.len() - rest.len() - 1;
+                rest = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+                quoted.push(&text[start..text.len() - rest.len()]);
+            }
             _ if depth > 0 => continue,
             _ => {
                 plain.push(c);
@@ -88,6 +93,7 @@ mod tests {
                 "failed step <withheld>: login refuses ***",
             ),
             (r"couldn't use 'a\'b' or [1, [2]] here", "couldn't use <withheld> or <withheld> here"),
+            ("step {'pin': 123456}: 123456 is wrong", "step <withheld>: *** is wrong"),
             ("cut short {'args': {'pin': 'hunt", "cut short <withheld>"),
             ("GET http://me:hunter2@bmc/ failed", "GET http://******@bmc/ failed"),
             ("bad password: hunter2\nand pwd=hunter2", "bad password: ****** and pwd=******"),

@@ -30,6 +30,8 @@ pub struct Service {
     pub api: Api,
     pub cloud: CloudId,
     pub scope: Scope,
+    /// Whether the token has no role but `reader`.
+    pub is_reader: bool,
     pub version: Microversion,
     /// Values to redact from the service's error messages.
     pub secrets: Vec<String>,
@@ -62,6 +64,7 @@ impl Service {
             limits: session.transport.limits(&url),
             cloud,
             scope: login.scope.clone(),
+            is_reader: login.token.is_reader(),
             version,
             secrets: Vec::new(),
             guard: None,

@@ -98,6 +98,10 @@ impl Token {
         life.try_into().unwrap_or(Duration::ZERO).min(Duration::from_hours(24))
     }
 
+    pub fn is_reader(&self) -> bool {
+        self.roles.iter().all(|role| role.name.eq_ignore_ascii_case("reader"))
+    }
+
     pub fn scope(&self) -> Option<Scope> {
         let is_admin = self.roles.iter().any(|role| role.name.eq_ignore_ascii_case("admin"));
         let project = self.project.as_ref().map(|p| Scope::Project { id: p.id.clone(), is_admin });

@@ -23,6 +23,7 @@ mod runtime;
 mod sync;
 
 pub use kinds::NautobotOptions;
+pub use machines::host::Effect;
 pub use options::Options;
 pub use preview::{Forecast, Found, Planned, Preview, Previewable};
 pub use resources::{Diff, Ownership};

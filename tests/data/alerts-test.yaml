@@ -181,7 +181,9 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'openstack_sync_resource_not_ready{object="n/a",reason="FirmwareFailed"}', values: _x9 1+0x9}
+      # Ironic goes down, so the host's reason changes.
+      - {series: 'openstack_sync_resource_not_ready{object="n/a",reason="FirmwareFailed"}', values: _x9 1 stale}
+      - {series: 'openstack_sync_host_failed{object="n/a"}', values: _x9 1+0x9}
     alert_rule_test:
       - {alertname: OpenStackSyncFirmwareFailed, eval_time: 5m}
       - alertname: OpenStackSyncFirmwareFailed
@@ -190,7 +192,23 @@ tests:
           - exp_labels: {severity: critical, object: n/a}
             exp_annotations:
               summary: Changing the BIOS of n/a failed, and it may be powered off
+              description: Change the value if it is wrong, and set the annotation retry on the host.
               runbook_url: docs/metrics.md#openstacksyncfirmwarefailed
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_firmware_halted', values: 0+0x19}
+      - {series: 'openstack_sync_hosts_held_back', values: 0+0x9 3+0x9}
+    alert_rule_test:
+      - {alertname: OpenStackSyncFirmwareHalted, eval_time: 5m}
+      - alertname: OpenStackSyncFirmwareHalted
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Failed changes of a BIOS keep other hosts from being changed
+              description: Change the value, or set the annotation retry. Each host's status says where.
+              runbook_url: docs/metrics.md#openstacksyncfirmwarehalted
 
   - interval: 1m
     input_series:

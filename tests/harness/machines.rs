@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::Service::Ironic;
-use crate::fixtures::{HOSTS, SETTINGS};
+use crate::fixtures::{HOSTS, Runbooks, SETTINGS};
 use crate::{Answer, LAB, Objects, World, eventually, merged, text, until};
 
 /// Whose BIOS setting names a machine has: the emulator tells by the first digit of its UUID.
@@ -16,20 +16,46 @@ pub struct Machine<'a> {
     world: &'a World,
     pub name: String,
     pub uuid: String,
-    redfish: String,
+    /// The emulator's UUID for the machine.
+    system: String,
+}
+
+fn redfish(path: &str) -> String {
+    format!("{}/{path}", std::env::var("LAB_REDFISH_URL").unwrap())
 }
 
 impl<'a> Machine<'a> {
     pub fn enrol(world: &'a World, name: &str, vendor: char) -> Self {
-        let system = format!(
-            "/redfish/v1/Systems/{vendor}0000000-0000-4000-8000-{:012x}",
-            fastrand::u64(..1 << 48)
-        );
-        let url = std::env::var("LAB_REDFISH_URL").unwrap();
-        let info = json!({"redfish_address": url, "redfish_system_id": system});
+        let system = format!("{vendor}0000000-0000-4000-8000-{:012x}", fastrand::u64(..1 << 48));
+        let info = json!({
+            "redfish_address": redfish("").trim_end_matches('/'),
+            "redfish_system_id": format!("/redfish/v1/Systems/{system}"),
+        });
         let node =
             Ironic.post("nodes", json!({"name": name, "driver": "redfish", "driver_info": info}));
-        Self { world, name: name.into(), uuid: text(&node, "/uuid").into(), redfish: url + &system }
+        Self { world, name: name.into(), uuid: text(&node, "/uuid").into(), system }
+    }
+
+    /// A manageable machine with these `Attributes` and `RegistryEntries`.
+    pub fn with_bios(world: &'a World, n: u32, bios: &Value) -> Self {
+        let machine = Self::enrol(world, &format!("{}-{n}", world.name), UNKNOWN_VENDOR);
+        LAB.send(LAB.http.put(redfish(&format!("machines/{}/bios", machine.system))).json(bios))
+            .ok();
+        machine.set(json!({"driver_info/redfish_username": machine.system, "driver_info/redfish_password": "any"}));
+        machine.set_provision_state(json!({"target": "manage"}), "manageable");
+        machine
+    }
+
+    pub fn available(world: &'a World, n: u32) -> Self {
+        let machine = Self::manageable(world, n, DELL);
+        machine.set_provision_state(json!({"target": "provide"}), "available");
+        machine
+    }
+
+    pub fn active(world: &'a World, n: u32) -> Self {
+        let machine = Self::manageable(world, n, DELL);
+        machine.set_provision_state(json!({"target": "adopt"}), "active");
+        machine
     }
 
     pub fn manageable(world: &'a World, n: u32, vendor: char) -> Self {
@@ -66,7 +92,62 @@ impl<'a> Machine<'a> {
 
     /// The BIOS settings, read from the emulator and not from Ironic's cache.
     pub fn bios(&self) -> Value {
-        LAB.send(LAB.http.get(format!("{}/BIOS", self.redfish))).ok()["Attributes"].take()
+        LAB.send(LAB.http.get(redfish(&format!("redfish/v1/Systems/{}/BIOS", self.system)))).ok()["Attributes"].take()
+    }
+
+    /// What the emulator has recorded, such as `boots`, `steps` and `power`.
+    pub fn record(&self) -> Value {
+        LAB.send(LAB.http.get(redfish(&format!("machines/{}", self.system)))).ok()
+    }
+
+    /// The steps of each cleaning or servicing that Ironic has begun, by the node's history.
+    pub fn runs(&self) -> Vec<String> {
+        let history =
+            Ironic.get(&format!("nodes/{}/history?detail=true", self.uuid))["history"].take();
+        let events = history.as_array().unwrap().iter().map(|it| text(it, "/event").to_owned());
+        events.filter(|event| event.starts_with("Starting") && event.contains("bios")).collect()
+    }
+
+    /// Sets the agent's `failing_step` or `hanging_step`.
+    pub fn set_faults(&self, faults: Value) {
+        LAB.send(LAB.http.patch(redfish(&format!("machines/{}", self.system))).json(&faults)).ok();
+    }
+
+    /// Sets fields of the node, by their paths.
+    #[track_caller]
+    pub fn set(&self, fields: Value) {
+        let set = |(path, value)| json!({"op": "add", "path": format!("/{path}"), "value": value});
+        let patch: Value = fields.as_object().unwrap().iter().map(set).collect();
+        let send = || Ironic.call("PATCH", &format!("nodes/{}", self.uuid), patch.clone());
+        until("the node to be unlocked", send, Answer::is_ok);
+    }
+
+    /// Puts the node in maintenance for a reason, or takes it out.
+    #[track_caller]
+    pub fn set_maintenance(&self, reason: Option<&str>) {
+        let (method, body) =
+            reason.map_or(("DELETE", Value::Null), |it| ("PUT", json!({"reason": it})));
+        let send =
+            || Ironic.call(method, &format!("nodes/{}/maintenance", self.uuid), body.clone());
+        until("the node to be unlocked", send, Answer::is_ok);
+    }
+
+    /// From now on, `provide` boots the agent and erases the disks.
+    pub fn erase_on_provide(&self) {
+        Ironic.post("ports", json!({"node_uuid": self.uuid, "address": self.record()["macs"][0]}));
+        let ramdisk = format!("{}/agent.iso", std::env::var("LAB_IMAGES_URL").unwrap());
+        self.set(json!({"automated_clean": true, "driver_info/deploy_iso": ramdisk}));
+    }
+
+    /// From now on, `provide` runs this step, as a site's automated cleaning might.
+    pub fn run_on_provide(&self, step: Value) {
+        let (name, steps) = (
+            format!("CUSTOM_{}", self.world.name.to_uppercase()),
+            [merged(step, json!({"order": 1}))],
+        );
+        self.world.of(&Runbooks).post(json!({"name": name, "steps": steps}));
+        self.erase_on_provide();
+        self.set(json!({"driver_info/cleaning_runbook": name}));
     }
 
     pub fn hosts(&self) -> Objects<'a> {
@@ -82,6 +163,15 @@ impl<'a> Machine<'a> {
             &self.name,
             &merged(merged(Objects::using("system"), json!({"node": self.name})), fields),
         );
+    }
+
+    /// The host's status.
+    pub fn status(&self) -> Value {
+        self.hosts().get(&self.name).unwrap_or_default()["status"].take()
+    }
+
+    pub fn retry(&self, value: &str) {
+        self.hosts().annotate(&self.name, "retry", value);
     }
 
     /// Waits for a reason of the host's `Ready`.
@@ -111,6 +201,12 @@ impl<'a> Machine<'a> {
     pub fn set_settings(&self, settings: Value) {
         eventually("the settings object", || self.settings().get(&self.name).is_some());
         self.settings().edit(&self.name, json!({"settings": settings}));
+    }
+
+    /// Creates the settings, and then a host that may do anything to apply them.
+    pub fn ask_for(&self, settings: Value) {
+        self.settings().create(&self.name, &json!({"settings": settings}));
+        self.create_host(json!({"firmwarePolicy": "Always"}));
     }
 
     /// The state changes that the reconciler has asked for.

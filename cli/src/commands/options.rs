@@ -63,7 +63,7 @@ pub struct Manifests {
 
 #[derive(Args)]
 pub struct Clouds {
-    /// An entry of clouds.yaml. Of several, each kind uses the one that sees the most of it
+    /// An entry of clouds.yaml. Each kind uses the one that sees the most of its cloud
     #[arg(
         long = "os-cloud",
         env = "OS_CLOUD",
@@ -104,8 +104,7 @@ pub struct Plan {
     #[command(flatten)]
     pub clouds: Clouds,
 
-    /// The reconciler's instance, whose orphans are then shown. Without it, any instance's marker
-    /// counts as ours
+    /// The reconciler's instance. Without it, any instance's marker counts as ours
     #[arg(long, env = "OPENSTACK_SYNC_INSTANCE", value_name = "ID")]
     pub instance: Option<InstanceName>,
 

@@ -1,10 +1,14 @@
 //! `plan`: shows what the reconciler would do if the files were all that the cluster holds.
 
+use std::collections::HashSet;
+
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use openstack_sync_common::base::{Severity, quote};
 use openstack_sync_common::for_each_kind;
-use openstack_sync_common::model::Reason;
+use openstack_sync_common::kinds::firmware::SettingsSpec;
+use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::model::{InstanceName, Marker, Reason, Spec};
 use openstack_sync_openstack::{Error, ErrorKind};
 use openstack_sync_reconciler::{
     Forecast, Found, Ownership, Planned, Preview, Previewable, Problem,
@@ -35,10 +39,30 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
         ErrorKind::Credentials.error("there is no token for Nautobot; set NAUTOBOT_TOKEN")
     });
 
-    let mut items = Vec::new();
+    preview.settings =
+        report.objects::<SettingsSpec>().iter().map(|it| (it.key(), it.clone())).collect();
+
+    let mut kinds = Vec::new();
     for kind in for_each_kind!(plan_kind(&preview, &report)) {
-        items.extend(kind.await?);
+        kinds.push(kind.await?);
     }
+    // Without --instance and --namespace, the manifests and their resources show whose orphans matter.
+    let instances: HashSet<_> = kinds.iter().flat_map(|it| it.instances.clone()).collect();
+    let namespaces = kinds.iter().flat_map(|it| it.namespaces.clone());
+    let namespaces: HashSet<_> = namespaces.chain(preview.namespace.clone()).collect();
+    let is_ours = |Marker { instance, holder, .. }: &Marker| {
+        preview.instance.is_some()
+            || instances.contains(instance)
+            || instances.is_empty() && namespaces.contains(holder.namespace())
+    };
+    let mut items = Vec::new();
+    for KindPlan { kind, items: own, mut orphans, .. } in kinds {
+        orphans.retain(|found| found.marker.as_ref().is_some_and(is_ours));
+        items.extend(
+            own.into_iter().chain(orphans.into_iter().filter_map(|found| orphan_item(kind, found))),
+        );
+    }
+    items.extend(settings_without_host(&report));
     *out = match options.format {
         PlanFormat::Human => plan::human(&items),
         PlanFormat::Json => plan::json(&items),
@@ -46,18 +70,26 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
     Ok(items.iter().map(|item| item.exit).max().unwrap_or(Exit::NothingFound))
 }
 
+#[derive(Default)]
+struct KindPlan {
+    kind: &'static str,
+    /// One for each manifest.
+    items: Vec<Item>,
+    orphans: Vec<Found>,
+    instances: HashSet<InstanceName>,
+    namespaces: HashSet<String>,
+}
+
 fn plan_kind<'a, K: Previewable>(
     preview: &'a Preview,
     report: &'a CheckReport,
-) -> LocalBoxFuture<'a, Result<Vec<Item>, Error>> {
+) -> LocalBoxFuture<'a, Result<KindPlan, Error>> {
     let (objects, kind) = (report.objects::<K>(), K::KIND.kind);
     async move {
-        if objects.is_empty() && preview.instance.is_none() {
-            return Ok(Vec::new());
-        }
+        let namespaces = objects.iter().map(|it| it.key().namespace).collect();
         let progress = terminal::spinner(format!("Reading {}s", K::KIND.noun));
-        let cloud = match preview.connect::<K>().await {
-            Ok((_, cloud)) => cloud,
+        let Planned { forecasts, orphans, instances } = match preview.plan(objects).await {
+            Ok(planned) => planned,
             // The other kinds can still be planned.
             Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => {
                 progress.suspend(|| {
@@ -65,49 +97,50 @@ fn plan_kind<'a, K: Previewable>(
                 });
                 let unknown = |object: String| Item {
                     exit: Exit::CouldNotRun,
-                    ..object_item(kind, object, Err(error.clone().into()))
+                    ..problem_item(kind, object, error.clone().into())
                 };
-                return Ok(objects
-                    .iter()
-                    .map(|object| unknown(object.key().to_string()))
-                    .collect());
+                let items =
+                    objects.iter().map(|object| unknown(object.key().to_string())).collect();
+                return Ok(KindPlan { kind, items, namespaces, ..KindPlan::default() });
             }
             Err(error) => return Err(error),
         };
-        let Planned { forecasts, orphans } = preview.plan(objects, &cloud).await?;
-        let forecasts = objects.iter().zip(forecasts);
-        let items = forecasts
-            .map(|(object, forecast)| object_item(kind, object.key().to_string(), forecast));
-        Ok(items.chain(orphans.into_iter().filter_map(|found| orphan_item(kind, found))).collect())
+        let items = objects.iter().zip(forecasts).map(|(object, forecast)| match forecast {
+            Ok(forecast) => object_item(kind, object.key().to_string(), forecast),
+            Err(problem) => problem_item(kind, object.key().to_string(), problem),
+        });
+        Ok(KindPlan { kind, items: items.collect(), orphans, instances, namespaces })
     }
     .boxed_local()
 }
 
-fn object_item(kind: &'static str, object: String, forecast: Result<Forecast, Problem>) -> Item {
-    let Forecast { id, ownership, mut plan } = match forecast {
-        Ok(forecast) => forecast,
-        Err(Problem { reason, message, conflict, .. }) => {
-            let (action, exit) = match reason {
-                _ if conflict.is_some() => (Action::Conflict, Exit::Found),
-                Reason::Paused => (Action::None, Exit::NothingFound),
-                Reason::Unavailable | Reason::CredentialsError => {
-                    (Action::Error, Exit::CouldNotRun)
-                }
-                _ => (Action::Error, Exit::Found),
-            };
-            return Item {
-                action,
-                kind,
-                object,
-                id: None,
-                changes: Vec::new(),
-                notes: vec![format!("{reason}: {message}")],
-                exit,
-            };
-        }
+fn settings_without_host(report: &CheckReport) -> impl Iterator<Item = Item> {
+    let hosts: HashSet<_> = report.objects::<HostSpec>().iter().map(|it| it.key()).collect();
+    let keys = report.objects::<SettingsSpec>().iter().map(|it| it.key());
+    keys.filter(move |key| !hosts.contains(key)).map(|key| {
+        let note = "cannot tell what this does to a machine, because no manifest has an IronicHost of this name";
+        Item::new(Action::Error, SettingsSpec::KIND.kind, key.to_string(), note.into(), Exit::Found)
+    })
+}
+
+fn problem_item(
+    kind: &'static str,
+    object: String,
+    Problem { reason, message, conflict, .. }: Problem,
+) -> Item {
+    let (action, exit) = match reason {
+        _ if conflict.is_some() => (Action::Conflict, Exit::Found),
+        Reason::Unavailable | Reason::CredentialsError => (Action::Error, Exit::CouldNotRun),
+        _ => (Action::Error, Exit::Found),
     };
+    Item::new(action, kind, object, format!("{reason}: {message}"), exit)
+}
+
+fn object_item(kind: &'static str, object: String, forecast: Forecast) -> Item {
+    let Forecast { id, ownership, mut plan, drift, effects } = forecast;
     let action = match &ownership {
-        _ if plan.is_empty() => Action::None,
+        _ if plan.is_empty() && drift.is_empty() => Action::None,
+        _ if plan.is_empty() => Action::Drift,
         Ownership::Create => Action::Create,
         Ownership::Adopt | Ownership::TakeOver(_) => Action::Adopt,
         Ownership::Own(_) | Ownership::Share(_) => Action::Update,
@@ -115,15 +148,28 @@ fn object_item(kind: &'static str, object: String, forecast: Result<Forecast, Pr
     if action != Action::Update {
         plan.diffs.retain(|diff| diff.field != "marker");
     }
-    if let Ownership::TakeOver(last) = ownership {
+    // No earlier spec can have put entries on a resource that is only now adopted.
+    if !matches!(ownership, Ownership::Own(_) | Ownership::TakeOver(_)) {
+        plan.unmanaged.clear();
+    }
+    if let Ownership::TakeOver(last) = &ownership
+        && action == Action::Adopt
+    {
         plan.notes.push(format!("it is taken over from {} of {}", last.holder, last.instance));
     }
-    let masked = plan.masked.iter().map(|field| {
-        format!("cannot tell whether {} has changed: Ironic masks it", field.escape_debug())
-    });
-    plan.notes.extend(masked.collect::<Vec<_>>());
-    let exit = if action == Action::None { Exit::NothingFound } else { Exit::Found };
-    Item { action, kind, object, id, changes: plan.diffs, notes: plan.notes, exit }
+    let (changes, mut notes) = (plan.diffs, plan.notes);
+    for (fields, doubt) in [
+        (&plan.masked, "has changed: Ironic masks it"),
+        (&plan.unmanaged, "will be removed: it will if an earlier manifest had it"),
+    ] {
+        notes.extend(
+            fields.iter().map(|it| format!("cannot tell whether {} {doubt}", it.escape_debug())),
+        );
+    }
+    let unknown = [plan.masked, plan.unmanaged].concat();
+    let exit =
+        if action == Action::None && unknown.is_empty() { Exit::NothingFound } else { Exit::Found };
+    Item { action, kind, object, id, changes, drift, effects, unknown, notes, exit }
 }
 
 fn orphan_item(kind: &'static str, Found { id, name, marker, .. }: Found) -> Option<Item> {
@@ -136,14 +182,8 @@ fn orphan_item(kind: &'static str, Found { id, name, marker, .. }: Found) -> Opt
     let policy = marker.policy().map(|it| format!(" with deletionPolicy {it}")).unwrap_or_default();
     let note =
         format!("no manifest names {}; it was {}{policy}, {outcome}", quote(&name), marker.origin);
-    let (object, notes) = (marker.holder.to_string(), vec![note]);
     Some(Item {
-        action: Action::Orphan,
-        kind,
-        object,
         id: Some(id),
-        changes: Vec::new(),
-        notes,
-        exit: Exit::Found,
+        ..Item::new(Action::Orphan, kind, marker.holder.to_string(), note, Exit::Found)
     })
 }

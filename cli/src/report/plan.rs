@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use clap::builder::styling::{AnsiColor, Style};
 use openstack_sync_openstack::Id;
-use openstack_sync_reconciler::Diff;
+use openstack_sync_reconciler::{Diff, Effect};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::exit::Exit;
+use super::terminal::plural;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,6 +17,8 @@ pub enum Action {
     Create,
     Adopt,
     Update,
+    /// It differs, and the reconciler would leave it so.
+    Drift,
     Conflict,
     Orphan,
     /// The outcome cannot be determined, or the reconciler would refuse the object.
@@ -30,6 +33,7 @@ impl Action {
             Self::Create => ('+', AnsiColor::Green, "will be created", "to create"),
             Self::Adopt => ('=', AnsiColor::Cyan, "will be adopted", "to adopt"),
             Self::Update => ('~', AnsiColor::Yellow, "will be updated", "to update"),
+            Self::Drift => ('?', AnsiColor::Yellow, "differs, and will not be changed", "drifted"),
             Self::Conflict => ('!', AnsiColor::Red, "is in conflict", "in conflict"),
             Self::Orphan => ('-', AnsiColor::Magenta, "is an orphan", "orphaned"),
             Self::Error => ('!', AnsiColor::Red, "cannot be synced", "failing"),
@@ -47,17 +51,37 @@ pub struct Item {
     pub object: String,
     pub id: Option<Id>,
     pub changes: Vec<Diff>,
+    /// What differs and would not be changed.
+    pub drift: Vec<Diff>,
+    pub effects: Vec<Effect>,
+    /// The fields that may change, though `plan` cannot tell. Each has a note.
+    pub unknown: Vec<String>,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub exit: Exit,
 }
 
+impl Item {
+    /// An item that has nothing but a note.
+    pub fn new(
+        action: Action,
+        kind: &'static str,
+        object: String,
+        note: String,
+        exit: Exit,
+    ) -> Self {
+        let (id, changes, drift, effects, unknown) = Default::default();
+        Self { action, kind, object, id, changes, drift, effects, unknown, notes: vec![note], exit }
+    }
+}
+
 /// How many items have each action, in the order of the summary.
-fn counts(items: &[Item]) -> [(Action, usize); 7] {
+fn counts(items: &[Item]) -> [(Action, usize); 8] {
     let all = [
         Action::Create,
         Action::Adopt,
         Action::Update,
+        Action::Drift,
         Action::Conflict,
         Action::Orphan,
         Action::Error,
@@ -76,7 +100,7 @@ pub fn json(items: &[Item]) -> String {
 
 pub fn human(items: &[Item]) -> String {
     let (mut out, bold) = (String::new(), Style::new().bold());
-    for Item { action, kind, object, id, changes, notes, .. } in items {
+    for Item { action, kind, object, id, changes, drift, notes, .. } in items {
         if *action == Action::None && notes.is_empty() {
             continue;
         }
@@ -94,6 +118,7 @@ pub fn human(items: &[Item]) -> String {
             };
             let _ = writeln!(out, "    {colour}{sign}{colour:#} {change}");
         }
+        out.extend(drift.iter().map(|diff| format!("    {colour}?{colour:#} {diff}\n")));
         out.extend(notes.iter().map(|note| format!("    # {note}\n")));
         out.push('\n');
     }
@@ -102,7 +127,19 @@ pub fn human(items: &[Item]) -> String {
     });
     let parts: Vec<_> =
         shown.map(|(action, count)| format!("{count} {}", action.style().3)).collect();
-    let start =
-        if items.iter().all(|item| item.action == Action::None) { "No changes. " } else { "" };
-    format!("{out}{start}{bold}Plan:{bold:#} {}.\n", parts.join(", "))
+    let is_quiet = items.iter().all(|item| item.action == Action::None && item.unknown.is_empty());
+    let start = if is_quiet { "No changes. " } else { "" };
+    out += &format!("{start}{bold}Plan:{bold:#} {}.\n", parts.join(", "));
+
+    let count = |has: &dyn Fn(&Item) -> bool| items.iter().filter(|item| has(item)).count();
+    for (count, noun, words) in [
+        (count(&|it| it.effects.contains(&Effect::Reboot)), "machine", "will be REBOOTED"),
+        (count(&|it| it.effects.contains(&Effect::Erase)), "machine", "may be ERASED"),
+        (count(&|it| !it.unknown.is_empty()), "object", "could not be compared in full"),
+    ] {
+        if count > 0 {
+            let _ = writeln!(out, "{bold}{} {words}.{bold:#}", plural(count, noun));
+        }
+    }
+    out
 }

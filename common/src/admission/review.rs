@@ -89,6 +89,7 @@ fn check_update<S: Spec>(spec: &S, old: &Object<S>, findings: &mut Findings) {
         // Compared with the synced value, so that an edit that bypassed the webhook can be undone.
         let synced = old.status.record.immutable.get(field).or(before.as_ref());
         if now != before
+            && !(field == S::KIND.name_field && spec.follows_rename(&old.status))
             && let (Some(now), Some(synced)) = (now, synced)
             && now != *synced
         {

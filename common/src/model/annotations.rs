@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::{closest_match, is_dns_label, quote, suggestion};
+use crate::base::{closest_match, digest, is_dns_label, quote, suggestion};
 
 /// The start of every annotation's name.
 pub const PREFIX: &str = "openstack-sync.understack.rackspace.net/";
@@ -11,8 +11,8 @@ pub const PREFIX: &str = "openstack-sync.understack.rackspace.net/";
 /// one.
 pub const FINALIZER: &str = "openstack-sync.understack.rackspace.net/finalizer";
 
-const NAMES: [&str; 6] =
-    ["paused", "confirm-prune", "cancel-prune", "take-over", "accept-cloud", "allow"];
+const NAMES: [&str; 7] =
+    ["paused", "confirm-prune", "cancel-prune", "take-over", "accept-cloud", "allow", "retry"];
 /// What `allow` may list: two checks, and the steps that Ironic 39 drops from a runbook.
 const ALLOWABLE: [&str; 7] =
     ["conflict", "large-range", "wait", "hold", "reboot", "power_on", "power_off"];
@@ -29,6 +29,8 @@ pub struct Annotations {
     pub take_over: Option<String>,
     /// The cloud that the object may move to.
     pub accept_cloud: Option<String>,
+    /// A digest of `retry`. A new one asks to try again what has failed.
+    pub retry: Option<String>,
     allowed: Vec<&'static str>,
     /// The annotations that are meant for us and cannot be understood, each with what to do.
     pub faults: Vec<(String, String)>,
@@ -66,6 +68,7 @@ impl Annotations {
             cancel_prune: choice("cancel-prune"),
             take_over: get("take-over").map(str::to_owned),
             accept_cloud: get("accept-cloud").map(str::to_owned),
+            retry: get("retry").map(digest),
             allowed: ALLOWABLE.into_iter().filter(is_listed).collect(),
             faults: (all.iter())
                 .filter_map(|(key, value)| Some((key.clone(), fault(key, value.trim())?)))

@@ -75,6 +75,11 @@ pub trait Spec:
         Vec::new()
     }
 
+    /// Whether an immutable name is the one that a person has given the resource since it was synced.
+    fn follows_rename(&self, _status: &Status) -> bool {
+        false
+    }
+
     /// Values that must not show in a message, though a service's error may quote them.
     fn secrets(&self) -> Vec<String> {
         Vec::new()

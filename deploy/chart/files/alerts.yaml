@@ -120,11 +120,22 @@ groups:
 
       - alert: OpenStackSyncFirmwareFailed
         expr: >-
-          max by (namespace, object) (openstack_sync_resource_not_ready{reason="FirmwareFailed"})
+          max by (namespace, object) (openstack_sync_host_failed{} or openstack_sync_resource_not_ready{reason="FirmwareFailed"})
         labels: {severity: critical}
         annotations:
           summary: "Changing the BIOS of {{ $labels.object }} failed, and it may be powered off"
+          description: Change the value if it is wrong, and set the annotation retry on the host.
           runbook_url: docs/metrics.md#openstacksyncfirmwarefailed
+
+      - alert: OpenStackSyncFirmwareHalted
+        expr: >-
+          max by (namespace) (openstack_sync_firmware_halted{}) > 0
+          or max by (namespace) (openstack_sync_hosts_held_back{}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Failed changes of a BIOS keep other hosts from being changed
+          description: Change the value, or set the annotation retry. Each host's status says where.
+          runbook_url: docs/metrics.md#openstacksyncfirmwarehalted
 
       - alert: OpenStackSyncOldAgent
         expr: >-

@@ -6,6 +6,7 @@
 - --prune-delay={{ .pruneDelay }}
 - --prune-limit={{ has (toString .pruneLimit) (list "off" "false") | ternary "off" (int .pruneLimit) }}
 - --max-firmware-applies={{ int .maxFirmwareApplies }}
+- --max-firmware-failures={{ int .maxFirmwareFailures }}
 {{- if .pruneOrphans }}
 - --prune-orphans
 {{- end }}

@@ -1,6 +1,8 @@
 //! The one place that decides whether a machine may be disturbed. Pure.
 
-use openstack_sync_common::kinds::host::FirmwarePolicy;
+use openstack_sync_common::base::quote;
+use openstack_sync_common::kinds::host::{FailedValue, FirmwarePolicy};
+use openstack_sync_common::model::PREFIX;
 
 use super::node::Node;
 
@@ -14,7 +16,7 @@ pub struct Consent {
 /// A reason to wait. Its text completes a sentence in a status.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Obstacle {
-    #[error("the object is paused")]
+    #[error("the host or its HostFirmwareSettings is paused")]
     Paused,
     /// No policy allows work in this provision state.
     #[error("the node is {0}")]
@@ -36,18 +38,70 @@ pub enum Obstacle {
         "the node's extra has an operation that is not understood; once it has ended, remove {0}"
     )]
     UnknownOperation(&'static str),
-    /// Other operations use all slots, or this node's. The text names those that are stuck.
-    #[error("other hosts are being changed first{0}")]
-    NoSlot(String),
+    /// Other operations use all slots, or this node's. `stuck` names those that make no progress.
+    #[error("other hosts are being changed first{stuck}")]
+    NoSlot { hosts: Vec<String>, stuck: String },
+    /// Some of the values to send. There is at least one.
+    #[error(
+        "{}; change the value, or to send it here all the same, give this host a new value of the \
+         annotation {PREFIX}retry",
+        describe(.0)
+    )]
+    FailedValues(Vec<FailedValue>),
+    /// The hosts that have failed.
+    #[error(
+        "no change starts while {} hosts have a failed one (--max-firmware-failures); for one of \
+         {}, change the value if it is wrong, and set the annotation {PREFIX}retry",
+        .0.len(),
+        .0[..(.0.len().min(MAX_NAMED))].join(", ")
+    )]
+    Halted(Vec<String>),
 }
 
-/// Whether an operation may begin on the node. `slot` is whether there is a slot for it.
-pub fn may_start(
-    consent: Consent,
-    node: &Node,
-    slot: Result<(), Obstacle>,
-) -> Result<(), Obstacle> {
-    may_continue(consent, node, &node.provision_state).and(slot)
+/// How many hosts or values a status names.
+const MAX_NAMED: usize = 10;
+
+fn describe(values: &[FailedValue]) -> String {
+    let describe = |FailedValue { setting, value, host, .. }: &FailedValue| {
+        format!("{} = {} has failed on {host}", quote(setting), quote(value))
+    };
+    values.iter().take(MAX_NAMED).map(describe).collect::<Vec<_>>().join(", ")
+}
+
+impl Obstacle {
+    /// Some of the hosts that are in the way.
+    pub fn hosts(&self) -> Vec<String> {
+        let mut hosts = match self {
+            Self::NoSlot { hosts, .. } | Self::Halted(hosts) => hosts.clone(),
+            Self::FailedValues(values) => values.iter().map(|it| it.host.clone()).collect(),
+            _ => Vec::new(),
+        };
+        hosts.sort();
+        hosts.dedup();
+        hosts.truncate(MAX_NAMED);
+        hosts
+    }
+}
+
+/// What the operations on other machines allow.
+#[derive(Clone, Debug)]
+pub struct Fleet {
+    /// Whether earlier failures allow sending the values.
+    pub failures: Result<(), Obstacle>,
+    /// Whether there is a slot for the operation.
+    pub slot: Result<(), Obstacle>,
+}
+
+#[cfg(test)]
+impl Fleet {
+    /// Nothing is under way, and nothing has failed.
+    pub const IDLE: Self = Self { failures: Ok(()), slot: Ok(()) };
+}
+
+/// Whether an operation may begin on the node.
+pub fn may_start(consent: Consent, node: &Node, fleet: &Fleet) -> Result<(), Obstacle> {
+    may_continue(consent, node, &node.provision_state)?;
+    fleet.failures.clone().and(fleet.slot.clone())
 }
 
 /// Whether the next request may be sent, in an operation that found the node in the state `from`.
@@ -61,7 +115,7 @@ pub fn may_continue(consent: Consent, node: &Node, from: &str) -> Result<(), Obs
         Err(Obstacle::Maintenance)
     } else if node.protected {
         Err(Obstacle::Protected)
-    } else if node.instance_uuid.is_some() && node.provision_state != "active" {
+    } else if node.instance_uuid.is_some() && from != "active" {
         Err(Obstacle::Allocated)
     } else {
         check_idle(node)
@@ -114,7 +168,7 @@ mod tests {
         ] {
             let may_start = |state: &&str| {
                 let node = Node::example(json!({"provision_state": state}));
-                may_start(Consent { policy, ..ALWAYS }, &node, Ok(())).is_ok()
+                may_start(Consent { policy, ..ALWAYS }, &node, &Fleet::IDLE).is_ok()
             };
             assert_eq!(Vec::from_iter(states.into_iter().filter(may_start)), allowed, "{policy}");
         }
@@ -132,18 +186,28 @@ mod tests {
             (json!({"reservation": "conductor"}), Some(Obstacle::Locked)),
         ] {
             let node = Node::example(changes.clone());
-            assert_eq!(may_start(ALWAYS, &node, Ok(())).err(), expected, "{changes}");
-            assert_eq!(may_continue(ALWAYS, &node, "available").err(), expected, "{changes}");
+            assert_eq!(may_start(ALWAYS, &node, &Fleet::IDLE).err(), expected, "{changes}");
+            assert_eq!(
+                may_continue(ALWAYS, &node, &node.provision_state).err(),
+                expected,
+                "{changes}"
+            );
         }
     }
 
     #[test]
-    fn pause_stops_everything_and_a_lack_of_slots_only_a_start() {
-        let (node, no_slot) = (Node::example(json!({})), Err(Obstacle::NoSlot(String::new())));
+    fn pause_stops_everything_and_the_fleet_only_a_start() {
+        let node = Node::example(json!({}));
         let paused = Consent { is_paused: true, ..ALWAYS };
-        assert_eq!(may_start(paused, &node, Ok(())), Err(Obstacle::Paused));
+        assert_eq!(may_start(paused, &node, &Fleet::IDLE), Err(Obstacle::Paused));
         assert_eq!(may_continue(paused, &node, "available"), Err(Obstacle::Paused));
-        assert_eq!(may_start(ALWAYS, &node, no_slot.clone()), no_slot);
+        let no = Err(Obstacle::Halted(vec!["ns/a".into()]));
+        for fleet in [
+            Fleet { slot: no.clone(), ..Fleet::IDLE },
+            Fleet { failures: no.clone(), ..Fleet::IDLE },
+        ] {
+            assert_eq!(may_start(ALWAYS, &node, &fleet), no);
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! host ─► sender ─► operation (the next action; pure) ─► gate (may it be disturbed; pure)
-//!  ▲         ├────► slots     (one operation for each node, and a limit on all)
+//!  ▲         ├────► fleet ─► slots (a limit on operations), failures (what may not be sent again)
 //!  │         └────► Ironic
 //! settings (polls the BIOS, and reports it)
 //! ```
@@ -12,7 +12,10 @@
 pub mod host;
 
 mod bios;
+mod failures;
+mod fleet;
 mod gate;
+mod history;
 mod node;
 mod operation;
 mod options;

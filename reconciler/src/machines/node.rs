@@ -26,7 +26,16 @@ pub struct Node {
     pub target_provision_state: Option<String>,
     #[serde(deserialize_with = "or_default")]
     pub provision_updated_at: String,
+    pub power_state: Option<String>,
     pub maintenance: bool,
+    pub maintenance_reason: Option<String>,
+    /// Why Ironic itself has put the node in maintenance, such as `clean failure`.
+    pub fault: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub clean_step: RunningStep,
+    #[serde(default, deserialize_with = "or_default")]
+    pub service_step: RunningStep,
+    pub inspection_finished_at: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
     pub protected: bool,
     /// The conductor that has it locked.
@@ -46,6 +55,13 @@ pub struct Node {
     pub power_interface: Option<String>,
     pub raid_interface: Option<String>,
     pub vendor_interface: Option<String>,
+}
+
+/// Empty while no step runs. Its arguments may be secret, and are not kept.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct RunningStep {
+    interface: Option<String>,
+    step: Option<String>,
 }
 
 // Both fields are free-form, and Ironic replaces their contents with a notice if the token may not
@@ -74,7 +90,13 @@ impl Listed for Node {
 
     /// Most fields of a node are not kept.
     fn size(&self, _sent: usize) -> usize {
-        self.extra.size() + self.last_error.as_ref().map_or(0, String::len) + 1024
+        self.extra.size()
+            + [&self.last_error, &self.maintenance_reason]
+                .into_iter()
+                .flatten()
+                .map(String::len)
+                .sum::<usize>()
+            + 1024
     }
 }
 
@@ -112,6 +134,17 @@ impl Node {
     /// Whether Ironic is taking it to another provision state. A failed node keeps its target.
     pub fn is_moving(&self) -> bool {
         self.target_provision_state.is_some() && !self.has_failed()
+    }
+
+    /// The clean or service step that runs, such as `bios.apply_configuration`.
+    pub fn step(&self) -> Option<String> {
+        let name =
+            |it: &RunningStep| Some(format!("{}.{}", it.interface.as_ref()?, it.step.as_ref()?));
+        name(&self.clean_step).or_else(|| name(&self.service_step)).filter(|_| self.is_moving())
+    }
+
+    pub fn has_no_bios(&self) -> bool {
+        self.bios_interface.as_deref() == Some("no-bios")
     }
 
     /// An available node for tests, with `changes`.

@@ -1,5 +1,7 @@
 //! The flags that limit work on machines.
 
+use std::num::NonZeroUsize;
+
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[group(id = "machines")]
 pub struct MachineOptions {
@@ -7,4 +9,9 @@ pub struct MachineOptions {
     #[arg(long, env = "OPENSTACK_SYNC_MAX_FIRMWARE_APPLIES", value_name = "N")]
     #[arg(default_value = "1")]
     pub max_firmware_applies: usize,
+
+    /// No change of a BIOS starts while this many hosts have a failed one
+    #[arg(long, env = "OPENSTACK_SYNC_MAX_FIRMWARE_FAILURES", value_name = "N")]
+    #[arg(default_value = "3")]
+    pub max_firmware_failures: NonZeroUsize,
 }

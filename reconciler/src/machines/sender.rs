@@ -3,18 +3,20 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use jiff::Timestamp;
 use openstack_sync_common::model::{Object, Reason, Spec};
-use openstack_sync_openstack::{Call, Error, ErrorKind, Id, Listed, Microversion};
-use parking_lot::Mutex;
+use openstack_sync_openstack::{Call, Error, ErrorKind, Listed, Microversion};
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use super::fleet::{Asker, FleetState};
 use super::gate::{Consent, Obstacle};
+use super::history::History;
 use super::node::Node;
 use super::operation::{self, Action, Goal, Inputs, OPERATION_KEY, Operation, Verb};
-use super::slots::{Slot, Slots};
+use super::slots::Slot;
 use crate::resources::{Cloud, ResourceCache, extra};
-use crate::runtime::{Abort, Problem, Store, StoreEvent};
+use crate::runtime::{Abort, Problem};
 
 const SERVICING: Microversion = Microversion(1, 87);
 
@@ -47,8 +49,12 @@ pub struct Job<'a, S, T> {
     pub consent: Consent,
     /// What the API server has in the object's status.
     pub stored: Option<&'a Operation>,
+    /// When the annotation `retry` got its value, unless the object was created with it.
+    pub retried_at: Option<Timestamp>,
     /// Whether the last request got no answer, and may still reach Ironic.
     pub may_still_arrive: bool,
+    /// Whether the last pass ended in an error.
+    pub is_repeat: bool,
     pub task: &'a mut T,
     /// From the cache. It is replaced if the node is read again.
     pub node: &'a mut Arc<Node>,
@@ -57,110 +63,108 @@ pub struct Job<'a, S, T> {
     pub slot: &'a mut Option<Arc<Slot>>,
 }
 
-pub struct Sender {
-    slots: Arc<Mutex<Slots>>,
+/// Takes the operation's next action, and returns it. The caller carries out [`Action::Store`], since
+/// only it can write its status, and records there that a request was sent.
+pub async fn advance<S: Spec, T: Task>(
+    mut job: Job<'_, S, T>,
+    fleet: &FleetState,
+    cloud: &Cloud,
+) -> Result<Action, Abort> {
+    let mut history = History::default();
+    let mut action = decide(&mut job, fleet, cloud, &history, None, false);
+    // Nothing is stored or sent on the evidence of a cache.
+    let needs_fresh_reads = match &action {
+        Action::Done | Action::LeftManageable | Action::Failed(_) => false,
+        Action::Blocked(Obstacle::NoSlot { .. }) => false,
+        Action::Blocked(obstacle) => *obstacle == Obstacle::Locked || job.stored.is_some(),
+        _ => true,
+    };
+    let is_retry =
+        job.stored.is_some_and(|it| it.is_retried_by(job.object.annotations.retry.as_deref()));
+    if !needs_fresh_reads && !is_retry {
+        return Ok(action);
+    }
+    let nodes = cloud.cache::<Node>().await?;
+    // Any wait for a rate limit comes before the reads, so that the node cannot change in it.
+    let cloud = &cloud.reserve::<Node>().await;
+    // The node comes first. Once it has finished, so has the change of the machine.
+    *job.node = reread(job.node, &nodes, cloud).await?;
+    job.task.reread(job.node, cloud).await?;
+    let has_moved =
+        |it: &Operation| it.stamp != job.node.provision_updated_at || job.node.has_failed();
+    if job.stored.is_some_and(has_moved) {
+        history = History::read(job.node.id(), &cloud.service).await?;
+    }
+    action = decide(&mut job, fleet, cloud, &history, None, true);
+    let sent = match &action {
+        Action::Store(Some(operation)) => {
+            return Ok(check_supported(operation, cloud).map(|()| action)?);
+        }
+        Action::CopyToNode(operation) => {
+            copy_to_node(operation.as_ref().map(|it| it.to_json(T::NAME)), job.node, cloud).await?;
+            Ok(())
+        }
+        Action::Send(verb) => send(*verb, job.node, job.task, cloud).await,
+        Action::EndMaintenance => end_maintenance(job.node, cloud).await,
+        _ => Ok(()),
+    };
+    match sent {
+        Ok(()) => Ok(action),
+        Err(error) if is_refusal(&error) => {
+            Ok(decide(&mut job, fleet, cloud, &history, Some(&error.message), true))
+        }
+        // The node's time will show whether the request arrived.
+        Err(error) => Err(error.into()),
+    }
 }
 
-impl Sender {
-    pub fn new(max_operations: usize) -> Self {
-        Self { slots: Arc::new(Mutex::new(Slots::new(max_operations))) }
-    }
-
-    /// Counts the operations that the statuses in `store` show. The store tells of every object
-    /// before any gets a pass, so after a restart no slot is granted twice.
-    pub fn follow<S: Spec>(
-        &self,
-        store: &Arc<Store<S>>,
-        stored: fn(&Object<S>) -> Option<Operation>,
-    ) {
-        let (slots, siblings) = (self.slots.clone(), Arc::downgrade(store));
-        store.subscribe(move |event| {
-            let object = event.object();
-            let operation = stored(object).filter(|_| matches!(event, StoreEvent::Applied(_)));
-            let slot = operation.filter(Operation::is_under_way).map(|operation| {
-                let cloud = object.status.record.cloud.as_deref().unwrap_or_default();
-                let stuck = object.status.reason().filter(|it| *it != Reason::FirmwareApplying);
-                Slot { stuck, ..slot_for(object, cloud, &operation.node) }
-            });
-            if slots.lock().set_stored(object.uid(), slot) {
-                siblings.upgrade().inspect(|store| store.wake_siblings());
-            }
-        });
-    }
-
-    /// Takes the operation's next action, and returns it. The caller carries out
-    /// [`Action::Store`], since only it can write its status.
-    pub async fn advance<S: Spec, T: Task>(
-        &self,
-        mut job: Job<'_, S, T>,
-        cloud: &Cloud,
-    ) -> Result<Action, Abort> {
-        let mut action = self.decide(&mut job, cloud, None);
-        // Nothing is stored or sent on the evidence of a cache.
-        let needs_fresh_reads = match &action {
-            Action::Done | Action::Failed(_) => false,
-            Action::Blocked(obstacle) => *obstacle == Obstacle::Locked,
-            Action::Store(_) | Action::CopyToNode(_) | Action::Send(_) | Action::Wait => true,
-        };
-        let nodes = cloud.cache::<Node>().await?;
-        // Any wait for a rate limit comes before the reads, so that the node cannot change in it.
-        let cloud = if needs_fresh_reads { &cloud.reserve::<Node>().await } else { cloud };
-        if needs_fresh_reads {
-            // The node comes first. Once it has finished, so has the change of the machine.
-            *job.node = reread(job.node, &nodes, cloud).await?;
-            job.task.reread(job.node, cloud).await?;
-            action = self.decide(&mut job, cloud, None);
+/// With `may_take_slot`, an operation that is to be stored is granted its slot at once, under the lock
+/// of the check.
+fn decide<S: Spec, T: Task>(
+    job: &mut Job<'_, S, T>,
+    fleet: &FleetState,
+    cloud: &Cloud,
+    history: &History,
+    refusal: Option<&str>,
+    may_take_slot: bool,
+) -> Action {
+    let (in_extra, goal, now) =
+        (Operation::from_extra(job.node, T::NAME), job.task.goal(), Timestamp::now());
+    let slot = Slot::new(job.object, cloud.service.cloud.as_str(), job.node.id());
+    let (asker, mut fleet) =
+        (Asker { slot: &slot, values: goal.pending, retried_at: job.retried_at }, fleet.lock());
+    let mut allowed = fleet.check(&asker, now);
+    allowed.slot = in_extra.clone().and(allowed.slot);
+    let action = operation::next(&Inputs {
+        in_status: job.stored,
+        in_extra: in_extra.as_ref().ok().and_then(Option::as_ref),
+        node: job.node,
+        history,
+        consent: job.consent,
+        retry: job.object.annotations.retry.as_deref(),
+        goal,
+        fleet: allowed,
+        refusal,
+        may_still_arrive: job.may_still_arrive,
+        is_repeat: job.is_repeat,
+        now,
+    });
+    let expires = match &action {
+        Action::Store(Some(operation)) if operation.is_under_way() => {
+            Some(operation.slot_expires())
         }
-        match &action {
-            Action::Store(Some(operation)) => check_supported(operation, cloud)?,
-            Action::CopyToNode(operation) => {
-                copy_to_node(operation.as_ref().map(|it| it.to_json(T::NAME)), job.node, cloud)
-                    .await?
-            }
-            Action::Send(verb) => match send(*verb, job.node, job.task, cloud).await {
-                Ok(()) => {}
-                // The node's time will show whether the request arrived.
-                Err(error) if !is_refusal(&error) => return Err(error.into()),
-                Err(refusal) => return Ok(self.decide(&mut job, cloud, Some(&refusal.message))),
-            },
-            _ => {}
-        }
-        Ok(action)
+        // The slot in the status may have expired, and must last until the request is recorded.
+        Action::Send(_) => Some(None),
+        _ => None,
+    };
+    if let Some(expires) = expires.filter(|_| may_take_slot) {
+        *job.slot = Some(fleet.slots.grant(Slot { expires, ..slot }));
     }
-
-    /// The check for a slot and its grant are under one lock.
-    fn decide<S: Spec, T: Task>(
-        &self,
-        job: &mut Job<'_, S, T>,
-        cloud: &Cloud,
-        refusal: Option<&str>,
-    ) -> Action {
-        let wanted = slot_for(job.object, cloud.service.cloud.as_str(), job.node.id());
-        let (in_extra, mut slots) = (Operation::from_extra(job.node, T::NAME), self.slots.lock());
-        let action = operation::next(&Inputs {
-            in_status: job.stored,
-            in_extra: in_extra.as_ref().ok().and_then(Option::as_ref),
-            node: job.node,
-            consent: job.consent,
-            goal: job.task.goal(),
-            slot: in_extra.clone().and(slots.check(&wanted)),
-            refusal,
-            may_still_arrive: job.may_still_arrive,
-        });
-        if matches!(&action, Action::Store(Some(operation)) if operation.is_under_way()) {
-            *job.slot = Some(slots.grant(wanted));
-        }
-        action
-    }
+    action
 }
 
 fn is_refusal(error: &Error) -> bool {
     !matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Credentials | ErrorKind::Outdated)
-}
-
-fn slot_for<S: Spec>(object: &Object<S>, cloud: &str, node: &Id) -> Slot {
-    let (object_uid, cloud) = (object.uid().to_owned(), cloud.to_owned());
-    Slot { object_uid, object: object.key(), cloud, node: node.clone(), stuck: None }
 }
 
 /// Aborts if the node is gone, or no longer has the marker that it had.
@@ -193,6 +197,11 @@ async fn copy_to_node(operation: Option<Value>, node: &Node, cloud: &Cloud) -> R
     cloud.update(node, extra::patch(&old, &new).into()).await.map(drop)
 }
 
+async fn end_maintenance(node: &Node, cloud: &Cloud) -> Result<(), Error> {
+    let call = Call::new(Method::DELETE, Node::COLLECTION, Some(node.id()));
+    cloud.service.send(&Call { below: &["maintenance"], ..call }).await.map(drop)
+}
+
 async fn send(verb: Verb, node: &Node, task: &impl Task, cloud: &Cloud) -> Result<(), Error> {
     let mut body = json!({"target": verb.to_string()});
     if matches!(verb, Verb::Clean | Verb::Service) {
@@ -204,5 +213,7 @@ async fn send(verb: Verb, node: &Node, task: &impl Task, cloud: &Cloud) -> Resul
     }
     let call = Call::new(Method::PUT, Node::COLLECTION, Some(node.id()));
     let call = Call { below: &["states", "provision"], body: Some(body), ..call };
-    cloud.service.send(&call).await.map(drop)
+    let with_verb =
+        |error: Error| Error { message: format!("cannot {verb} the node: {error}"), ..error };
+    cloud.service.send(&call).await.map(drop).map_err(with_verb)
 }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Weak};
 
+use jiff::Timestamp;
 use openstack_sync_common::base::ObjectKey;
-use openstack_sync_common::model::Reason;
+use openstack_sync_common::model::{Object, Reason, Spec};
 use openstack_sync_openstack::Id;
 
 use super::gate::Obstacle;
@@ -17,6 +18,22 @@ pub struct Slot {
     pub node: Id,
     /// The reason of the object's `Ready`, if that shows it is not making progress.
     pub stuck: Option<Reason>,
+    /// From then on it no longer counts towards the limit, because its request has not been sent.
+    pub expires: Option<Timestamp>,
+}
+
+impl Slot {
+    pub fn new<S: Spec>(object: &Object<S>, cloud: &str, node: &Id) -> Self {
+        let (object_uid, cloud) = (object.uid().to_owned(), cloud.to_owned());
+        Self {
+            object_uid,
+            object: object.key(),
+            cloud,
+            node: node.clone(),
+            stuck: None,
+            expires: None,
+        }
+    }
 }
 
 pub struct Slots {
@@ -38,28 +55,29 @@ impl Slots {
         let Some(slot) = slot else { return self.stored.remove(object_uid).is_some() };
         // From now on the status holds the slot, even if the object gets no further pass.
         self.granted.retain(|it| it.upgrade().is_some_and(|it| it.object_uid != object_uid));
-        self.stored.insert(object_uid.to_owned(), slot);
-        false
+        let (expires, old) = (slot.expires, self.stored.insert(object_uid.to_owned(), slot));
+        expires == Some(Timestamp::MIN) && old.is_some_and(|old| old.expires != expires)
     }
 
     /// Whether `wanted` could be granted.
-    pub fn check(&self, wanted: &Slot) -> Result<(), Obstacle> {
+    pub fn check(&self, wanted: &Slot, now: Timestamp) -> Result<(), Obstacle> {
         let granted: Vec<_> = self.granted.iter().filter_map(Weak::upgrade).collect();
-        let all = granted.iter().map(Arc::as_ref).chain(self.stored.values());
-        // An object with both a grant and a stored operation counts once.
+        let all = self.stored.values().chain(granted.iter().map(Arc::as_ref));
+        // An object with both a grant and a stored operation counts once, by its grant.
         let others: BTreeMap<_, _> = (all.filter(|slot| slot.object_uid != wanted.object_uid))
             .map(|slot| ((&slot.object, &slot.object_uid), slot))
             .collect();
-        let is_node_taken =
-            others.values().any(|it| it.cloud == wanted.cloud && it.node == wanted.node);
-        if others.len() < self.limit && !is_node_taken {
+        let is_same_node = |it: &Slot| it.cloud == wanted.cloud && it.node == wanted.node;
+        let mut others: Vec<_> = others.into_values().collect();
+        others.retain(|it| is_same_node(it) || it.expires.is_none_or(|expires| now < expires));
+        if others.len() < self.limit && !others.iter().any(|it| is_same_node(it)) {
             return Ok(());
         }
-        // Naming the healthy ones too would rewrite every waiting status whenever a slot moves on.
-        let stuck = others
-            .values()
-            .filter_map(|it| Some(format!("; {} holds a turn and is {}", it.object, it.stuck?)));
-        Err(Obstacle::NoSlot(stuck.collect()))
+        let stuck = |it: &&Slot| Some(format!("; {} holds a turn and is {}", it.object, it.stuck?));
+        Err(Obstacle::NoSlot {
+            hosts: others.iter().map(|it| it.object.to_string()).collect(),
+            stuck: others.iter().filter_map(stuck).collect(),
+        })
     }
 
     /// Call this only after [`Self::check`], under the same lock.
@@ -76,19 +94,21 @@ mod tests {
     use super::*;
     use crate::resources::testing::id;
 
+    const NOW: Timestamp = Timestamp::UNIX_EPOCH;
+
     fn slot(object: &str, node: &str) -> Slot {
         let (object_uid, object) = (object.to_owned(), ObjectKey::new("ns", object));
-        Slot { object_uid, object, cloud: "c".into(), node: id(node), stuck: None }
+        Slot { object_uid, object, cloud: "c".into(), node: id(node), stuck: None, expires: None }
     }
 
     #[test]
     fn slot_is_taken_from_its_grant_until_its_status_is_cleared() {
         let mut slots = Slots::new(1);
-        let is_free = |slots: &Slots| slots.check(&slot("b", "2")).is_ok();
+        let is_free = |slots: &Slots| slots.check(&slot("b", "2"), NOW).is_ok();
         let granted = slots.grant(slot("a", "1"));
         // The watch may still deliver the status from before the grant.
         slots.set_stored("a", None);
-        assert!(!is_free(&slots) && slots.check(&slot("a", "1")).is_ok());
+        assert!(!is_free(&slots) && slots.check(&slot("a", "1"), NOW).is_ok());
         slots.set_stored("a", Some(slot("a", "1")));
         assert!(!is_free(&slots));
         assert!(slots.set_stored("a", None) && is_free(&slots));
@@ -100,12 +120,21 @@ mod tests {
     }
 
     #[test]
+    fn slot_that_has_expired_is_free_for_other_nodes() {
+        let mut slots = Slots::new(1);
+        slots.set_stored("a", Some(Slot { expires: Some(NOW), ..slot("a", "1") }));
+        assert!(slots.check(&slot("b", "2"), Timestamp::MIN).is_err());
+        assert!(slots.check(&slot("b", "2"), NOW).is_ok());
+        assert!(slots.check(&slot("b", "1"), NOW).is_err());
+    }
+
+    #[test]
     fn node_has_one_operation_whichever_object_asks() {
         let mut slots = Slots::new(9);
         slots.set_stored("a", Some(Slot { stuck: Some(Reason::Paused), ..slot("a", "1") }));
-        let refusal = slots.check(&slot("b", "1")).unwrap_err().to_string();
+        let refusal = slots.check(&slot("b", "1"), NOW).unwrap_err().to_string();
         assert!(refusal.ends_with("ns/a holds a turn and is Paused"), "{refusal}");
-        assert!(slots.check(&slot("b", "2")).is_ok());
-        assert!(slots.check(&Slot { cloud: "another".into(), ..slot("b", "1") }).is_ok());
+        assert!(slots.check(&slot("b", "2"), NOW).is_ok());
+        assert!(slots.check(&Slot { cloud: "another".into(), ..slot("b", "1") }, NOW).is_ok());
     }
 }

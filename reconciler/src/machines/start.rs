@@ -12,10 +12,10 @@ use crate::runtime;
 
 pub fn start(hosts: Manager<HostSpec>, options: MachineOptions, registry: &Registry) {
     let runtime = hosts.runtime.clone();
-    let shared = Shared::new(hosts, options.max_firmware_applies);
+    let shared = Shared::new(hosts, options);
     if !runtime.config.dry_run {
-        register_gauges(&shared.hosts.store, registry);
-        runtime::start(&runtime, SettingsReconciler::new(shared.clone()));
+        register_gauges(&shared, registry);
     }
+    runtime::start(&runtime, SettingsReconciler::new(shared.clone()));
     runtime::start(&runtime, HostReconciler::new(shared, registry));
 }

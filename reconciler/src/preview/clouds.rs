@@ -1,9 +1,12 @@
 //! The credentials and the settings of a preview.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use openstack_sync_common::model::InstanceName;
+use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::kinds::firmware::SettingsSpec;
+use openstack_sync_common::model::{InstanceName, Object};
 use openstack_sync_openstack::{Config, Error, ErrorKind, Listed, Session, Transport};
 
 use crate::kinds::KindOptions;
@@ -19,6 +22,8 @@ pub struct Preview {
     /// The one that is watched, besides those of the objects.
     pub namespace: Option<String>,
     pub options: KindOptions,
+    /// The manifests of the hosts' `HostFirmwareSettings`.
+    pub settings: HashMap<ObjectKey, Object<SettingsSpec>>,
     /// What a kind gets when it asks for a key of any Secret.
     pub secret: Result<Vec<u8>, Error>,
 }
@@ -36,27 +41,33 @@ impl Preview {
             instance: None,
             namespace: None,
             options: KindOptions::default(),
+            settings: HashMap::new(),
             secret: Err(ErrorKind::Credentials.error("there is no cluster to read a Secret from")),
         })
     }
 
     /// Lists a kind with the credential that sees the most of it, and returns that one's name too.
     pub async fn connect<K: ResourceSpec>(&self) -> Result<(&str, Cloud), Error> {
-        let api = K::Resource::COLLECTION.api;
-        let mut best = Err(ErrorKind::Credentials.error("no cloud is named"));
-        for (name, account) in &self.accounts {
-            match self.clouds.connect(account.clone(), api, self.started).await {
-                Ok(cloud) if cloud.service.sees_everything() => {
-                    best = Ok((name.as_str(), cloud));
-                    break;
-                }
-                Err(error) if error.kind != ErrorKind::Forbidden => return Err(error),
-                other if best.is_err() => best = other.map(|cloud| (name.as_str(), cloud)),
-                _ => {}
-            }
-        }
-        let (name, cloud) = best?;
+        let (name, cloud) = self.connect_all::<K>().await?.swap_remove(0);
         cloud.cache::<K::Resource>().await?;
         Ok((name, cloud))
+    }
+
+    /// Every credential that may use a kind's service, with its name. There is at least one, and those
+    /// that see everything come first.
+    pub(super) async fn connect_all<K: ResourceSpec>(&self) -> Result<Vec<(&str, Cloud)>, Error> {
+        let (api, mut all) = (K::Resource::COLLECTION.api, Vec::new());
+        let mut refusal = ErrorKind::Credentials.error("no cloud is named");
+        for (name, account) in &self.accounts {
+            match self.clouds.connect(account.clone(), api, self.started).await {
+                Ok(cloud) => all.push((name.as_str(), cloud)),
+                Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => {
+                    refusal = error
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        all.sort_by_key(|(_, cloud)| !cloud.service.sees_everything());
+        if all.is_empty() { Err(refusal) } else { Ok(all) }
     }
 }

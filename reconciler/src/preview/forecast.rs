@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::clouds::Preview;
 use crate::kinds::KindOptions;
-use crate::machines::host;
-use crate::resources::{Cloud, Export, Lookup, Ownership, Plan, Resource, ResourceSpec};
+use crate::machines::host::{self, BiosForecast, Effect};
+use crate::resources::{Cloud, Diff, Export, Lookup, Ownership, Plan, Resource, ResourceSpec};
 use crate::runtime::{Problem, Progress};
 use crate::sync::{self, Decision, Flags, Kind, MaskedValues, Sources};
 
@@ -18,6 +18,25 @@ pub struct Forecast {
     pub id: Option<Id>,
     pub ownership: Ownership,
     pub plan: Plan<()>,
+    /// What differs and would not be changed. A note of the plan says why.
+    pub drift: Vec<Diff>,
+    /// What would be done to a machine.
+    pub effects: Vec<Effect>,
+}
+
+impl Forecast {
+    fn new(id: Option<Id>, ownership: Ownership, plan: Plan<()>) -> Self {
+        Self { id, ownership, plan, drift: Vec::new(), effects: Vec::new() }
+    }
+
+    /// The forecast for an object that is paused, and so writes nothing.
+    pub(super) fn paused(self, why: String) -> Self {
+        let drift = [self.plan.diffs, self.drift].concat();
+        Self {
+            drift,
+            ..Self::new(self.id, self.ownership, Plan { notes: vec![why], ..Plan::default() })
+        }
+    }
 }
 
 /// A resource that exists.
@@ -81,7 +100,7 @@ where
             Progress::Waiting(wait) => Progress::Waiting(wait),
             Progress::Done(Decision { found, ownership, plan, .. }) => {
                 let id = found.map(|found| found.id().clone());
-                Progress::Done(Forecast { id, ownership, plan: plan.without_bodies() })
+                Progress::Done(Forecast::new(id, ownership, plan.without_bodies()))
             }
         })
     }
@@ -102,8 +121,19 @@ impl Previewable for HostSpec {
         cloud: &Cloud,
     ) -> Result<Progress<Forecast>, Problem> {
         let (planned, _) = host::observe(self, lookup, cloud, preview.started).await?;
-        let (id, plan) = (Some(planned.node.id().clone()), planned.plan.without_bodies());
-        Ok(Progress::Done(Forecast { id, ownership: planned.ownership, plan }))
+        let (node, settings) = (&planned.node, preview.settings.get(&lookup.object.key()));
+        // The failures of other hosts are not known here, so they are not counted on to stop this one.
+        let BiosForecast { diffs, is_applied, effects, notes, .. } =
+            BiosForecast::new(lookup.object, settings, node, cloud, |_| Ok(())).await?;
+        let (applied, drift) = if is_applied { (diffs, Vec::new()) } else { (Vec::new(), diffs) };
+        let mut plan = planned.plan.without_bodies();
+        plan.changes.extend((!applied.is_empty() || !effects.is_empty()).then_some(()));
+        plan.diffs.extend(applied);
+        plan.notes.extend(notes);
+        // A host has no entries of its own in `extra`.
+        plan.unmanaged.clear();
+        let id = Some(node.id().clone());
+        Ok(Progress::Done(Forecast { id, ownership: planned.ownership, plan, drift, effects }))
     }
 
     async fn export(node: &Self::Resource, _: &Cloud) -> Result<Export, Error> {

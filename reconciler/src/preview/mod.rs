@@ -6,6 +6,7 @@
 
 mod clouds;
 mod forecast;
+mod regions;
 mod simulation;
 
 pub use clouds::Preview;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use openstack_sync_common::admission::valid_spec;
 use openstack_sync_common::base::quote;
-use openstack_sync_common::model::{Holder, InstanceName, Object, Origin, Record};
+use openstack_sync_common::model::{Holder, InstanceName, Marker, Object, Origin, Record};
 use openstack_sync_openstack::{Error, Id, Listed};
 use parking_lot::Mutex;
 
@@ -22,25 +22,36 @@ use crate::runtime::{Conflict, Problem, Progress, Wait};
 pub struct Planned {
     /// One for each manifest, in order.
     pub forecasts: Vec<Result<Forecast, Problem>>,
-    /// The instance's resources that no manifest keeps or wants. Empty without an instance.
+    /// The resources that no manifest keeps or wants: the instance's, or without one, any instance's.
     pub orphans: Vec<Found>,
+    /// The instances whose markers the manifests' resources have.
+    pub instances: HashSet<InstanceName>,
 }
 
 impl Preview {
-    pub async fn plan<K: Previewable>(
+    pub(super) async fn plan_in_cloud<K: Previewable>(
         &self,
         objects: &[Object<K>],
         cloud: &Cloud,
     ) -> Result<Planned, Error> {
         let simulation = Simulation::new(self, objects, cloud).await?;
+        let mut instances: HashSet<_> =
+            objects.iter().map(|it| simulation.instance_of(it)).collect();
+        instances.remove(&InstanceName::unnamed());
         let mut forecasts = Vec::new();
         for object in objects {
             forecasts.push(simulation.pass(object).await);
         }
         simulation.retry_after_moves(objects, &mut forecasts).await;
-        let forecasts = first_come_first_served(objects, forecasts);
+        let mut forecasts = first_come_first_served(objects, forecasts);
         let orphans = simulation.orphans(objects, &forecasts);
-        Ok(Planned { forecasts, orphans })
+        for (object, forecast) in objects.iter().zip(&mut forecasts) {
+            if let Some(Wait { reason, message, .. }) = Wait::if_paused(&object.annotations) {
+                let unpaused = simulation.pass_if_not_paused(object).await;
+                *forecast = unpaused.map(|it| it.paused(format!("{reason}: {message}")));
+            }
+        }
+        Ok(Planned { forecasts, orphans, instances })
     }
 
     /// The forecast for one manifest, whatever others there may be.
@@ -106,7 +117,16 @@ impl<'a, K: Previewable> Simulation<'a, K> {
             marked.retain(|(_, marker)| marker.binding.is_some());
         }
         match &marked[..] {
-            [(resource, marker)] => self.record(Some(resource.id()), Some(marker.origin)),
+            [(resource, marker)] => {
+                let mut record = self.record(Some(resource.id()), Some(marker.origin));
+                // If the spec's name cannot be edited and names nothing, a person has renamed the resource.
+                if let Some(spec) = object.spec.as_ref().ok().filter(|_| !K::CAN_BE_RENAMED)
+                    && index.with_any_key(&spec.keys()).is_empty()
+                {
+                    record.immutable.insert(K::KIND.name_field.into(), spec.identity());
+                }
+                record
+            }
             several => {
                 let names = several.iter().filter_map(|(it, _)| it.keys().into_iter().next());
                 Record { acquiring: names.collect(), ..self.record(None, None) }
@@ -121,10 +141,13 @@ impl<'a, K: Previewable> Simulation<'a, K> {
     }
 
     async fn pass(&self, object: &Object<K>) -> Result<Forecast, Problem> {
-        let as_problem = |Wait { reason, message, .. }| Problem::new(reason, message);
-        if let Some(wait) = Wait::if_paused(&object.annotations) {
-            return Err(as_problem(wait));
+        match Wait::if_paused(&object.annotations) {
+            Some(wait) => Err(as_problem(wait)),
+            None => self.pass_if_not_paused(object).await,
         }
+    }
+
+    async fn pass_if_not_paused(&self, object: &Object<K>) -> Result<Forecast, Problem> {
         let (spec, instance) = (valid_spec(object)?, self.instance_of(object));
         let holder = Holder::from(&object.key());
         let mut record =
@@ -183,9 +206,6 @@ impl<'a, K: Previewable> Simulation<'a, K> {
         objects: &[Object<K>],
         forecasts: &[Result<Forecast, Problem>],
     ) -> Vec<Found> {
-        if self.preview.instance.is_none() {
-            return Vec::new();
-        }
         let (index, mut claims) = (self.cache.index(), self.claims.lock());
         let mut marked_anew = HashSet::new();
         for (object, forecast) in objects.iter().zip(forecasts) {
@@ -207,14 +227,21 @@ impl<'a, K: Previewable> Simulation<'a, K> {
         }
         let is_orphan = |it: &&Arc<K::Resource>| {
             let was_left = self.held_before.contains(it.id().as_str());
-            !marked_anew.contains(it.id())
-                && claims.orphan_marker(it, self.cloud.service.cloud.as_str(), was_left).is_some()
+            let marker =
+                claims.marker_without_object(it, self.cloud.service.cloud.as_str(), was_left);
+            let is_ours =
+                |it: Marker| self.preview.instance.as_ref().is_none_or(|own| *own == it.instance);
+            !marked_anew.contains(it.id()) && marker.is_some_and(is_ours)
         };
         let mut orphans: Vec<_> =
             index.all().filter(is_orphan).map(|it| Found::of(&**it)).collect();
         orphans.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
         orphans
     }
+}
+
+fn as_problem(Wait { reason, message, .. }: Wait) -> Problem {
+    Problem::new(reason, message)
 }
 
 /// Of the objects that would create or claim one resource, the first gets it. Another shares it if

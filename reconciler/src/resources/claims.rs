@@ -362,7 +362,18 @@ impl<K: ResourceSpec> Claims<K> {
         cloud: &str,
         was_left: bool,
     ) -> Option<Marker> {
-        let marker = resource.mark().marker().filter(|it| it.instance == self.instance)?.clone();
+        self.marker_without_object(resource, cloud, was_left)
+            .filter(|it| it.instance == self.instance)
+    }
+
+    /// The same, whichever instance the marker names.
+    pub fn marker_without_object(
+        &self,
+        resource: &K::Resource,
+        cloud: &str,
+        was_left: bool,
+    ) -> Option<Marker> {
+        let marker = resource.mark().marker()?.clone();
         // The marker may be older than the object that now has its name, or from its last cloud.
         // Without a binding it may also be a copy, which is nobody's orphan.
         let is_original = |claim: &Claim<K>| {

@@ -64,6 +64,11 @@ pub fn plan<C>(
     new.retain(|key, _| !context.managed.contains(key));
     new.extend(spec.cloned().unwrap_or_default());
     plan.managed = spec.into_iter().flat_map(Map::keys).cloned().collect();
+    let others = without_markers(&new, other_markers).into_iter().map(|(key, _)| key);
+    plan.unmanaged = others
+        .filter(|key| !plan.managed.contains(key))
+        .map(|key| format!("extra.{key}"))
+        .collect();
     for key in changed_keys(old, &new) {
         // A null that is added or removed would look like no change.
         let show =

@@ -105,6 +105,13 @@ impl<K: ResourceSpec> Manager<K> {
         Ok(cloud)
     }
 
+    /// The cloud that holds the resource of a paused object, if it can be reached.
+    pub async fn connect_to_read(&self, pass: &Pass<'_, K>) -> Option<Cloud> {
+        let cloud =
+            self.connect_with(&CredentialKey::of(&pass.object)?, pass.changed_at).await.ok()?;
+        (pass.record.cloud.as_deref() == Some(cloud.service.cloud.as_str())).then_some(cloud)
+    }
+
     pub fn lookup<'a>(&'a self, pass: &'a Pass<'_, K>, cloud: &Cloud) -> Lookup<'a, K> {
         let was_just_released = move |id: &Id| {
             let span = self.since_rename(pass).map_or(Duration::MAX, |age| age + self.prune.delay);

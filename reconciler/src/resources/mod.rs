@@ -48,4 +48,4 @@ pub use ownership::{Lookup, Match, Ownership, ServiceInfo, exactly_one, owned_by
 pub use plan::{Diff, Plan, PlanContext, Resend};
 pub use raw_json::RawJson;
 pub use resource::{Resource, ResourceSpec, or_default};
-pub use write::Write;
+pub use write::{NO_CHANGE, Write};

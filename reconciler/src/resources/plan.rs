@@ -23,6 +23,8 @@ pub struct Plan<C> {
     pub masked: Vec<String>,
     /// The entries of `extra` or `tags` that are ours once the plan is applied.
     pub managed: Vec<String>,
+    /// The other entries, as fields. They stay, unless a status shows that an earlier spec had them.
+    pub unmanaged: Vec<String>,
 }
 
 impl<C> Default for Plan<C> {
@@ -34,6 +36,7 @@ impl<C> Default for Plan<C> {
             notes: vec![],
             masked: vec![],
             managed: vec![],
+            unmanaged: vec![],
         }
     }
 }
@@ -45,9 +48,9 @@ impl<C> Plan<C> {
 
     /// The same plan without the bodies of its calls, which may hold secrets.
     pub fn without_bodies(self) -> Plan<()> {
-        let Self { create, changes, diffs, notes, masked, managed } = self;
+        let Self { create, changes, diffs, notes, masked, managed, unmanaged } = self;
         let (create, changes) = (create.map(|_| Value::Null), vec![(); changes.len()]);
-        Plan { create, changes, diffs, notes, masked, managed }
+        Plan { create, changes, diffs, notes, masked, managed, unmanaged }
     }
 
     /// Records a difference, if there is one, and returns whether there is.

@@ -15,6 +15,9 @@ use super::resource::{Resource, ResourceSpec};
 use super::summary::ChangeSummary;
 use crate::runtime::{Abort, Pass};
 
+/// What a dry run would do for an object that equals its resource.
+pub const NO_CHANGE: &str = "change nothing";
+
 pub struct Write<R> {
     before: Option<Arc<R>>,
     ownership: Ownership,
@@ -43,9 +46,7 @@ impl<R: Resource> Write<R> {
             drift.check_may_repair(&fields, pass.runtime.config.resync, Instant::now())?;
         }
         let summary = is_change.then(|| ChangeSummary::new(spec, &ownership, &fields, is_drift));
-        pass.stop_if_dry_run(|| {
-            summary.as_ref().map_or("change nothing".into(), ChangeSummary::planned)
-        })?;
+        pass.stop_if_dry_run(|| summary.as_ref().map_or(NO_CHANGE.into(), ChangeSummary::planned))?;
 
         pass.claims_object = true;
         let (record, name) = (&mut pass.record, spec.keys().swap_remove(0));

@@ -82,7 +82,9 @@ impl Reporter {
             }
             Err(Abort::Stale) => Some(Retry::Backoff),
             Err(Abort::DryRun(write)) => {
-                self.log_dry_run(format!("would {write}"));
+                if !write.is_empty() {
+                    self.log_dry_run(format!("would {write}"));
+                }
                 Some(Retry::AtResync)
             }
             Err(Abort::Foreign(problem)) => {

@@ -102,6 +102,10 @@ impl<S: Spec> Store<S> {
         self.entries.lock().values().filter(|entry| is_counted(&entry.object)).count()
     }
 
+    pub fn keys(&self) -> Vec<ObjectKey> {
+        self.entries.lock().keys().cloned().collect()
+    }
+
     pub fn is_listed(&self) -> bool {
         self.resync_started().is_some()
     }

@@ -24,7 +24,7 @@ use crate::runtime::{Abort, Conflict, Pass, Problem, Progress, Ready, Retry, Wai
 pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<Ready>, Abort> {
     let object = cx.pass.object.clone();
     if let Some(wait) = Wait::if_paused(&object.annotations) {
-        return Ok(Progress::Waiting(wait));
+        return Ok(Progress::Waiting(wait.with_differences(&object.status, differences(cx)).await));
     }
     let spec = valid_spec(&object).map_err(Problem::from)?;
     let cloud = cx.manager.connect(cx.pass).await?;
@@ -49,6 +49,17 @@ pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<Ready>
     Ok(Progress::Done(ready))
 }
 
+/// The fields in which a paused object differs from its resource.
+async fn differences<K: Kind>(cx: &Context<'_, '_, K>) -> Option<Vec<String>> {
+    let (spec, cloud) =
+        (valid_spec(&cx.pass.object).ok()?, cx.manager.connect_to_read(cx.pass).await?);
+    match observe_in_cluster(cx, spec, &cloud, MaskedValues::Never).await.ok()?.0 {
+        Progress::Done(Decision { found: None, .. }) => Some(vec!["its existence".into()]),
+        Progress::Done(decision) => Some(decision.plan.fields()),
+        Progress::Waiting(_) => None,
+    }
+}
+
 /// Syncs the object's own resource.
 async fn sync<K: Kind>(
     cx: &mut Context<'_, '_, K>,
@@ -60,7 +71,11 @@ async fn sync<K: Kind>(
         Some(range) => Some(cloud.lock_range(range).await),
         None => None,
     };
-    let (decision, _id_lock) = match observe_in_cluster(cx, spec, cloud).await? {
+    let is_due = cx.state.resent_at.is_some_and(|sent| sent.elapsed() >= cx.resend_after);
+    // A late write may have changed them unseen.
+    let is_due = is_due || cx.pass.writes.is_last_look();
+    let masked = if is_due { MaskedValues::Always } else { MaskedValues::IfChanged };
+    let (decision, _id_lock) = match observe_in_cluster(cx, spec, cloud, masked).await? {
         (Progress::Done(decision), lock) => (decision, lock),
         (Progress::Waiting(wait), _) => return Ok(Progress::Waiting(wait)),
     };
@@ -85,6 +100,7 @@ async fn observe_in_cluster<K: Kind>(
     cx: &Context<'_, '_, K>,
     spec: &K,
     cloud: &Cloud,
+    masked: MaskedValues,
 ) -> Result<(Progress<Decision<K>>, Option<LockGuard>), Problem> {
     let Pass { runtime, object, changed_at, .. } = &*cx.pass;
     let sources = Sources {
@@ -96,10 +112,6 @@ async fn observe_in_cluster<K: Kind>(
         },
         flags: cx.flags,
     };
-    let is_due = cx.state.resent_at.is_some_and(|sent| sent.elapsed() >= cx.resend_after);
-    // A late write may have changed them unseen.
-    let is_due = is_due || cx.pass.writes.is_last_look();
-    let masked = if is_due { MaskedValues::Always } else { MaskedValues::IfChanged };
     observe(spec, &cx.lookup(cloud), &sources, masked).await
 }
 

@@ -3,3 +3,6 @@
 mod check;
 mod import;
 mod plan;
+mod plan_at_random;
+mod plan_hosts;
+mod plan_unknowns;

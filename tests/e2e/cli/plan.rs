@@ -165,14 +165,14 @@ fn plan_sees_that_a_neighbour_makes_room() {
 fn plan_lets_a_copy_share_and_a_namesake_conflict() {
     let world = World::new();
     let flavors = world.of(&fixtures::Flavors);
-    let manifests = [("a", 0), ("b", 0), ("c", 1)].map(|(namespace, variant)| {
+    let manifests = [("one", 0), ("two", 0), ("three", 1)].map(|(namespace, variant)| {
         let mut manifest = flavors.manifest("x", &flavors.variant(1, variant));
         manifest["metadata"]["namespace"] = namespace.into();
         manifest
     });
     let (_, out, _) = cli(&world, "plan in.yaml", &list(&manifests));
     assert_contains(&out, "1 to create, 0 to adopt, 0 to update, 1 in conflict, 1 unchanged");
-    assert_contains(&out, "belongs to a/x");
+    assert_contains(&out, "belongs to one/x");
 }
 
 #[test]

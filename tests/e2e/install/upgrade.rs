@@ -127,7 +127,9 @@ fn earlier_releases_state_is_read_whole_and_only_markers_are_written() {
     let failed = find(&all, CLEAN_FAILED).machine.as_ref().unwrap();
     let status = failed.hosts().wait_for_status(&failed.name, "FirmwareFailed");
     assert_contains(text(&status, "/apply/error"), "the BIOS refuses this serial number");
-    assert!(!status.to_string().contains("REFUSED"), "{status}");
+    assert!(!text(&status, "/apply/error").contains("REFUSED"), "{status}");
+    // Release 0.1 would have sent it again after a rescue.
+    assert_eq!(status["failedValues"][0]["value"], "REFUSED");
     assert!(writes.is_empty(), "writes to something else: {writes:#?}");
     assert_eq!(fixtures::Flavors::profiles(&world), profiles);
     reconciler.expect_metric("drift_repairs_total", &[], 0);
@@ -172,7 +174,7 @@ fn request_that_had_arrived_is_not_repeated_though_the_bios_still_differs() {
     );
 
     let _reconciler = world.of(HOSTS).reconciler(FLAGS);
-    machine.wait_for_message("FirmwareFailed", "did not stick");
+    machine.wait_for_message("FirmwareDrift", "someone else has moved the node");
     machine.hosts().wait_for_resyncs();
     assert_eq!(machine.requested_targets(), NO_WRITES);
 }

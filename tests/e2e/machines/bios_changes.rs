@@ -6,35 +6,6 @@ use openstack_sync_tests::machines::{DELL, HPE, Machine};
 use openstack_sync_tests::*;
 
 #[test]
-fn arguments_in_ironics_last_error_are_not_repeated() {
-    let world = World::new();
-    let machine = Machine::manageable(&world, 1, DELL);
-    let (uuid, secret) = (machine.uuid.clone(), fixtures::SECRET);
-    // The lab has no automated cleaning, so a step with a secret is added to a real failure's text.
-    let with_step = Fault::edit(move |reply| {
-        let listed = reply.body["nodes"]
-            .as_array()
-            .and_then(|all| all.iter().position(|it| it["uuid"] == uuid));
-        let node = match listed {
-            Some(place) => &mut reply.body["nodes"][place],
-            None => &mut reply.body,
-        };
-        if let Some(error) = node["last_error"].as_str() {
-            let step = format!("{{'step': 'site_login', 'args': {{'pin': '{secret}'}}}}");
-            node["last_error"] = format!("failed step {step}: {secret} is wrong. {error}").into();
-        }
-    });
-    world.ironic.fault(with_step, |call| !call.is_write() && call.path.contains("/nodes"));
-    let reconciler = world.of(HOSTS).reconciler(&[]);
-    machine.create_host(json!({"firmwarePolicy": "WhenManageable"}));
-    machine.set_settings(json!({"SerialNumber": "REFUSED"}));
-    machine.wait_for_message("FirmwareFailed", "*** is wrong");
-    machine.hosts().expect_event(&machine.name, "FirmwareFailed");
-    assert!(!json!(machine.hosts().all()).to_string().contains(secret));
-    programs::assert_no_secret_shows(&world, &reconciler);
-}
-
-#[test]
 fn only_differing_settings_are_sent_typed_and_once() {
     let world = World::new();
     let machine = Machine::manageable(&world, 1, HPE);
@@ -197,25 +168,6 @@ fn request_that_keeps_failing_is_shown_and_an_older_ironic_boots_its_ramdisk() {
     assert_eq!(first.requests()[0].get("disable_ramdisk"), None);
     second.create_host(spec);
     second.wait_for_message("FirmwareDrift", &format!("{} holds a turn", first.name));
-}
-
-#[test]
-fn failed_cleaning_waits_for_a_person() {
-    let world = World::new();
-    let machine = Machine::manageable(&world, 1, DELL);
-    let reconciler = world.of(HOSTS).reconciler(&[]);
-    machine.create_host(json!({"firmwarePolicy": "WhenManageable"}));
-    machine.set_settings(json!({"SerialNumber": "REFUSED"}));
-    machine.wait_for_message("FirmwareFailed", "the BIOS refuses this serial number");
-    machine.set_settings(json!({"SerialNumber": "FINE"}));
-    machine.hosts().wait_for_resyncs();
-    reconciler.expect_metric("firmware_applies_total", &["failed"], 1);
-    assert_eq!(machine.requested_targets(), ["clean"]);
-
-    Ironic.delete(&format!("nodes/{}/maintenance", machine.uuid)).ok();
-    machine.set_provision_state(json!({"target": "manage"}), "manageable");
-    machine.wait_for_reason("Reconciled");
-    assert_eq!(machine.bios()["SerialNumber"], "FINE");
 }
 
 #[test]

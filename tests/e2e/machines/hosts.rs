@@ -22,7 +22,7 @@ fn report_shows_drift_and_never_changes_a_node() {
     );
     machine.wait_for_message(
         "FirmwareDrift",
-        "\"SriovGlobalEnable\", and the node is manageable, which takes firmwarePolicy",
+        "\"SriovGlobalEnable\" from \"Enabled\" to \"Disabled\", but the node is manageable, which takes firmwarePolicy",
     );
     reconciler.expect_metric("resources", &["IronicHost", "FirmwareDrift"], 1);
 
@@ -57,6 +57,64 @@ fn report_shows_drift_and_never_changes_a_node() {
         (&json!({}), &before["provision_updated_at"])
     );
     assert!(machine.requested_targets().is_empty() && !world.logs().contains("bios-password"));
+}
+
+#[test]
+fn renamed_node_is_followed_and_its_new_name_is_admitted() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let (_webhook, _reconciler) = (world.webhook(), world.of(HOSTS).reconciler(&[]));
+    machine.create_host(json!({}));
+    machine.wait_for_reason("Reconciled");
+    let (hosts, renamed) = (machine.hosts(), format!("{}-new", world.name));
+    machine.set(json!({"name": renamed}));
+    let _namesake = Machine::enrol(&world, &machine.name, DELL);
+    machine.wait_for_message("Reconciled", &format!("renamed to \"{renamed}\""));
+    assert_contains(
+        &hosts.try_edit(&machine.name, json!({"node": "other"})).refusal(),
+        "cannot change",
+    );
+    hosts.edit(&machine.name, json!({"node": renamed, "shard": "a"}));
+    assert_eq!(
+        (hosts.ready(&machine.name), machine.node()["shard"].take()),
+        (machine.uuid.clone(), "a".into())
+    );
+}
+
+#[test]
+fn settings_without_a_host_and_a_node_without_a_bios_say_so() {
+    let world = World::new();
+    let machine = Machine::enrol(&world, &world.name, DELL);
+    machine.set(json!({"bios_interface": "no-bios"}));
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.settings().create(&machine.name, &json!({"settings": {"BootMode": "Bios"}}));
+    machine.settings().expect_event(&machine.name, "NoHost");
+    reconciler.expect_metric("firmware_settings_without_host", &[], 1);
+
+    machine.create_host(json!({}));
+    machine.wait_for_message("FirmwareNotReady", "no-bios");
+    machine.hosts().expect_event(&machine.name, "NoBiosInterface");
+    reconciler.expect_metric("hosts_without_bios", &[], 1);
+    reconciler.expect_metric("firmware_settings_without_host", &[], 0);
+}
+
+#[test]
+fn restart_writes_nothing_though_the_bios_is_slow_to_read() {
+    let world = World::new();
+    let machines = [1, 2].map(|n| Machine::manageable(&world, n, DELL));
+    let first = world.of(HOSTS).reconciler(&[]);
+    machines.iter().for_each(|it| it.ask_for(json!({"BootMode": "Uefi"})));
+    machines.iter().for_each(|it| it.wait_for_reason("Reconciled"));
+    world.of(HOSTS).expect_no_writes();
+    first.stop();
+
+    world.ironic.fault(Fault::HoldReply, |call| call.path.contains("/bios"));
+    world.kubernetes.take_calls();
+    let second = world.of(HOSTS).reconciler(&[]);
+    (0..2).for_each(|_| world.of(HOSTS).wait_for_resyncs());
+    world.ironic.clear_faults();
+    second.expect_metric("resources", &["Reconciled"], 2);
+    assert_eq!(world.kubernetes.count(|call| call.is_write() && !call.path.contains("/leases")), 0);
 }
 
 #[test]

@@ -2,5 +2,9 @@
 
 mod bios_changes;
 mod bios_settings;
+mod failures;
+mod fleet;
 mod hosts;
 mod operations;
+mod people;
+mod real_bioses;

@@ -1,6 +1,5 @@
 //! A BIOS change belongs to its node, whatever becomes of the host that began it.
 
-use openstack_sync_tests::Service::Ironic;
 use openstack_sync_tests::fixtures::HOSTS;
 use openstack_sync_tests::machines::{DELL, Machine};
 use openstack_sync_tests::*;
@@ -92,14 +91,9 @@ fn change_does_not_continue_on_a_node_that_was_enrolled_again() {
 fn protected_node_and_one_with_an_unknown_operation_are_left_alone() {
     let world = World::new();
     let [protected, unknown] = [1, 2].map(|n| Machine::manageable(&world, n, DELL));
-    let set = |machine: &Machine, path: &str, value: Value| {
-        let patch = json!([{"op": "add", "path": path, "value": value}]);
-        let send = || Ironic.call("PATCH", &format!("nodes/{}", machine.uuid), patch.clone());
-        until("the node to be unlocked", send, Answer::is_ok);
-    };
     protected.set_provision_state(json!({"target": "adopt"}), "active");
-    set(&protected, "/protected", true.into());
-    set(&unknown, "/extra", json!({KEY: {"task": "of a later release"}}));
+    protected.set(json!({"protected": true}));
+    unknown.set(json!({"extra": {KEY: {"task": "of a later release"}}}));
     let _reconciler = world.of(HOSTS).reconciler(&[]);
     for (machine, why) in [(&protected, "the node is protected"), (&unknown, KEY)] {
         machine.create_host(without_sriov());
@@ -107,7 +101,36 @@ fn protected_node_and_one_with_an_unknown_operation_are_left_alone() {
         assert!(machine.requested_targets().is_empty());
     }
 
-    set(&protected, "/protected", false.into());
+    protected.set(json!({"protected": false}));
     protected.wait_for_reason("Reconciled");
     assert_eq!(protected.requested_targets(), ["service"]);
+}
+
+#[test]
+fn deleted_host_ends_its_change_first_and_shows_the_step() {
+    let world = World::new();
+    let machine = Machine::available(&world, 1);
+    machine.erase_on_provide();
+    machine.set_faults(json!({"hanging_step": "erase_devices"}));
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    world.ironic.fault(Fault::HoldReply, |call| call.body["target"] == "clean");
+    machine.ask_for(json!({"BootMode": "Bios"}));
+    world.ironic.wait_for_call(|call| call.body["target"] == "clean");
+    machine.hosts().delete(&machine.name);
+    machine.settings().delete(&machine.name);
+    world.ironic.clear_faults();
+
+    machine
+        .wait_for_message("FirmwareApplying", "step deploy.erase_devices has been running since");
+    let status = machine.status();
+    assert_eq!(
+        (&status["powerState"], &status["maintenance"]),
+        (&json!("power on"), &json!(false))
+    );
+    machine.set_faults(json!({"hanging_step": null}));
+    machine.hosts().gone(&machine.name);
+    let node = machine.node();
+    assert_eq!((&node["provision_state"], &node["extra"]), (&json!("available"), &json!({})));
+    assert_eq!(machine.requested_targets(), ["manage", "clean", "provide"]);
+    assert_eq!(machine.bios()["BootMode"], "Bios");
 }

@@ -1,4 +1,4 @@
-//! A randomised fault test. Objects are edited, lists are shifted and markers are copied, while
+//! A randomised fault test. Objects and BIOS settings are edited, lists are shifted and markers are copied, while
 //! writes land late, answers are lost or false, the watch stalls, the password changes and the
 //! reconciler is stopped or killed. Afterwards the cloud must equal the objects.
 
@@ -8,12 +8,13 @@ use std::time::Instant;
 use fastrand::Rng;
 use openstack_sync_tests::cloud::Admin;
 use openstack_sync_tests::programs::assert_no_secret_shows;
-use openstack_sync_tests::storm::{KindState, random_faults};
+use openstack_sync_tests::storm::{Hosts, KindState, random_faults};
 use openstack_sync_tests::*;
 
 /// Without `--prune-orphans`, so that a resource that leaks stays to be found. The storm confirms
 /// each deletion that the limit holds.
 const FLAGS: &[&str] = &["--prune-delay=2s", "--prune-limit=1", "--late-write-window=10s"];
+const OPERATIONS_PER_HOST_EDIT: u64 = 10;
 const OPERATIONS_PER_STALL: u64 = 50;
 const OPERATIONS_PER_ROTATION: u64 = 400;
 
@@ -49,6 +50,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
     world.set_clouds(user.clouds());
     let mut states: Vec<_> =
         fixtures::RESOURCES.iter().map(|kind| KindState::new(world.of(*kind))).collect();
+    let mut hosts = Hosts::new(&world);
     let proxies = [&world.keystone, &world.ironic, &world.neutron];
     proxies.iter().for_each(|proxy| proxy.rule(random_faults(random.fork())));
     let calls = || proxies.iter().map(|proxy| proxy.count(|_| true)).sum::<usize>();
@@ -64,6 +66,9 @@ fn storm_loses_nothing_and_duplicates_nothing() {
         let state = random.usize(..states.len());
         states[state].confirm_holds();
         states[state].operate(&mut random);
+        if operation % OPERATIONS_PER_HOST_EDIT == 0 {
+            hosts.operate(&mut random);
+        }
         // The reconciler gets a few calls further, so that what comes next comes in mid-pass.
         let goal = calls() + random.usize(..7);
         eventually("more calls", || calls() >= goal);
@@ -94,11 +99,12 @@ fn storm_loses_nothing_and_duplicates_nothing() {
         .map(|it| (it.twins, it.leftovers))
         .unzip();
     let (twins, leftovers) = (twins.concat(), leftovers.concat());
+    let boots = hosts.check_final_state();
     lockouts += usize::from(user.is_locked_out());
     let ids_checked: usize = states.iter().map(|state| state.ids_checked).sum();
     println!(
         "seed {seed}: {operations} operations, {restarts} restarts, {} stalls, {} rotations, {} \
-         calls, {ids_checked} UUID checks, {} s; {} twins, \
+         calls, {ids_checked} UUID checks, {boots} boots, {} s; {} twins, \
          {} leftovers, {lockouts} lockouts",
         stall_at.len(),
         rotate_at.len(),
@@ -108,7 +114,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
         leftovers.len(),
     );
     assert_eq!((twins, leftovers, lockouts), (vec![], vec![], 0));
-    assert!(ids_checked > 0 && states.iter().any(|state| !state.confirmed.is_empty()));
+    assert!(ids_checked > 0 && boots > 0 && states.iter().any(|state| !state.confirmed.is_empty()));
     for state in states.iter().filter(|state| !state.objects.all().is_empty()) {
         state.objects.expect_no_writes();
     }

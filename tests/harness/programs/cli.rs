@@ -7,6 +7,7 @@ use crate::lab::PASSWORD;
 use crate::process::{binary, output};
 
 /// Runs in a folder with the world's `clouds.yaml` and `secure.yaml`, and `input` as `in.yaml`.
+/// A `regions.yaml` in that folder replaces the `clouds.yaml`.
 /// Gives the exit code, standard output and standard error.
 pub fn cli(world: &World, args: &str, input: &str) -> (i32, String, String) {
     let clouds = json!({"clouds": world.clouds()}).to_string().replace(PASSWORD, "");
@@ -17,13 +18,11 @@ pub fn cli(world: &World, args: &str, input: &str) -> (i32, String, String) {
         std::fs::write(world.directory.join(name), text).unwrap();
     }
     let mut command = binary("openstack-sync");
-    let ran = output(
-        command
-            .args(args.split(' '))
-            .current_dir(&world.directory)
-            .env_clear()
-            .env("OS_CLOUD", "system,admin"),
-    );
+    command.args(args.split(' ')).current_dir(&world.directory).env_clear();
+    if world.directory.join("regions.yaml").exists() {
+        command.env("OS_CLIENT_CONFIG_FILE", "regions.yaml");
+    }
+    let ran = output(command.env("OS_CLOUD", "system,admin"));
     (
         ran.status.code().unwrap(),
         String::from_utf8(ran.stdout).unwrap(),

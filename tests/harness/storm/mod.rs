@@ -1,7 +1,9 @@
 //! The parts of the storm, a randomised fault test.
 
 mod faults;
+mod machines;
 mod objects;
 
 pub use faults::random_faults;
+pub use machines::Hosts;
 pub use objects::{KindState, Surplus};

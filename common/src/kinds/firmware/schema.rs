@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::base::{Findings, quote, suggestion};
+use crate::base::Findings;
 use crate::model::{Column, IRONIC_GROUP, KindInfo, Meta, NoStatus, Role, Spec};
 
 /// The BIOS settings that one model of machine has, and their limits. The reconciler creates it,
@@ -59,62 +58,6 @@ pub enum AttributeType {
     Integer,
     Boolean,
     Password,
-}
-
-/// Whether a setting's name marks it as a password, which is never stored in an object.
-pub fn is_password(name: &str) -> bool {
-    name.to_lowercase().contains("password")
-}
-
-impl SchemaSpec {
-    /// The value to send for a setting, typed as the BIOS wants it; or what is wrong with it.
-    pub fn typed(&self, name: &str, text: &str) -> Result<Value, String> {
-        let Some(attribute) = self.schema.get(name) else {
-            let hint = suggestion(name, self.schema.keys().map(String::as_str));
-            return Err(format!(
-                "this host has no such setting{}",
-                if hint.is_empty() { "; see its FirmwareSchema" } else { &hint }
-            ));
-        };
-        if attribute.read_only == Some(true) {
-            return Err("is read-only; remove it".into());
-        }
-        let within = |number: i64, least: Option<i64>, most: Option<i64>| {
-            least.is_none_or(|it| it <= number) && most.is_none_or(|it| number <= it)
-        };
-        let bounds = |least: Option<i64>, most: Option<i64>| {
-            let from = least.map(|least| format!(" from {least}")).unwrap_or_default();
-            from + &most.map(|most| format!(" up to {most}")).unwrap_or_default()
-        };
-        let Attribute { lower_bound, upper_bound, min_length, max_length, .. } = *attribute;
-        let words = attribute.allowable_values.as_deref().unwrap_or_default();
-        let wanted = match attribute.attribute_type {
-            Some(AttributeType::Password) => {
-                return Err("is a password, and those are never stored; remove it".into());
-            }
-            Some(AttributeType::Enumeration)
-                if !words.is_empty() && !words.iter().any(|word| word == text) =>
-            {
-                format!(
-                    "one of {}",
-                    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(", ")
-                )
-            }
-            Some(AttributeType::Integer) => match text.parse() {
-                Ok(number) if within(number, lower_bound, upper_bound) => return Ok(number.into()),
-                _ => format!("a whole number{}", bounds(lower_bound, upper_bound)),
-            },
-            Some(AttributeType::Boolean) => match text.parse::<bool>() {
-                Ok(flag) => return Ok(flag.into()),
-                Err(_) => "\"true\" or \"false\"".into(),
-            },
-            Some(AttributeType::String) if !within(text.len() as i64, min_length, max_length) => {
-                format!("a length{} bytes", bounds(min_length, max_length))
-            }
-            _ => return Ok(text.into()),
-        };
-        Err(format!("{} does not fit; give {wanted}", quote(text)))
-    }
 }
 
 impl Spec for SchemaSpec {

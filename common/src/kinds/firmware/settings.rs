@@ -1,13 +1,14 @@
 //! `HostFirmwareSettings`: its spec, its status and its rules.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema::{SchemaSpec, is_password};
+use super::schema::SchemaSpec;
+use super::secrets::{NEVER_STORED, is_secret};
+use super::value::SettingValue;
+use super::wanted::Wanted;
 use crate::base::{Findings, ObjectKey, Path};
 use crate::model::{Column, IRONIC_GROUP, KindInfo, Meta, OtherKinds, PREFIX, Role, Spec, Status};
 
@@ -24,36 +25,10 @@ pub struct SettingsSpec {
     pub settings: BTreeMap<String, SettingValue>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum SettingValue {
-    Number(i64),
-    Text(String),
-}
-
-impl Display for SettingValue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(f),
-            Self::Text(text) => text.fmt(f),
-        }
-    }
-}
-
-impl JsonSchema for SettingValue {
-    fn schema_name() -> Cow<'static, str> {
-        "SettingValue".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        schemars::json_schema!({"x-kubernetes-int-or-string": true})
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SettingsStatus {
-    /// The current values, as Ironic last cached them, without passwords.
+    /// The current values, as Ironic last cached them, without secrets.
     pub settings: BTreeMap<String, String>,
     /// The host's FirmwareSchema.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,16 +48,25 @@ pub struct SchemaRef {
 }
 
 impl SettingsSpec {
-    /// Finds every setting that the host would refuse.
-    pub fn validate_against(&self, schema: &SchemaSpec, findings: &mut Findings) {
-        for (name, value) in self.settings.iter().filter(|(name, _)| !is_password(name)) {
-            // Skipped once no more faults would be reported, since finding a suggestion is slow.
-            if !findings.is_full()
-                && let Err(why) = schema.typed(name, &value.to_string())
-            {
-                findings.fault(Path::field("settings").key(name), why);
+    /// Compares each setting with a BIOS. `findings` gains a fault for each that it would refuse.
+    pub fn compare(
+        &self,
+        schema: &SchemaSpec,
+        current: &BTreeMap<String, String>,
+        findings: &mut Findings,
+    ) -> BTreeMap<String, Wanted> {
+        let mut fitting = BTreeMap::new();
+        for (name, value) in &self.settings {
+            // `validate` reports secrets. Finding a suggestion is slow, so none is made in vain.
+            if is_secret(name, &value.to_string()) || findings.is_full() {
+                continue;
+            }
+            match Wanted::new(schema, name, value, current.get(name).map(String::as_str)) {
+                Ok(wanted) => drop(fitting.insert(name.clone(), wanted)),
+                Err(why) => findings.fault(Path::field("settings").key(name), why),
             }
         }
+        fitting
     }
 }
 
@@ -107,16 +91,15 @@ impl Spec for SettingsSpec {
     type Status = SettingsStatus;
 
     fn validate(&self, meta: &Meta, findings: &mut Findings) {
-        if meta.annotations.is_paused() && meta.annotations.faults.is_empty() {
+        if meta.annotations.retry.is_some() {
             let path = Path::default().key("metadata").key("annotations");
-            let text = "belongs on the IronicHost; move it there";
-            findings.fault(path.key(&format!("{PREFIX}paused")), text);
+            let text = "has no effect here; put it on the IronicHost";
+            findings.warn(path.key(&format!("{PREFIX}retry")), text);
         }
-        for name in self.settings.keys().filter(|name| is_password(name)) {
-            findings.fault(
-                Path::field("settings").key(name),
-                "is a password, and those are never stored; remove it",
-            );
+        for (name, value) in &self.settings {
+            if is_secret(name, &value.to_string()) {
+                findings.fault(Path::field("settings").key(name), NEVER_STORED);
+            }
         }
     }
 
@@ -127,12 +110,10 @@ impl Spec for SettingsSpec {
         other_kinds: &dyn OtherKinds,
         findings: &mut Findings,
     ) {
-        let known = SettingsStatus::deserialize(&status.details)
-            .unwrap_or_default()
-            .schema
-            .map(|it| ObjectKey::new(&key.namespace, &it.name));
+        let status = SettingsStatus::deserialize(&status.details).unwrap_or_default();
+        let known = status.schema.map(|it| ObjectKey::new(&key.namespace, &it.name));
         match known.and_then(|key| other_kinds.spec::<SchemaSpec>(&key)) {
-            Some(schema) => self.validate_against(&schema, findings),
+            Some(schema) => drop(self.compare(&schema, &status.settings, findings)),
             None if self.settings.is_empty() || !other_kinds.is_cluster() => {}
             None => {
                 let text = "cannot be checked until the host's schema is known; see the condition Valid then";

@@ -12,6 +12,8 @@ pub fn plan(old: &Tags, spec: &[String], managed: &[String], plan: &mut Plan<Cha
     let foreign = old.iter().filter(|tag| !managed.contains(tag));
     let new: Tags = foreign.chain(spec).cloned().chain([PYTHON_TAG.to_owned()]).collect();
     plan.managed = spec.to_vec();
+    let others = new.iter().filter(|tag| *tag != PYTHON_TAG && !spec.contains(tag));
+    plan.unmanaged = others.map(|tag| format!("tags[{tag}]")).collect();
     let shown =
         |tags: &Tags| json!(tags.iter().filter(|tag| *tag != PYTHON_TAG).collect::<Vec<_>>());
     plan.differs("tags", shown(old), shown(&new));

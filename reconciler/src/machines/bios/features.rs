@@ -1,11 +1,12 @@
 //! Translating a host's vendor-neutral `firmware` fields into one BIOS's own settings. Pure.
 
-use openstack_sync_common::base::{Findings, Path, quote};
-use openstack_sync_common::kinds::firmware::{AttributeType, SettingsSpec};
-use openstack_sync_common::kinds::host::Features;
-use serde_json::Value;
+use std::collections::BTreeMap;
 
-use super::reading::{BiosReading, TypedSettings};
+use openstack_sync_common::base::{Findings, Path, quote};
+use openstack_sync_common::kinds::firmware::{SettingValue, SettingsSpec, Wanted};
+use openstack_sync_common::kinds::host::Features;
+
+use super::reading::BiosReading;
 
 /// Each feature's setting at Dell, HPE, Lenovo and Supermicro, for Intel and AMD, as [`simplified`]
 /// gives it.
@@ -31,15 +32,18 @@ const MULTITHREADING: &[&str] = &[
 
 const SRIOV: &[&str] = &["sriovglobalenable", "sriov", "devicesandioportssriov", "sriovsupport"];
 
-/// Off and on.
+/// Off and on. A boolean reads back as 0 or 1 if Ironic has no registry for it.
 const WORD_PAIRS: &[[&str; 2]] = &[
     ["Disabled", "Enabled"],
     ["Disable", "Enable"],
     ["Off", "On"],
     ["false", "true"],
     ["False", "True"],
-    ["0", "1"],
+    ["Disabled", "Auto"],
+    ["Disable", "Auto"],
 ];
+const NO_SETTING: &str =
+    "no setting of this host matches; remove it, and name the setting in HostFirmwareSettings";
 
 impl BiosReading {
     /// The host's features and the `HostFirmwareSettings` together. `findings` gains a fault for
@@ -49,17 +53,8 @@ impl BiosReading {
         features: &Features,
         settings: &SettingsSpec,
         findings: &mut Findings,
-    ) -> TypedSettings {
-        settings.validate_against(&self.schema, findings);
-        let typed = |(name, value): (&String, String)| {
-            Some((name.clone(), self.schema.typed(name, &value).ok()?))
-        };
-        let mut wanted: TypedSettings = settings
-            .settings
-            .iter()
-            .map(|(name, value)| (name, value.to_string()))
-            .filter_map(typed)
-            .collect();
+    ) -> BTreeMap<String, Wanted> {
+        let mut wanted = settings.compare(&self.schema, &self.current, findings);
         for (field, is_on, names) in [
             ("virtualizationEnabled", features.virtualization_enabled, VIRTUALIZATION),
             (
@@ -70,48 +65,55 @@ impl BiosReading {
             ("sriovEnabled", features.sriov_enabled, SRIOV),
         ] {
             let (Some(is_on), path) = (is_on, Path::field("firmware").key(field)) else { continue };
-            let Some((name, value)) = self.feature(names, is_on) else {
-                findings.fault(path, "no setting of this host matches; remove it, and name the setting in HostFirmwareSettings");
-                continue;
+            let (name, own) = match self.feature(names, is_on) {
+                Ok(found) => found,
+                Err(why) => {
+                    findings.fault(path, why);
+                    continue;
+                }
             };
-            if let Some(other) =
-                wanted.insert(name.clone(), value.clone()).filter(|other| *other != value)
-            {
-                findings.warn(
-                    path,
-                    format!(
-                        "sets {} to {value}, and wins over the {other} in HostFirmwareSettings",
-                        quote(name)
-                    ),
+            if let Some(other) = wanted.insert(name.clone(), own.clone()).filter(|it| *it != own) {
+                let (name, own, other) = (quote(name), own.value, other.value);
+                let text = format!(
+                    "sets {name} to {own}, and wins over the {other} in HostFirmwareSettings"
                 );
+                findings.warn(path, text);
             }
         }
         wanted
     }
 
-    /// The first of `names` that this BIOS has and can set, with its word for on or off.
-    fn feature(&self, names: &[&str], is_on: bool) -> Option<(&String, Value)> {
-        let words = if is_on {
-            ["Enabled", "Enable", "On", "true", "Auto"]
-        } else {
-            ["Disabled", "Disable", "Off", "false", "Disabled"]
-        };
-        let mut offered = names.iter().flat_map(|wanted| {
-            self.schema.schema.keys().filter(move |name| simplified(name) == *wanted)
-        });
-        offered.find_map(|name| {
-            let attribute = &self.schema.schema[name];
-            let lists_its_values = match attribute.attribute_type {
-                Some(AttributeType::Enumeration) => attribute.allowable_values.is_some(),
-                other => other == Some(AttributeType::Boolean),
-            };
-            if !lists_its_values {
-                // Then only its current value shows which pair of words it uses.
-                let pair = WORD_PAIRS.iter().find(|pair| pair.contains(&&*self.current[name]))?;
-                return Some((name, self.schema.typed(name, pair[usize::from(is_on)]).ok()?));
+    /// The first of `names` that this BIOS has and that is, or can be, on or off as asked.
+    fn feature(&self, names: &[&str], is_on: bool) -> Result<(&String, Wanted), String> {
+        let offered = names
+            .iter()
+            .flat_map(|wanted| self.current.keys().filter(move |name| simplified(name) == *wanted));
+        let mut first_refusal = None;
+        for name in offered {
+            let current = Some(&*self.current[name]);
+            for word in self.words(name, is_on) {
+                match Wanted::new(&self.schema, name, &SettingValue::Text(word.into()), current) {
+                    Ok(wanted) => return Ok((name, wanted)),
+                    Err(why) => first_refusal.get_or_insert(format!("{} {why}", quote(name))),
+                };
             }
-            Some((name, words.iter().find_map(|word| self.schema.typed(name, word).ok())?))
-        })
+        }
+        Err(first_refusal.unwrap_or_else(|| NO_SETTING.into()))
+    }
+
+    /// The words that may mean on or off for a setting, the likeliest first: those that pair with
+    /// its current value, and then any that its registry lists.
+    fn words(&self, name: &str, is_on: bool) -> Vec<&'static str> {
+        let listed = self.schema.schema[name].allowable_values.as_deref().unwrap_or_default();
+        let current = match &*self.current[name] {
+            "0" => "false",
+            "1" => "true",
+            word => word,
+        };
+        let word = |pair: &[&'static str; 2]| pair[usize::from(is_on)];
+        let by_current = WORD_PAIRS.iter().filter(|pair| pair.contains(&current)).map(word);
+        let by_list = WORD_PAIRS.iter().map(word).filter(|word| listed.iter().any(|it| it == word));
+        by_current.chain(by_list).collect()
     }
 }
 
@@ -125,7 +127,7 @@ fn simplified(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 
@@ -147,23 +149,31 @@ mod tests {
             let reading = BiosReading::parse(vec![choice("Other", words), choice(name, words)]);
             let wanted =
                 reading.wanted(&features, &SettingsSpec::default(), &mut Findings::default());
-            assert_eq!(json!(wanted), json!({name: words[1]}));
+            assert_eq!((wanted.len(), wanted[name].text()), (1, words[1].into()));
         }
     }
 
     #[test]
     fn feature_without_a_type_follows_the_present_word_and_never_guesses() {
         for (now, is_on, word) in [
-            ("Enable", true, Some("Enable")),
-            ("Enable", false, Some("Disable")),
-            ("0", true, Some("1")),
+            ("Enable", true, Some(json!("Enable"))),
+            ("Enable", false, Some(json!("Disable"))),
+            ("0", true, Some(json!(true))),
             ("Maybe", true, None),
         ] {
             let reading = BiosReading::parse(vec![json!({"name": "Sriov", "value": now})]);
-            assert_eq!(
-                reading.feature(SRIOV, is_on).map(|(_, value)| value),
-                word.map(Value::from)
-            );
+            assert_eq!(reading.feature(SRIOV, is_on).ok().map(|(_, it)| it.value), word);
         }
+    }
+
+    #[test]
+    fn feature_that_is_as_asked_is_met_though_the_registry_numbers_its_choices() {
+        let mut item = choice("Hyper_Threading_ALL__F27F", ["0", "1"]);
+        item["value"] = "Enable".into();
+        let reading = BiosReading::parse(vec![item]);
+        assert!(reading.feature(MULTITHREADING, true).unwrap().1.is_met);
+        assert!(
+            reading.feature(MULTITHREADING, false).unwrap_err().contains("numbers the choices")
+        );
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use openstack_sync_common::base::digest;
-use openstack_sync_common::kinds::firmware::{Attribute, AttributeType, SchemaSpec, is_password};
+use openstack_sync_common::kinds::firmware::{
+    Attribute, AttributeType, SchemaSpec, as_switch, is_secret,
+};
 use openstack_sync_openstack::{Call, Error, Id, Listed, Service};
 use reqwest::Method;
 use serde::Deserialize;
@@ -11,15 +13,12 @@ use serde_json::{Value, json};
 
 use crate::machines::node::Node;
 
-/// The current values and their limits. It has no passwords, so that none can be stored or shown.
+/// The current values and their limits. It has no secrets, so that none can be stored or shown.
 #[derive(Debug, Default, PartialEq)]
 pub struct BiosReading {
     pub current: BTreeMap<String, String>,
     pub schema: SchemaSpec,
 }
-
-/// Settings by name, typed as the BIOS wants them.
-pub type TypedSettings = BTreeMap<String, Value>;
 
 impl BiosReading {
     pub async fn read(node: &Id, service: &Service) -> Result<Self, Error> {
@@ -35,21 +34,21 @@ impl BiosReading {
     pub(super) fn parse(items: Vec<Value>) -> Self {
         let mut reading = Self::default();
         for item in items {
-            // A setting of a type that we do not know accepts any value.
-            let mut attribute = Attribute::deserialize(&item).unwrap_or_default();
-            attribute.allowable_values.take_if(|words| words.is_empty());
-            let is_secret = |name: &&str| is_password(name) || item["attribute_type"] == "Password";
-            let Some(name) = item["name"].as_str().filter(|name| !is_secret(name)) else {
-                continue;
+            let (attribute, value) = (attribute(&item), item["value"].as_str().unwrap_or_default());
+            let value = match (attribute.attribute_type, as_switch(value)) {
+                (Some(AttributeType::Boolean), Some(is_on)) => is_on.to_string(),
+                _ => value.to_owned(),
             };
-            let value = item["value"].as_str().unwrap_or_default();
-            let value = match (attribute.attribute_type, &*value.to_lowercase()) {
-                (Some(AttributeType::Boolean), "1" | "true") => "true",
-                (Some(AttributeType::Boolean), "0" | "false") => "false",
-                _ => value,
+            // Text that happens to read like a switch is still a secret.
+            let is_text = attribute.attribute_type == Some(AttributeType::String);
+            let is_shown = |name: &&str| {
+                attribute.attribute_type != Some(AttributeType::Password)
+                    && !is_secret(name, if is_text { "" } else { &value })
             };
-            reading.current.insert(name.to_owned(), value.to_owned());
-            reading.schema.schema.insert(name.to_owned(), attribute);
+            if let Some(name) = item["name"].as_str().filter(is_shown) {
+                reading.current.insert(name.to_owned(), value);
+                reading.schema.schema.insert(name.to_owned(), attribute);
+            }
         }
         reading
     }
@@ -59,15 +58,20 @@ impl BiosReading {
     pub fn schema_name(&self) -> String {
         format!("schema-{}", digest(&json!(self.schema.schema).to_string()))
     }
+}
 
-    /// Those of `wanted` that the BIOS does not have yet.
-    pub fn differences(&self, wanted: &TypedSettings) -> TypedSettings {
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        wanted
-            .clone()
-            .into_iter()
-            .filter(|(name, value)| self.current.get(name) != Some(&text(value)))
-            .collect()
+/// Each field is read by itself, so that one that we do not understand hides no other.
+fn attribute(item: &Value) -> Attribute {
+    let choices = Vec::deserialize(&item["allowable_values"]).ok();
+    Attribute {
+        attribute_type: AttributeType::deserialize(&item["attribute_type"]).ok(),
+        allowable_values: choices.filter(|choices| !choices.is_empty()),
+        lower_bound: item["lower_bound"].as_i64(),
+        upper_bound: item["upper_bound"].as_i64(),
+        min_length: item["min_length"].as_i64(),
+        max_length: item["max_length"].as_i64(),
+        read_only: item["read_only"].as_bool(),
+        unique: item["unique"].as_bool(),
     }
 }
 
@@ -85,7 +89,7 @@ mod tests {
             let reading = BiosReading::parse(vec![
                 json!({"name": "Quiet", "value": value, "attribute_type": "Boolean"}),
             ]);
-            assert!(reading.differences(&[("Quiet".into(), true.into())].into()).is_empty());
+            assert_eq!(reading.current["Quiet"], "true");
         }
     }
 
@@ -99,6 +103,7 @@ mod tests {
         let secrets = vec![
             json!({"name": "SysPassword", "value": "x"}),
             json!({"name": "Pin", "value": "x", "attribute_type": "Password"}),
+            json!({"name": "ChapSecret", "value": "on", "attribute_type": "String"}),
         ];
         assert_eq!(BiosReading::parse(secrets), BiosReading::default());
     }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::model::{Origin, Reason};
+use openstack_sync_common::model::{Origin, Reason, Spec};
 use openstack_sync_openstack::{Id, Listed, Microversion};
 use serde_json::{Value, json};
 
@@ -78,7 +78,7 @@ fn decide(
     if let Ownership::Share(marker) = &ownership {
         return Err(owned_by(&node.title(), &marker.holder));
     }
-    check_name(spec, &node)?;
+    let rename = check_name(spec, &node, lookup)?;
     let version = lookup.service.version;
     if spec.shard.is_some() && version < SHARDS {
         let message = format!(
@@ -104,14 +104,25 @@ fn decide(
     ]);
     patch.extend(changed.into_iter().map(|(field, value)| set(&field, value)));
     plan.changes.extend((!patch.is_empty()).then(|| patch.into()));
-    plan.notes.extend(obstacle);
+    plan.notes.extend(obstacle.into_iter().chain(rename));
     Ok(NodePlan { node, ownership, plan })
 }
 
-/// A marker that an earlier host of this name left must not lead to the wrong machine.
-fn check_name(spec: &HostSpec, node: &Node) -> Result<(), Problem> {
+/// A node that was renamed in Ironic is followed, with a note. But a marker that an earlier host of this
+/// name left must not lead to the wrong machine.
+fn check_name(
+    spec: &HostSpec,
+    node: &Node,
+    lookup: &Lookup<HostSpec>,
+) -> Result<Option<String>, Problem> {
     if spec.names(node) {
-        return Ok(());
+        return Ok(None);
+    }
+    if lookup.is_recorded(node) && lookup.record.immutable.get("node") == Some(&spec.identity()) {
+        return Ok(Some(format!(
+            "the node has been renamed to {}; put that into spec.node",
+            quote(node.name())
+        )));
     }
     let message = format!(
         "spec.node is {}, and this host's marker is on {}; restore the name, or delete this host \

@@ -1,13 +1,19 @@
 //! `IronicHost`: a node that someone else has enrolled. The host marks it, keeps a few of its
 //! fields in sync, and changes its BIOS. It never creates or deletes a node.
 
+mod apply;
 mod bios;
+mod describe;
 mod fields;
+mod forecast;
+mod messages;
 mod metrics;
 mod reconciler;
 mod release;
 mod support;
+mod task;
 
 pub use fields::observe;
+pub use forecast::{BiosForecast, Effect};
 pub use metrics::register_gauges;
 pub use reconciler::HostReconciler;

@@ -9,21 +9,26 @@ use openstack_sync_common::model::{Origin, Reason, Spec};
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_openstack::Listed;
 
-use super::bios::BiosPass;
+use super::apply::{Applier, ApplyState};
 use super::fields::{self, NodePlan};
+use super::forecast::BiosForecast;
+use super::messages::POLL;
 use super::metrics::ApplyCounter;
-use super::release;
+use super::{bios, describe, release};
+use crate::machines::bios::BiosDiff;
+use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
 use crate::machines::shared::Shared;
-use crate::machines::slots::Slot;
-use crate::resources::{Cloud, Drift, Match, OrphanScanner, Ownership, Write, record_resource};
+use crate::resources::{
+    Cloud, Drift, Match, NO_CHANGE, OrphanScanner, Ownership, Write, record_resource,
+};
 use crate::runtime::{
     Abort, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Retry, Store, Trigger, Wait,
 };
 
 pub struct HostReconciler {
     shared: Arc<Shared>,
-    applies: ApplyCounter,
+    applier: Applier,
     orphans: tokio::sync::Mutex<OrphanScanner>,
 }
 
@@ -31,12 +36,39 @@ pub struct HostReconciler {
 #[derive(Default)]
 pub struct State {
     drift: Drift,
-    slot: Option<Arc<Slot>>,
+    apply: ApplyState,
 }
 
 impl HostReconciler {
     pub fn new(shared: Arc<Shared>, registry: &Registry) -> Self {
-        Self { shared, applies: ApplyCounter::new(registry), orphans: Default::default() }
+        let applier = Applier {
+            shared: shared.clone(),
+            applies: ApplyCounter::new(registry),
+            waiting: Arc::default(),
+        };
+        Self { shared, applier, orphans: Default::default() }
+    }
+
+    fn begin(&self, pass: &mut Pass<'_, HostSpec>) -> Result<(), Abort> {
+        self.shared.hosts.begin(pass)?;
+        pass.status.apply = stored_operation(&pass.object).map(|it| it.for_status());
+        forget_operation_on_another_node(pass);
+        describe::retry(pass);
+        Ok(())
+    }
+
+    fn end<T>(
+        &self,
+        pass: &mut Pass<'_, HostSpec>,
+        state: &mut State,
+        result: Result<T, Abort>,
+    ) -> Result<T, Abort> {
+        forget_operation_on_another_node(pass);
+        let is_applying = pass.status.apply.as_ref().is_some_and(|it| it.phase != Phase::Failed);
+        if !is_applying && state.apply.slot.take().is_some() {
+            pass.store.wake_siblings();
+        }
+        self.shared.hosts.end(pass, result)
     }
 
     async fn sync(
@@ -46,6 +78,7 @@ impl HostReconciler {
     ) -> Result<Progress<Ready>, Abort> {
         let (hosts, object) = (&self.shared.hosts, pass.object.clone());
         if let Some(wait) = Wait::if_paused(&object.annotations) {
+            let wait = wait.with_differences(&object.status, self.differences(pass)).await;
             return Ok(Progress::Waiting(wait));
         }
         let spec = valid_spec(&object).map_err(Problem::from)?;
@@ -53,36 +86,93 @@ impl HostReconciler {
 
         let _name_lock = cloud.lock_name::<Node>(&spec.identity()).await;
         let since = state.drift.read_since(pass.read_since());
-        let (plan, id_lock) =
-            fields::observe(spec, &hosts.lookup(pass, cloud), cloud, since).await?;
-        // No host may take a node that its predecessor could not release yet.
+        let observed = fields::observe(spec, &hosts.lookup(pass, cloud), cloud, since).await;
+        // The operation on a node that has been deleted would otherwise keep its slot.
+        if observed.as_ref().is_err_and(|it| it.reason == Reason::Invalid)
+            && let Some(operation) = stored_operation(&object)
+            && cloud.cache_as_it_is::<Node>().index().get(&operation.node).is_none()
+        {
+            pass.status.apply = None;
+        }
+        let (plan, id_lock) = observed?;
         if let Ownership::TakeOver(marker) = &plan.ownership
             && let Some(predecessor) = hosts.object(&marker.holder)
             && predecessor.uid() != object.uid()
-            && let Some(wait) = release::wait_for_running_step(
-                &predecessor,
-                predecessor.status.unanswered,
-                &plan.node,
-            )
+            && release::is_under_way(&predecessor)
         {
-            return Ok(Progress::Waiting(wait));
+            let message = format!(
+                "{} is changing the BIOS; the node is let go once that has ended",
+                marker.holder
+            );
+            return Ok(Progress::Waiting(Wait::new(
+                Reason::FirmwareApplying,
+                message,
+                Retry::After(POLL),
+            )));
         }
-        let mut node = self.patch_node(pass, state, spec, plan, cloud).await?;
+        let (found, mut notes) = (plan.node.clone(), plan.plan.notes.clone());
+        let mut node = match self.patch_node(pass, state, spec, plan, cloud).await {
+            Err(Abort::DryRun(write)) => {
+                return Err(self.dry_run(pass, write, &found, cloud).await?);
+            }
+            node => node?,
+        };
         drop(id_lock);
         // A host can rest for months without being `Ready`, as it does in `FirmwareDrift`.
         pass.writes.forget_if_last_look();
 
-        let bios = BiosPass { shared: &self.shared, applies: &self.applies, spec, cloud };
-        let notes = match bios.run(pass, &mut node, &mut state.slot).await? {
-            Progress::Done(notes) => notes,
+        match bios::run(&self.applier, pass, &mut state.apply, spec, &mut node, cloud).await? {
+            Progress::Done(more) => notes.extend(more),
             Progress::Waiting(wait) => return Ok(Progress::Waiting(wait)),
-        };
+        }
         if let Some(why) = fields::boot_interface_obstacle(spec, &node) {
             return Err(Problem::new(Reason::InUse, why).retry(Retry::AtResync).into());
         }
         release::unmark_other_nodes(hosts, pass, cloud).await?;
         state.drift.check_settled(Instant::now())?;
         Ok(Progress::Done(Ready { notes, retry: Retry::AtResync }))
+    }
+
+    /// The fields in which a paused host differs from its node.
+    async fn differences(&self, pass: &Pass<'_, HostSpec>) -> Option<Vec<String>> {
+        let (Shared { hosts, settings, .. }, key) = (&*self.shared, pass.object.key());
+        let (spec, cloud) = (pass.object.spec.as_ref().ok()?, &hosts.connect_to_read(pass).await?);
+        let (NodePlan { node, plan, .. }, _) =
+            fields::observe(spec, &hosts.lookup(pass, cloud), cloud, pass.read_since())
+                .await
+                .ok()?;
+        let bios = settings.get(&key).zip(self.shared.reading(&key, node.id()));
+        let pending =
+            bios.map(|(entry, reading)| BiosDiff::new(spec, &entry.object, &reading).pending);
+        let names =
+            pending.into_iter().flatten().map(|(name, _)| format!("bios.{}", name.escape_debug()));
+        Some(plan.fields().into_iter().chain(names).collect())
+    }
+
+    /// Adds to `write`, which describes the patch of the node, what would be done to its BIOS.
+    async fn dry_run(
+        &self,
+        pass: &mut Pass<'_, HostSpec>,
+        write: String,
+        node: &Node,
+        cloud: &Cloud,
+    ) -> Result<Abort, Abort> {
+        let Shared { settings, fleet, .. } = &*self.shared;
+        if !settings.is_listed() {
+            return Err(Abort::Stale);
+        }
+        let (retried_at, host) = (describe::retry(pass), &pass.object);
+        let settings = settings.get(&host.key()).map(|entry| entry.object);
+        let failures =
+            |diff: &BiosDiff| fleet.lock().failures.check(host.uid(), &diff.pending, retried_at);
+        let bios = BiosForecast::new(host, settings.as_deref(), node, cloud, failures).await?;
+        let mut parts =
+            Vec::from_iter(Some(write).filter(|it| it != NO_CHANGE || bios.summary.is_empty()));
+        if !bios.summary.is_empty() {
+            let verb = if bios.is_applied { "change" } else { "not change" };
+            parts.push(format!("{verb} {}", bios.summary));
+        }
+        Ok(Abort::DryRun([vec![parts.join(", and ")], bios.notes].concat().join("; ")))
     }
 
     async fn patch_node(
@@ -139,25 +229,19 @@ impl Reconciler for HostReconciler {
         pass: &mut Pass<'_, HostSpec>,
         state: &mut State,
     ) -> Result<Progress<Ready>, Abort> {
-        self.shared.hosts.begin(pass)?;
-        forget_operation_on_another_node(pass);
+        self.begin(pass)?;
         let result = self.sync(pass, state).await;
-        let is_applying = pass.status.apply.as_ref().is_some_and(|it| it.phase != Phase::Failed);
-        if !is_applying && state.slot.take().is_some() {
-            pass.store.wake_siblings();
-        }
-        self.shared.hosts.end(pass, result)
+        self.end(pass, state, result)
     }
 
     async fn finalize(
         &self,
         pass: &mut Pass<'_, HostSpec>,
-        _: &mut State,
+        state: &mut State,
     ) -> Result<Progress<PruneResult>, Abort> {
-        self.shared.hosts.begin(pass)?;
-        let result = release::run(&self.shared.hosts, pass).await;
-        forget_operation_on_another_node(pass);
-        self.shared.hosts.end(pass, result)
+        self.begin(pass)?;
+        let result = release::run(&self.applier, pass, &mut state.apply).await;
+        self.end(pass, state, result)
     }
 
     /// Nodes with our marker and no host are counted, and never deleted.

@@ -1,25 +1,24 @@
-//! Releasing a node: removing our entries from its `extra`, and changing nothing else.
-
-use std::time::Duration;
+//! Releasing a node: ending the operation on it, and removing our entries from its `extra`.
 
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::model::{Object, PendingWrite, Reason, Spec};
+use openstack_sync_common::model::{Object, Reason, Spec};
 
+use super::apply::{Applier, ApplyState};
+use super::task::{BIOS_TASK, BiosTask};
+use crate::machines::bios::BiosDiff;
+use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
 use crate::machines::operation::{OPERATION_KEY, Operation};
-use crate::machines::shared::{BIOS_TASK, stored_operation};
 use crate::resources::prune::guards::{Guards, may_skip_unmark, reason_to_keep};
 use crate::resources::release::{FoundResource, Locked, find_resource, lock_and_reread, teardown};
 use crate::resources::{Cloud, Manager, Resource, extra};
-use crate::runtime::{Abort, Pass, Progress, PruneResult, Retry, Wait};
-
-/// How often a node is read while Ironic works on it.
-pub const POLL: Duration = Duration::from_secs(5);
+use crate::runtime::{Abort, Pass, Problem, Progress, PruneResult, Wait};
 
 /// A pass over a host that is being deleted.
 pub async fn run(
-    hosts: &Manager<HostSpec>,
+    applier: &Applier,
     pass: &mut Pass<'_, HostSpec>,
+    state: &mut ApplyState,
 ) -> Result<Progress<PruneResult>, Abort> {
     let kept = |why| Ok(Progress::Done(PruneResult::Kept(why)));
     if let Some(why) = teardown(pass).await? {
@@ -31,9 +30,16 @@ pub async fn run(
     if pass.object.common().is_none() {
         return kept("the spec names no credentials that can be read".into());
     }
-    match release_own_node(hosts, pass).await {
+    let result = release_own_node(applier, pass, state).await;
+    // An operation outlasts an outage, but not the loss of its credential.
+    let may_give_up = |Problem { reason, .. }: &Problem| {
+        !is_under_way(&pass.object)
+            || matches!(reason, Reason::CredentialsError | Reason::Forbidden | Reason::CloudChanged)
+    };
+    match result {
         Err(Abort::Problem(problem))
-            if may_skip_unmark(&problem, pass.failures, pass.writes.still_expected()) =>
+            if may_give_up(&problem)
+                && may_skip_unmark(&problem, pass.failures, pass.writes.still_expected()) =>
         {
             kept(format!("its marker could not be removed: {}", problem.message))
         }
@@ -42,18 +48,38 @@ pub async fn run(
     }
 }
 
+pub fn is_under_way(host: &Object<HostSpec>) -> bool {
+    stored_operation(host).is_some_and(|it| it.is_under_way())
+}
+
 async fn release_own_node(
-    hosts: &Manager<HostSpec>,
+    applier: &Applier,
     pass: &mut Pass<'_, HostSpec>,
+    state: &mut ApplyState,
 ) -> Result<Progress<PruneResult>, Abort> {
+    let hosts = &applier.shared.hosts;
     let cloud = &hosts.connect(pass).await?;
     let found = find_resource(hosts, pass, cloud).await?;
     unmark_other_nodes(hosts, pass, cloud).await?;
-    let node = match found {
+    let mut node = match found {
         FoundResource::Own(node, _) => node,
         FoundResource::NotOwn(why) => return Ok(Progress::Done(PruneResult::Kept(why))),
         FoundResource::Nothing => return Ok(Progress::Done(PruneResult::NoResource)),
     };
+    let operation = stored_operation(&pass.object).filter(|it| it.node == node.uuid);
+    if let Some(operation) = operation.as_ref().filter(|it| it.is_under_way()) {
+        pass.stop_if_dry_run(|| "end the change of the BIOS, and release the node".into())?;
+        // No further settings are sent. A step that runs ends, and the node goes back.
+        let diff = BiosDiff { digest: operation.goal.clone(), ..BiosDiff::default() };
+        let task = &mut BiosTask { source: None, diff };
+        if let Progress::Waiting(mut wait) =
+            applier.advance(pass, state, task, &mut node, cloud).await?
+        {
+            wait.message += "; it is let go once the change has ended";
+            return Ok(Progress::Waiting(wait));
+        }
+    }
+
     let policy = pass.object.common().and_then(|common| common.deletion_policy);
     let why = reason_to_keep(policy, None).unwrap_or("it was adopted");
     let mut guards = Guards {
@@ -69,34 +95,19 @@ async fn release_own_node(
         return Ok(Progress::Waiting(wait));
     }
     let locked = lock_and_reread(&*node, cloud).await?;
-    let expected = pass.writes.still_expected();
-    if let Some(wait) = wait_for_running_step(&pass.object, expected, &locked.resource) {
-        return Ok(Progress::Waiting(wait));
-    }
     pass.store.catch_up().await?;
     guards.successor = hosts.successor(&locked.resource, cloud);
-    match guards.decide()? {
-        Progress::Waiting(wait) => Ok(Progress::Waiting(wait)),
-        Progress::Done(_) => unmark(hosts, pass, &locked, why).await.map(Progress::Done),
+    if let Progress::Waiting(wait) = guards.decide()? {
+        return Ok(Progress::Waiting(wait));
     }
-}
-
-/// A host keeps its node, and so its slot, for as long as Ironic runs a step that it asked for, or
-/// may still begin one.
-pub fn wait_for_running_step(
-    host: &Object<HostSpec>,
-    unanswered: Option<PendingWrite>,
-    node: &Node,
-) -> Option<Wait> {
-    stored_operation(host).filter(Operation::is_under_way)?;
-    let message = if node.is_moving() {
-        format!("the node is {}; it is let go once that ends", node.provision_state)
-    } else if unanswered == Some(PendingWrite::StateChange) {
-        "the last request got no answer; the node is let go once it can no longer arrive".into()
-    } else {
-        return None;
+    let state = &locked.resource.provision_state;
+    let why = match operation.filter(|it| it.from != *state) {
+        Some(it) => {
+            format!("{why}; it was {} before a change of its BIOS, and is left {state}", it.from)
+        }
+        None => why.to_owned(),
     };
-    Some(Wait::new(Reason::FirmwareApplying, message, Retry::After(POLL)))
+    unmark(hosts, pass, &locked, &why).await.map(Progress::Done)
 }
 
 /// Releases the nodes that an earlier host of this name marked.

@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use openstack_sync_common::kinds::host::Phase;
 
-use super::phases::{self, Action, Inputs};
+use super::before_request::begin;
+use super::inputs::{Action, Inputs};
+use super::running::Running;
 use super::stored::Operation;
 use crate::machines::gate::check_idle;
 use crate::machines::node::Node;
@@ -20,12 +22,12 @@ pub fn next(inputs: &Inputs) -> Action {
     // In a rebuilt cluster an object may be applied before the settings that it is to have. The
     // node's record must still be there when those arrive.
     let is_unrelated = in_extra.is_some_and(|it| it.goal != inputs.goal.digest);
-    if in_status.is_none() && !inputs.goal.is_pending && is_unrelated {
+    if in_status.is_none() && !inputs.goal.is_pending() && is_unrelated {
         return Action::Done;
     }
     if let Some(further) = in_extra.filter(|it| is_further_on(it, in_status, node)) {
         return match (has_done_nothing(further, node), check_idle(node)) {
-            (false, _) => Action::Store(Some(further.restored())),
+            (false, _) => Action::Store(Some(further.restored(inputs.retry))),
             (true, Ok(())) => Action::CopyToNode(None),
             (true, Err(_)) => Action::Wait,
         };
@@ -33,19 +35,33 @@ pub fn next(inputs: &Inputs) -> Action {
 
     let for_extra = in_status.map(Operation::for_extra);
     let is_copied = in_extra == for_extra.as_ref();
-    match (phases::next(inputs), check_idle(node)) {
-        (Action::Send(_), _) if !is_copied => Action::CopyToNode(for_extra),
-        (Action::Failed(_), Ok(())) if in_extra.is_some() && !is_copied => {
+    match (by_status(inputs), check_idle(node)) {
+        (Action::Send(_) | Action::EndMaintenance, _) if !is_copied => {
+            Action::CopyToNode(for_extra)
+        }
+        (Action::Failed(_) | Action::LeftManageable, Ok(()))
+            if in_extra.is_some() && !is_copied =>
+        {
             Action::CopyToNode(for_extra)
         }
         (Action::Store(None), Ok(())) if in_extra.is_some() => Action::CopyToNode(None),
         // `extra` cannot be patched now, and the status is cleared only after it.
         (Action::Store(None), Err(obstacle)) if in_extra.is_some() => match in_status {
             Some(operation) if operation.is_under_way() => Action::Wait,
-            _ if inputs.goal.is_pending => Action::Blocked(obstacle),
+            _ if inputs.goal.is_pending() => Action::Blocked(obstacle),
             _ => Action::Done,
         },
         (action, _) => action,
+    }
+}
+
+fn by_status(inputs: &Inputs) -> Action {
+    let Some(operation) = inputs.in_status else { return begin(inputs) };
+    let running = Running { inputs, node: inputs.node, operation };
+    match operation.phase {
+        Phase::Failed => running.after_failure(),
+        _ if running.has_moved() => running.after_request(),
+        _ => running.before_request(),
     }
 }
 

@@ -9,11 +9,12 @@ use std::collections::HashSet;
 use FirmwarePolicy::*;
 use fastrand::Rng;
 use jiff::Timestamp;
-use openstack_sync_common::kinds::host::FirmwarePolicy;
+use openstack_sync_common::kinds::host::{FirmwarePolicy, Request, Values};
 use serde_json::json;
 
 use super::{Action, Goal, Inputs, Operation, Verb, next};
-use crate::machines::gate::Consent;
+use crate::machines::gate::{Consent, Fleet};
+use crate::machines::history::History;
 use crate::machines::node::Node;
 use crate::resources::testing::id;
 
@@ -29,6 +30,11 @@ struct World {
     wanted: u8,
     applying: Option<u8>,
     consent: Consent,
+    retry: Option<String>,
+    /// Whether a person, and not a failed step, has put the node in maintenance.
+    is_persons_maintenance: bool,
+    /// Whether a person has moved the node since we took it from `available`, or were told to retry.
+    is_persons_node: bool,
     /// With a number that tells each stored phase from every other.
     in_status: Option<(Operation, u32)>,
     backup: Option<(Operation, u32)>,
@@ -56,6 +62,9 @@ impl World {
             wanted: 1,
             applying: None,
             consent: Consent { policy: Always, is_paused: false },
+            retry: None,
+            is_persons_maintenance: false,
+            is_persons_node: false,
             in_status: None,
             backup: None,
             in_extra: None,
@@ -75,13 +84,20 @@ impl World {
 
     fn decide(&self, refusal: Option<&str>) -> Action {
         let digest = format!("{} {}", self.wanted, self.consent.policy);
+        let (wanted, nothing) =
+            (Values::from([("x".into(), self.wanted.to_string())]), Values::new());
+        let pending = if self.bios == self.wanted { &nothing } else { &wanted };
         next(&Inputs {
+            history: &History::default(),
+            retry: self.retry.as_deref(),
+            now: Timestamp::from_second(self.seconds).unwrap(),
             in_status: self.in_status.as_ref().map(|(operation, _)| operation),
             in_extra: self.in_extra.as_ref(),
             node: &self.node,
             consent: self.consent,
-            goal: Goal { digest: &digest, is_pending: self.bios != self.wanted },
-            slot: Ok(()),
+            goal: Goal { digest: &digest, wanted: &wanted, pending },
+            fleet: Fleet::IDLE,
+            is_repeat: self.seconds % 2 == 0,
             refusal,
             may_still_arrive: self.on_its_way.is_some(),
         })
@@ -89,6 +105,7 @@ impl World {
 
     /// One pass. With `has_faults`, its write may be lost or refused.
     fn reconcile(&mut self, has_faults: bool) -> bool {
+        self.seconds += self.rng.i64(0..8);
         let mut action = self.decide(None);
         if let Action::Send(verb) = action {
             self.check_consent(verb);
@@ -121,13 +138,21 @@ impl World {
                     self.check(!self.has_tried, "the same value was applied twice");
                     self.has_tried = true;
                 }
+                self.in_status.as_mut().unwrap().0.request = Some(Request::Sent);
+                self.is_persons_node &= verb != Verb::Manage || self.node.has_failed();
                 self.on_its_way = Some((verb, self.in_status.as_ref().unwrap().1, self.wanted));
                 if !has_faults || self.rng.bool() {
                     self.arrive();
                 }
             }
+            Action::EndMaintenance => {
+                self.check(!self.is_persons_maintenance, "a person's maintenance was ended");
+                self.node.maintenance = false;
+            }
             Action::Wait => {}
-            Action::Done | Action::Blocked(_) | Action::Failed(_) => return true,
+            Action::Done | Action::LeftManageable | Action::Blocked(_) | Action::Failed(_) => {
+                return true;
+            }
         }
         false
     }
@@ -136,6 +161,8 @@ impl World {
     fn check_consent(&self, verb: Verb) {
         let node = &self.node;
         let (state, policy) = match verb {
+            Verb::Manage if node.has_failed() => ("clean failed", WhenManageable),
+            Verb::Abort => ("service failed", Always),
             Verb::Manage => ("available", WhenIdle),
             Verb::Clean => ("manageable", WhenManageable),
             Verb::Provide => ("manageable", WhenIdle),
@@ -144,7 +171,9 @@ impl World {
         self.check(self.consent.policy >= policy && !self.consent.is_paused, "no consent");
         self.check(node.provision_state == state && !node.is_moving(), "wrong state");
         self.check(!node.maintenance && !node.protected, "a person has the node");
-        self.check(node.instance_uuid.is_none() || state == "active", "an instance has the node");
+        self.check(node.instance_uuid.is_none() || policy == Always, "an instance has the node");
+        self.check(!node.has_failed() || self.retry.is_some(), "a node was recovered unasked");
+        self.check(verb != Verb::Provide || !self.is_persons_node, "a person's node was provided");
         let stored = self.in_status.as_ref().map(|(operation, _)| operation.for_extra());
         let is_stored = stored.as_ref().is_some_and(|it| it.node == node.uuid);
         self.check(is_stored && stored == self.in_extra, "not stored for this node");
@@ -155,9 +184,13 @@ impl World {
         let is_first = self.accepted.insert(phase);
         self.check(is_first, "the request of one phase was carried out twice");
         self.carried_out.insert(verb);
+        self.node.last_error = None;
         match verb {
             // It is so quick that the time may stay the same.
-            Verb::Manage if self.rng.bool() => self.node.provision_state = "manageable".into(),
+            Verb::Manage if !self.node.has_failed() && self.rng.bool() => {
+                self.node.provision_state = "manageable".into()
+            }
+            Verb::Abort => self.move_to("active", None),
             Verb::Manage => self.move_to("manageable", None),
             Verb::Provide => self.move_to("cleaning", Some("available")),
             Verb::Clean => self.move_to("cleaning", Some("manageable")),
@@ -185,6 +218,11 @@ impl World {
             0 => self.move_to("clean failed", Some(&target)),
             _ => self.move_to(&target, None),
         }
+        if outcome == 0 {
+            (self.node.maintenance, self.node.fault) = (true, Some("clean failure".into()));
+            self.node.last_error = Some("it broke".into());
+            self.node.maintenance_reason.get_or_insert("it broke".into());
+        }
         if outcome > 2 {
             self.bios = value.unwrap_or(self.bios);
         }
@@ -192,10 +230,10 @@ impl World {
     }
 
     fn interfere(&mut self) {
-        let (on, choice) = (self.rng.u8(..3) == 0, self.rng.u8(..14));
+        let (on, choice) = (self.rng.u8(..3) == 0, self.rng.u8(..15));
         // A late request to a node that a person has moved is Ironic's to refuse, and one whose
         // record is lost with the status is not known to anyone.
-        if matches!(choice, 6 | 8 | 12..) {
+        if matches!(choice, 6 | 8 | 13..) {
             self.arrive();
         }
         let what = match choice {
@@ -209,11 +247,15 @@ impl World {
             8 => "restore".into(),
             9 | 10 => "new value".into(),
             11 => "new policy".into(),
-            12 => "node moved".into(),
+            12 => "retry".into(),
+            13 => "node moved".into(),
             _ => "node enrolled again".into(),
         };
         match choice {
-            0 | 1 => self.node.maintenance = on,
+            0 | 1 => {
+                (self.node.maintenance, self.is_persons_maintenance) = (on, on);
+                self.node.maintenance_reason = on.then(|| "mine".into());
+            }
             2 => self.node.reservation = on.then(String::new),
             3 => self.node.protected = on,
             4 => self.node.instance_uuid = on.then(String::new),
@@ -226,8 +268,14 @@ impl World {
                 let policies = [Report, WhenManageable, WhenIdle, Always, Always];
                 self.consent.policy = self.rng.choice(policies).unwrap();
             }
+            12 => (self.retry, self.is_persons_node) = (Some(self.trace.len().to_string()), false),
             _ if self.node.is_moving() => return,
-            12 => {
+            13 => {
+                // A move between our request and our next look can be seen only in the history.
+                let is_unseen = self.in_status.as_ref().is_some_and(|(it, _)| {
+                    it.request == Some(Request::Sent) || it.retry != self.retry
+                });
+                self.is_persons_node |= !is_unseen;
                 let state = self.rng.choice(["available", "manageable", "active"]).unwrap();
                 self.move_to(state, None);
             }
@@ -236,8 +284,10 @@ impl World {
                 self.move_to("manageable", None);
             }
         }
+        // A backup may be from before the move, or from before the last retry.
+        self.is_persons_node &= ![6, 8].contains(&choice);
         // These are what the docs name as reasons to try again.
-        self.has_tried &= choice < 9;
+        self.has_tried &= choice < 9 && !([6, 8].contains(&choice) && self.retry.is_some());
         self.trace.push(format!("Person: {what}"));
     }
 }
@@ -268,5 +318,5 @@ fn no_request_is_carried_out_twice_and_none_is_sent_without_consent() {
         world.check(comes_to_rest && !has_slot, "it does not end");
         carried_out.extend(world.carried_out);
     }
-    assert_eq!(carried_out.len(), 4, "the simulation must reach every request");
+    assert_eq!(carried_out.len(), 5, "the simulation must reach every request");
 }

@@ -1,12 +1,15 @@
 //! An operation as it is stored: in a status, and in a node's `extra`.
 
-use openstack_sync_common::kinds::host::{Apply, Phase};
-use openstack_sync_openstack::{Id, without_quotations};
+use jiff::{SignedDuration, Timestamp};
+use openstack_sync_common::kinds::host::{Apply, Cause, Phase, Request, Values};
+use openstack_sync_openstack::Id;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::cause::explain;
 use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
+use crate::runtime::timestamp;
 
 /// The key of a node's `extra` that holds the operation.
 pub const OPERATION_KEY: &str = "_openstack_sync_operation";
@@ -16,32 +19,101 @@ const ERROR_IN_EXTRA: &str = "an earlier change failed; see the node's history";
 
 const INTERRUPTED: &str = "the node records a change whose outcome is not known";
 
+/// A phase whose request has failed or been blocked for this long gives up its slot.
+pub(super) const STALLS_AFTER: SignedDuration = SignedDuration::from_secs(30);
+/// Its slot lasts a little longer, so that the request is recorded as sent by then.
+const SLOT_LASTS: SignedDuration = SignedDuration::from_secs(50);
+
+/// [`Apply`] describes the fields.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Operation {
     /// An operation never continues on another node, even one of the same name.
     pub node: Id,
     pub phase: Phase,
-    /// The provision state that the node was in, and is to be in again.
     pub from: String,
-    /// The node's `provision_updated_at` when the phase began.
     pub stamp: String,
-    /// A digest of what was asked for. Empty if that was not the cause of the failure, so that it
-    /// may be tried again.
+    /// The digest of the goal, which the status calls `settings`.
     pub goal: String,
+    #[serde(default, skip_serializing_if = "Values::is_empty")]
+    pub values: Values,
+    // These two change within a phase, and only the status has them.
+    #[serde(skip)]
+    pub since: Option<Timestamp>,
+    #[serde(skip)]
+    pub request: Option<Request>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stays_manageable: bool,
 }
 
 impl Operation {
-    pub fn from_status(node: Id, Apply { phase, from, stamp, settings, error }: Apply) -> Self {
-        // Release 0.1 stored Ironic's error as it came, step arguments included.
-        let error = error.as_deref().map(without_quotations);
-        Self { node, phase, from, stamp, goal: settings, error }
+    pub fn from_status(node: Id, apply: Apply) -> Self {
+        let Apply {
+            phase,
+            from,
+            stamp,
+            settings: goal,
+            values,
+            request,
+            cause,
+            retry,
+            stays_manageable,
+            ..
+        } = apply;
+        // Release 0.1 stored no cause, and Ironic's error as it came, step arguments included.
+        let is_raw = |error: &str| cause.is_none() && error.contains('{');
+        let error = apply.error.map(|error| if is_raw(&error) { explain(&error) } else { error });
+        let since = apply.since.and_then(|since| since.parse().ok());
+        Self {
+            node,
+            phase,
+            from,
+            stamp,
+            goal,
+            values,
+            since,
+            request,
+            error,
+            cause,
+            retry,
+            stays_manageable,
+        }
     }
 
     pub fn for_status(&self) -> Apply {
-        let Self { phase, from, stamp, goal, error, .. } = self.clone();
-        Apply { phase, from, stamp, settings: goal, error }
+        let Self {
+            phase,
+            from,
+            stamp,
+            goal: settings,
+            values,
+            request,
+            error,
+            cause,
+            retry,
+            stays_manageable,
+            ..
+        } = self.clone();
+        let since = self.since.map(timestamp);
+        Apply {
+            phase,
+            from,
+            stamp,
+            settings,
+            values,
+            since,
+            request,
+            error,
+            cause,
+            retry,
+            stays_manageable,
+        }
     }
 
     /// What the node's `extra` holds. It is an error if that is another task's, or cannot be read.
@@ -58,16 +130,26 @@ impl Operation {
         stored
     }
 
-    /// The same operation without its error's text.
+    /// The same operation as the node's `extra` has it.
     pub fn for_extra(&self) -> Self {
-        Self { error: self.error.as_ref().map(|_| ERROR_IN_EXTRA.into()), ..self.clone() }
+        let error = self.error.as_ref().map(|_| ERROR_IN_EXTRA.into());
+        Self { error, since: None, request: None, ..self.clone() }
     }
 
     /// What the status gets for an operation that only the node remembers. It counts as failed,
-    /// since nothing shows who has moved the node since.
-    pub fn restored(&self) -> Self {
+    /// since nothing shows who has moved the node since. The present `retry` may be old, so it does not count.
+    pub fn restored(&self, retry: Option<&str>) -> Self {
         let error = if self.error.is_some() { ERROR_IN_EXTRA } else { INTERRUPTED };
-        Self { phase: Phase::Failed, error: Some(error.into()), ..self.clone() }
+        let likely_cause = if self.phase == Phase::Applying { Cause::Values } else { Cause::Node };
+        let (error, cause) = (Some(error.into()), self.cause.or(Some(likely_cause)));
+        Self {
+            phase: Phase::Failed,
+            error,
+            cause,
+            retry: retry.map(str::to_owned),
+            stays_manageable: true,
+            ..self.clone()
+        }
     }
 
     /// Whether it came from [`Self::restored`], and so was not seen through by this object.
@@ -77,6 +159,37 @@ impl Operation {
 
     pub fn is_under_way(&self) -> bool {
         self.phase != Phase::Failed
+    }
+
+    /// Whether it has failed, as opposed to being stopped by a person.
+    pub fn has_failed(&self) -> bool {
+        !self.is_under_way() && !matches!(self.cause, Some(Cause::Moved | Cause::Stopped))
+    }
+
+    /// Whether it has ended badly, and the annotation `retry` has had a new value since.
+    pub fn is_retried_by(&self, retry: Option<&str>) -> bool {
+        !self.is_under_way() && retry.is_some() && retry != self.retry.as_deref()
+    }
+
+    /// Whether the node is in the failed state in which our own step has left it.
+    pub fn has_caused_state_of(&self, node: &Node) -> bool {
+        self.has_failed()
+            && node.provision_state == self.failed_state()
+            && (node.provision_updated_at == self.stamp || self.is_restored())
+    }
+
+    /// The state in which its cleaning or servicing fails.
+    pub fn failed_state(&self) -> &'static str {
+        if self.from == "active" { "service failed" } else { "clean failed" }
+    }
+
+    /// When its slot ends, unless its request has been sent by then.
+    pub fn slot_expires(&self) -> Option<Timestamp> {
+        match self.request? {
+            Request::Pending => self.since?.checked_add(SLOT_LASTS).ok(),
+            Request::Stalled => Some(Timestamp::MIN),
+            Request::Sent => None,
+        }
     }
 }
 
@@ -90,7 +203,8 @@ mod tests {
     fn operation_in_extra_is_written_and_read_exactly() {
         let stored = json!({
             "task": "bios", "node": ID, "phase": "Returning", "from": "available", "goal": "0123456789ab",
-            "stamp": "2026-01-01T00:00:00+00:00", "error": ERROR_IN_EXTRA,
+            "stamp": "2026-01-01T00:00:00+00:00", "error": ERROR_IN_EXTRA, "cause": "Values",
+            "values": {"BootMode": "Bios"}, "retry": "ba9876543210", "staysManageable": true,
         });
         let node = Node::example(json!({"extra": {"_openstack_sync_operation": stored}}));
         let read = Operation::from_extra(&node, "bios").unwrap().unwrap();

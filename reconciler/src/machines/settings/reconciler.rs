@@ -7,9 +7,8 @@ use jiff::Timestamp;
 use openstack_sync_common::admission::valid_spec;
 use openstack_sync_common::base::{ObjectKey, is_object_name, shorten};
 use openstack_sync_common::kinds::firmware::{
-    CHANGE_DETECTED, SchemaRef, SchemaSpec, SettingsSpec, VALID,
+    CHANGE_DETECTED, SchemaRef, SchemaSpec, SettingsSpec, VALID, is_secret,
 };
-use openstack_sync_common::kinds::host::Features;
 use openstack_sync_common::model::{ConditionStatus, Holder, MAX_MESSAGE, Object, Reason};
 use openstack_sync_openstack::Id;
 
@@ -26,6 +25,8 @@ use crate::runtime::{
 const FAST_POLLS_PER_RESYNC: u32 = 5;
 /// A BIOS that is not known yet is polled as fast, but only this often, since some never are known.
 const FAST_POLLS_WHILE_UNKNOWN: u32 = 10;
+
+const NO_HOST: &str = "there is no IronicHost of this name; create one";
 
 pub struct SettingsReconciler {
     shared: Arc<Shared>,
@@ -62,6 +63,15 @@ impl Reconciler for SettingsReconciler {
         if hosts.get(&key).is_some_and(|host| is_foreign(&host.object, &config.instance)) {
             return Ok(Progress::Done(Ready::default()));
         }
+        if config.dry_run {
+            // The hosts need the reading, and say what is to be said.
+            if self.read_bios(&key).await.is_err() {
+                self.shared.save_failed_reading(&key);
+            }
+            return Err(Abort::DryRun(String::new()));
+        }
+        // Release 0.1 knew a secret only by the word "password".
+        pass.status.settings.retain(|name, value| !is_secret(name, value));
         let soon = Retry::After(config.resync / FAST_POLLS_PER_RESYNC);
         let progress = match self.read_bios(&key).await {
             Ok((reading, vendor)) => {
@@ -74,6 +84,12 @@ impl Reconciler for SettingsReconciler {
             }
             Err(why) => {
                 state.unknown_passes = state.unknown_passes.saturating_add(1);
+                self.shared.save_failed_reading(&key);
+                if why == NO_HOST
+                    && pass.object.status.condition(VALID).is_none_or(|it| it.message != why)
+                {
+                    pass.warn("NoHost", why.clone());
+                }
                 let unknown = |kind| NewCondition {
                     kind,
                     status: ConditionStatus::Unknown,
@@ -106,7 +122,7 @@ impl SettingsReconciler {
         let hosts = &self.shared.hosts;
         let (record, credential, changed_at) = (hosts.claims.lock().get(&Holder::from(key)))
             .map(|host| (host.record.clone(), CredentialKey::of(&host.object), host.changed_at))
-            .ok_or("there is no IronicHost of this name; create one")?;
+            .ok_or(NO_HOST)?;
         let (id, credential) = (record.id.as_deref().and_then(Id::parse).zip(credential))
             .ok_or("the IronicHost has not found its node; see its status")?;
         let cloud = hosts.connect_with(&credential, changed_at).await.map_err(|it| it.message)?;
@@ -150,10 +166,12 @@ async fn link_schema(
 fn set_conditions(pass: &mut Pass<'_, SettingsSpec>, reading: &BiosReading) -> bool {
     let object = pass.object.clone();
     let mut findings = valid_spec(&object).err().unwrap_or_default();
-    let wanted =
-        object.spec.as_ref().map(|spec| reading.wanted(&Features::default(), spec, &mut findings));
+    let wanted = object
+        .spec
+        .as_ref()
+        .map(|spec| spec.compare(&reading.schema, &reading.current, &mut findings));
     let (is_valid, message) = (!findings.has_faults(), findings.redacted_faults());
-    let differs = !is_valid || wanted.is_ok_and(|wanted| !reading.differences(&wanted).is_empty());
+    let differs = !is_valid || wanted.is_ok_and(|wanted| wanted.values().any(|it| !it.is_met));
 
     let is_reported = object.status.condition(VALID).is_some_and(|old| {
         old.message == shorten(&message, MAX_MESSAGE)

@@ -74,6 +74,7 @@ scenarios! {
         ownership::other_cloud_is_not_written_to_until_it_is_accepted,
         ownership::failed_adoption_leaves_the_object_free,
         ownership::paused_object_is_neither_synced_nor_pruned,
+        ownership::paused_object_says_how_it_differs,
         prune::deleting_the_namespace_keeps_the_cloud,
         prune::nothing_is_deleted_while_the_api_server_cannot_rule_out_a_teardown,
         prune::wave_of_deletions_is_held_across_a_restart,
@@ -111,3 +112,25 @@ scenarios! {
         faults::stored_object_that_does_not_parse_fails_alone_and_can_be_deleted,
     ],
 }
+
+// A host creates, renames and deletes no node, so the scenarios about those do not apply to it.
+scenarios!(
+    new,
+    host,
+    Nodes,
+    [
+        lifecycle::every_page_is_read_and_a_bad_one_causes_no_write,
+        ownership::restored_backup_finds_its_resources_and_writes_only_secrets,
+        ownership::resource_of_an_unwatched_namespace_is_a_conflict,
+        ownership::competing_writer_is_reported_and_not_fought,
+        ownership::other_cloud_is_not_written_to_until_it_is_accepted,
+        ownership::paused_object_says_how_it_differs,
+        faults::rotated_password_revoked_token_and_expired_watch_are_survived,
+        faults::cloud_that_hangs_holds_up_no_other,
+        faults::standby_takes_over_and_the_old_leader_starts_no_write,
+        faults::sigterm_finishes_the_pass_and_frees_the_lease,
+        outages::undone_edit_that_lands_late_is_undone_again,
+        outages::write_that_had_to_wait_is_not_sent_once_it_is_withdrawn,
+        outages::empty_listing_causes_no_write,
+    ]
+);

@@ -185,6 +185,18 @@ pub fn paused_object_is_neither_synced_nor_pruned(objects: Objects) {
     assert_eq!(objects.resource(&id), None);
 }
 
+pub fn paused_object_says_how_it_differs(objects: Objects) {
+    let _reconciler = objects.reconciler(&[]);
+    let id = objects.sync("a", &objects.spec(1));
+    objects.annotate("a", "paused", "true");
+    objects.wait_for_resyncs();
+    assert!(!objects.wait_for_message("a", "Paused", "is removed").contains("differs"));
+    objects.proxy().take_writes();
+    objects.edit_resource(&id, objects.kind.drift(objects.world, 1));
+    objects.wait_for_message("a", "Paused", "it differs in ");
+    assert_eq!(objects.proxy().take_writes(), NO_WRITES);
+}
+
 pub fn failed_adoption_leaves_the_object_free(objects: Objects) {
     let id = objects.by_hand(1, "");
     let before = objects.resource(&id);

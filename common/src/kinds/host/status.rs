@@ -1,0 +1,139 @@
+//! The fields of the status that only a host has.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
+
+/// BIOS settings by name, each value as text.
+pub type Values = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct HostStatus {
+    /// The node's present name. A host follows a node that is renamed.
+    pub node_name: Option<String>,
+    /// The node's provision state.
+    pub provision_state: Option<String>,
+    /// The node's power state.
+    pub power_state: Option<String>,
+    /// Whether the node is in maintenance.
+    pub maintenance: Option<bool>,
+    /// The node's BIOS interface. With `no-bios`, nothing can be read or changed.
+    pub bios_interface: Option<String>,
+    /// The version of the ramdisk agent that last reported from the node.
+    pub agent_version: Option<String>,
+    /// The clean or service step that Ironic is running.
+    pub step: Option<Step>,
+    /// The change of the BIOS that is under way, or that failed.
+    pub apply: Option<Apply>,
+    /// Some of the hosts that this one waits for, because they are being changed or have failed.
+    #[serde(serialize_with = "null_if_empty")]
+    pub waiting_for: Vec<String>,
+    /// The values that failed on this host, and those that it needs and that failed on another. They
+    /// are sent to a host only after that host gets a new `retry`.
+    #[serde(serialize_with = "null_if_empty")]
+    pub failed_values: Vec<FailedValue>,
+    /// The annotation `retry`, as it was last seen.
+    pub retry: Option<RetrySeen>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Step {
+    /// Its interface and name, such as `bios.apply_configuration`.
+    pub name: String,
+    /// When it was first seen to run.
+    pub since: String,
+}
+
+// It is stored before each request to Ironic, so that a restart neither loses nor repeats one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Apply {
+    /// How far it has come.
+    pub phase: Phase,
+    /// The provision state that the node was in, and is to be in again.
+    pub from: String,
+    /// The node's `provision_updated_at` as the phase began. While it stands, the phase's
+    /// request has not reached Ironic.
+    pub stamp: String,
+    /// A digest of the settings that were wanted.
+    pub settings: String,
+    /// The settings that are sent.
+    #[serde(default, skip_serializing_if = "Values::is_empty")]
+    pub values: Values,
+    /// When the phase began, stalled or was resumed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+    /// The phase's request. `Pending`: not sent yet. `Sent`: Ironic may have it. `Stalled`: it could
+    /// not be sent for 30 seconds, so other hosts go first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// What the failure is put down to. `Values`: the settings. `Node`: something else that Ironic
+    /// failed or refused. `Moved`: someone else moved the node. `Stopped`: maintenance, or a lower
+    /// policy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// A digest of the annotation `retry` as the phase began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry: Option<String>,
+    /// Someone else has moved the node, so only `retry` makes it available again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stays_manageable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+pub enum Phase {
+    Managing,
+    Applying,
+    Returning,
+    Failed,
+    Recovering,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Request {
+    Pending,
+    Sent,
+    Stalled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum Cause {
+    Values,
+    Node,
+    Moved,
+    Stopped,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FailedValue {
+    /// The setting's name.
+    pub setting: String,
+    /// Its value.
+    pub value: String,
+    /// When it failed.
+    pub at: String,
+    /// The host on which it failed, as `namespace/name`.
+    pub host: String,
+    /// That host's UID.
+    pub uid: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RetrySeen {
+    /// A digest of its value.
+    pub digest: String,
+    /// When it got that value. Unset if the host was created with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<String>,
+}
+
+/// A null removes the field from the stored status.
+fn null_if_empty<T: Serialize, S: Serializer>(list: &[T], to: S) -> Result<S::Ok, S::Error> {
+    Some(list).filter(|list| !list.is_empty()).serialize(to)
+}

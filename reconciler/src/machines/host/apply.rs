@@ -1,0 +1,187 @@
+//! Advancing a host's operation by one action, and keeping its status in step.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use openstack_sync_common::kinds::host::{Cause, HostSpec, Request};
+use openstack_sync_common::model::PendingWrite;
+use openstack_sync_openstack::Listed;
+
+use super::describe;
+use super::messages::{self, POLL};
+use super::metrics::ApplyCounter;
+use super::task::{BiosTask, consent};
+use crate::machines::failures::FailedList;
+use crate::machines::fleet::stored_operation;
+use crate::machines::gate::Obstacle;
+use crate::machines::node::Node;
+use crate::machines::operation::{Action, Operation, Verb};
+use crate::machines::sender::{self, Job};
+use crate::machines::shared::Shared;
+use crate::machines::slots::Slot;
+use crate::resources::Cloud;
+use crate::runtime::{Abort, Pass, Progress, Retry};
+
+/// With more hosts waiting, each updates `status.waitingFor` only once in a resync. Otherwise every
+/// change in a fleet's rollout would rewrite the status of every host that has yet to start.
+const MAX_WAITING_UPDATED_AT_ONCE: usize = 20;
+
+pub struct Applier {
+    pub shared: Arc<Shared>,
+    pub applies: ApplyCounter,
+    /// Each host that waits for a slot holds a clone, so that they can be counted.
+    pub waiting: Arc<()>,
+}
+
+/// What is kept in memory for one host's operation between passes.
+#[derive(Default)]
+pub struct ApplyState {
+    pub slot: Option<Arc<Slot>>,
+    /// While it waits for a slot: its clone of [`Applier::waiting`], and when it last said for whom.
+    waiting: Option<(Arc<()>, Instant)>,
+}
+
+impl Applier {
+    /// It is done, with notes for the status, when nothing is under way or left to do.
+    pub async fn advance(
+        &self,
+        pass: &mut Pass<'_, HostSpec>,
+        state: &mut ApplyState,
+        task: &mut BiosTask<'_>,
+        node: &mut Arc<Node>,
+        cloud: &Cloud,
+    ) -> Result<Progress<Vec<String>>, Abort> {
+        let (Shared { settings, fleet, .. }, object) = (&*self.shared, pass.object.clone());
+        let stored = stored_operation(&object).filter(|_| pass.status.apply.is_some());
+        let (retried_at, settings) = (describe::retry(pass), settings.get(&object.key()));
+        let is_unanswered =
+            |pass: &Pass<_>| pass.writes.still_expected() == Some(PendingWrite::StateChange);
+        let job = Job {
+            object: &object,
+            consent: consent(&object, settings.as_ref().map(|entry| &*entry.object)),
+            stored: stored.as_ref(),
+            retried_at,
+            may_still_arrive: is_unanswered(pass),
+            is_repeat: pass.failures > 0,
+            task,
+            node,
+            slot: &mut state.slot,
+        };
+        let action = sender::advance(job, fleet, cloud).await;
+        describe::node(pass, node);
+        let action = action?;
+        if action != Action::Wait {
+            pass.writes.forget_state_change();
+        }
+        self.update_failed_values(pass, task, stored.as_ref(), &action, retried_at);
+        self.update_waiting_for(pass, state, &action);
+
+        let (poll, at_once) =
+            (Retry::After(POLL.min(pass.runtime.config.resync)), Retry::After(Duration::ZERO));
+        let retry = match action {
+            Action::Done => return Ok(Progress::Done(Vec::new())),
+            Action::LeftManageable => return Ok(Progress::Done(vec![messages::left_manageable()])),
+            Action::Blocked(obstacle) => {
+                return Err(
+                    messages::blocked(&obstacle, stored.as_ref(), &task.diff, node, poll).into()
+                );
+            }
+            Action::Failed(why) => return Err(messages::failed(&why, stored.as_ref(), node).into()),
+            Action::Wait => poll,
+            Action::Send(verb) => {
+                pass.status.apply.iter_mut().for_each(|apply| apply.request = Some(Request::Sent));
+                let mut note = format!("asked Ironic to {verb} node {}", node.id());
+                if matches!(verb, Verb::Manage | Verb::Clean | Verb::Service)
+                    && !task.diff.changes.is_empty()
+                {
+                    note += &format!(", to change {}", task.diff.describe());
+                }
+                pass.report_change("NodeStateRequested", note);
+                poll
+            }
+            Action::EndMaintenance => {
+                let note = format!(
+                    "ended the maintenance that a failed step caused on node {}",
+                    node.id()
+                );
+                pass.report_change("MaintenanceEnded", note);
+                at_once
+            }
+            Action::CopyToNode(_) => at_once,
+            // The next pass acts on it, and only if it has reached the API server.
+            Action::Store(new) => {
+                self.applies.count(stored.as_ref(), new.as_ref());
+                pass.status.apply = new.as_ref().map(Operation::for_status);
+                if let Some(why) = new
+                    .as_ref()
+                    .filter(|it| it.cause == Some(Cause::Moved))
+                    .and_then(|it| it.error.clone())
+                {
+                    pass.warn("NodeMoved", format!("{why}, so it is left where it is"));
+                }
+                let wait = messages::progress(
+                    new.as_ref(),
+                    node,
+                    pass.status.step.as_ref(),
+                    false,
+                    at_once,
+                );
+                return Ok(Progress::Waiting(wait));
+            }
+        };
+        let (operation, step) = (stored.as_ref(), pass.status.step.as_ref());
+        Ok(Progress::Waiting(messages::progress(operation, node, step, is_unanswered(pass), retry)))
+    }
+
+    /// A failure and its values reach the status in one write, which also frees the slot.
+    fn update_failed_values(
+        &self,
+        pass: &mut Pass<'_, HostSpec>,
+        task: &BiosTask,
+        stored: Option<&Operation>,
+        action: &Action,
+        retried_at: Option<Timestamp>,
+    ) {
+        let (host, uid) = (pass.object.key().to_string(), pass.object.uid());
+        let mut failed = FailedList { list: &mut pass.status.failed_values, host, uid };
+        let blames_values = |it: &Operation| it.cause == Some(Cause::Values);
+        if let Action::Store(Some(new)) = action
+            && blames_values(new)
+            && !stored.is_some_and(blames_values)
+        {
+            failed.add(&new.values, Timestamp::now());
+        }
+        if task.source.is_some() && !task.diff.findings.has_faults() {
+            if matches!(action, Action::Done | Action::LeftManageable) {
+                failed.forget(&task.diff.wanted);
+            }
+            failed.copy(&match task.diff.pending.is_empty() {
+                true => Ok(()),
+                false => {
+                    self.shared.fleet.lock().failures.check(uid, &task.diff.pending, retried_at)
+                }
+            });
+        }
+    }
+
+    fn update_waiting_for(
+        &self,
+        pass: &mut Pass<'_, HostSpec>,
+        state: &mut ApplyState,
+        action: &Action,
+    ) {
+        let obstacle = if let Action::Blocked(obstacle) = action { Some(obstacle) } else { None };
+        let waits_for_slot = matches!(obstacle, Some(Obstacle::NoSlot { .. }));
+        let is_recent =
+            state.waiting.as_ref().is_some_and(|(_, at)| at.elapsed() < pass.runtime.config.resync);
+        if waits_for_slot
+            && is_recent
+            && Arc::strong_count(&self.waiting) > MAX_WAITING_UPDATED_AT_ONCE
+        {
+            return;
+        }
+        state.waiting = waits_for_slot.then(|| (self.waiting.clone(), Instant::now()));
+        pass.status.waiting_for = obstacle.map(Obstacle::hosts).unwrap_or_default();
+    }
+}

@@ -1,0 +1,121 @@
+//! What a host says of a change of its BIOS, and when it looks again. Pure.
+
+use std::time::Duration;
+
+use openstack_sync_common::base::shorten;
+use openstack_sync_common::kinds::host::{Cause, Phase, Request, Step};
+use openstack_sync_common::model::{PREFIX, Reason};
+
+use crate::machines::bios::BiosDiff;
+use crate::machines::gate::Obstacle;
+use crate::machines::node::Node;
+use crate::machines::operation::Operation;
+use crate::runtime::{Problem, Retry, Wait};
+
+/// How often a node is read while Ironic works on it.
+pub const POLL: Duration = Duration::from_secs(5);
+
+/// For a change that may not begin, go on, or be tried again.
+pub fn blocked(
+    obstacle: &Obstacle,
+    operation: Option<&Operation>,
+    diff: &BiosDiff,
+    node: &Node,
+    poll: Retry,
+) -> Problem {
+    let is_under_way = operation.is_some_and(Operation::is_under_way);
+    let retry = match obstacle {
+        Obstacle::NoSlot { .. } | Obstacle::FailedValues(_) | Obstacle::Halted(_) => {
+            Retry::WhenSiblingChanges
+        }
+        Obstacle::Paused if !is_under_way => Retry::AtResync,
+        _ if operation.is_some() || *obstacle == Obstacle::Locked => poll,
+        _ => Retry::AtResync,
+    };
+    let (reason, what) = match operation {
+        Some(operation) if operation.has_failed() => {
+            let why = shorten(operation.error.as_deref().unwrap_or_default(), 800);
+            (Reason::FirmwareFailed, format!("{why}; {}. It is to be tried again", state(node)))
+        }
+        Some(operation) if is_under_way => {
+            (reason_while(operation), format!("the change waits: {}", state(node)))
+        }
+        _ if diff.changes.is_empty() => {
+            (Reason::FirmwareDrift, "the node is to be available again".into())
+        }
+        _ => (Reason::FirmwareDrift, format!("the BIOS is to change {}", diff.describe())),
+    };
+    let is_paused = *obstacle == Obstacle::Paused && reason != Reason::FirmwareFailed;
+    let warnings: String = diff.findings.warnings().map(|it| format!("; {it}")).collect();
+    let message = format!("{what}, but {obstacle}{warnings}");
+    Problem::new(if is_paused { Reason::Paused } else { reason }, message).retry(retry)
+}
+
+/// It leads with the cause, and ends with the way out.
+pub fn failed(why: &str, operation: Option<&Operation>, node: &Node) -> Problem {
+    let retry = format!("give this host a new value of the annotation {PREFIX}retry");
+    let cause = operation.and_then(|it| it.cause);
+    let remedy = match cause {
+        _ if node.has_failed() && !operation.is_some_and(|it| it.has_caused_state_of(node)) => {
+            "Someone else has brought the node into that state, so recover it by hand".into()
+        }
+        _ if node.has_failed() => format!(
+            "To go on, change the value if it is wrong, and {retry}, which also recovers the node"
+        ),
+        Some(Cause::Stopped) => "The change goes on once that is over".into(),
+        Some(Cause::Moved) => {
+            format!("The node is left alone; to go on, change the settings, or {retry}")
+        }
+        _ => format!("This is not tried again; to go on, change the value, or {retry}"),
+    };
+    let is_moved = cause == Some(Cause::Moved) && !node.has_failed();
+    let reason = if is_moved { Reason::FirmwareDrift } else { Reason::FirmwareFailed };
+    let message = format!("{}; {}. {remedy}", shorten(why, 1500), state(node));
+    Problem::new(reason, message).retry(Retry::AtResync)
+}
+
+pub fn left_manageable() -> String {
+    format!(
+        "the node was available before a change of its BIOS, and is left manageable because someone else \
+         has moved it; provide it, or give this host a new value of the annotation {PREFIX}retry"
+    )
+}
+
+/// For a change that is under way.
+pub fn progress(
+    operation: Option<&Operation>,
+    node: &Node,
+    step: Option<&Step>,
+    is_unanswered: bool,
+    retry: Retry,
+) -> Wait {
+    let mut message = state(node);
+    if let Some(Step { name, since }) = step {
+        message += &format!("; step {name} has been running since {since}");
+    }
+    if is_unanswered && !node.is_moving() {
+        message += "; the last request got no answer, and Ironic may still carry it out";
+    }
+    let reason = operation.map_or(Reason::FirmwareApplying, reason_while);
+    if let Some(Operation { phase, .. }) = operation.filter(|_| reason == Reason::Unavailable) {
+        let request = if *phase == Phase::Returning { "to provide it" } else { "for it" };
+        message += &format!(
+            "; the change is stuck, since Ironic has not accepted the request {request}. Other hosts go \
+             first, and it is tried again"
+        );
+    }
+    Wait::new(reason, message, retry)
+}
+
+fn reason_while(operation: &Operation) -> Reason {
+    match operation.request {
+        Some(Request::Stalled) => Reason::Unavailable,
+        _ => Reason::FirmwareApplying,
+    }
+}
+
+fn state(node: &Node) -> String {
+    let is_off = node.has_failed() && node.power_state.as_deref() == Some("power off");
+    let off = if is_off { " and powered off" } else { "" };
+    format!("the node is {}{off}", node.provision_state)
+}

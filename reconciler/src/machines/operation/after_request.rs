@@ -1,0 +1,143 @@
+//! The next action once the node has moved: was that our request, and how did it end?
+
+use jiff::Timestamp;
+use openstack_sync_common::kinds::host::{Cause, Phase, Request, Values};
+
+use super::cause::explain;
+use super::inputs::{Action, Inputs};
+use super::running::Running;
+use super::stored::Operation;
+use crate::machines::gate::Obstacle;
+
+const DID_NOT_STICK: &str = "Ironic applied the settings, and some did not stick or undid another";
+const WAS_RESET: &str = "the settings were applied, and were gone once the node was available again; \
+                         most likely the site's automated cleaning resets the BIOS";
+
+impl Running<'_> {
+    pub fn after_request(&self) -> Action {
+        let (node, operation) = (self.node, self.operation);
+        // Release 0.1 did not record the request, and stored a phase only just before it.
+        let was_sent = matches!(operation.request, Some(Request::Sent) | None);
+        let target = node.target_provision_state.as_deref().unwrap_or(&node.provision_state);
+        if operation.phase == Phase::Returning && target != "manageable" {
+            return self.returned(was_sent);
+        }
+        if !was_sent {
+            return Action::Store(Some(Operation {
+                values: Values::new(),
+                ..self.moved_by_others()
+            }));
+        }
+        let is_working = ["clean", "servic"].iter().any(|it| node.provision_state.starts_with(it));
+        let is_ours = is_working && target == self.working_state();
+        match operation.phase {
+            // Ironic may still be writing down how it has ended.
+            Phase::Applying if is_ours && node.reservation.is_some() => Action::Wait,
+            Phase::Applying
+                if is_ours && node.has_failed() && !self.has_other_work_been_done(1) =>
+            {
+                Action::Store(Some(self.ironics_failure(Cause::Values)))
+            }
+            Phase::Applying if self.has_failed_unseen() => {
+                let failure = self.ironics_failure(Cause::Values);
+                Action::Store(Some(Operation { stays_manageable: true, ..failure }))
+            }
+            // Ironic pauses the work for as long as that lasts.
+            Phase::Applying if is_ours && node.is_moving() && node.maintenance => {
+                Action::Blocked(Obstacle::Maintenance)
+            }
+            Phase::Applying if is_ours && node.is_moving() => Action::Wait,
+            _ if node.is_moving() || node.provision_state != self.working_state() => {
+                self.interrupted()
+            }
+            Phase::Applying if self.has_other_work_been_done(1) => self.interrupted(),
+            Phase::Applying if self.still_differs() => {
+                self.put_node_back(self.not_as_sent(DID_NOT_STICK))
+            }
+            Phase::Applying => self.put_node_back(operation.clone()),
+            Phase::Managing | Phase::Recovering if !self.has_other_work_been_done(0) => {
+                Action::Store(Some(self.applying()))
+            }
+            _ => self.interrupted(),
+        }
+    }
+
+    /// Whether our step failed, and someone recovered the node before we looked. If the machine has
+    /// all that we sent, the failure was someone else's.
+    fn has_failed_unseen(&self) -> bool {
+        let (Inputs { node, history, goal, .. }, Operation { values, stamp, .. }) =
+            (self.inputs, self.operation);
+        let has_all = !self.still_differs()
+            && values.iter().all(|(name, it)| goal.wanted.get(name) == Some(it));
+        history.error_since(stamp).is_some() && !has_all
+            || node.last_error.is_some() && !node.has_failed() && self.still_differs()
+    }
+
+    /// The node is available, on its way there, or already being deployed.
+    fn returned(&self, was_sent: bool) -> Action {
+        let (node, operation) = (self.node, self.operation);
+        if node.provision_state == "clean failed" {
+            return match (was_sent, &node.reservation) {
+                (false, _) => self.interrupted(),
+                (true, Some(_)) => Action::Wait,
+                (true, None) => Action::Store(Some(self.ironics_failure(Cause::Node))),
+            };
+        }
+        if was_sent && node.provision_state.starts_with("clean") {
+            return Action::Wait;
+        }
+        Action::Store(match operation.error {
+            Some(_) => Some(self.in_phase(Phase::Failed)),
+            None if !operation.values.is_empty() && self.still_differs() => {
+                Some(self.not_as_sent(WAS_RESET))
+            }
+            None => None,
+        })
+    }
+
+    /// Someone else has moved the node after our request.
+    fn interrupted(&self) -> Action {
+        let mut moved = self.moved_by_others();
+        if self.operation.phase == Phase::Applying && self.still_differs() {
+            moved.error =
+                moved.error.map(|it| it + ", and the settings did not stick or were never applied");
+        } else if moved.cause == Some(Cause::Moved) {
+            moved.values.clear();
+        }
+        Action::Store(Some(moved))
+    }
+
+    /// A value that has got lost counts as failed too, or the next round would send that one.
+    fn not_as_sent(&self, why: &str) -> Operation {
+        let (mut failure, goal) = (self.failure(Cause::Values, why), self.inputs.goal);
+        if goal.digest == failure.goal {
+            failure.values.extend(goal.pending.clone());
+        }
+        failure
+    }
+
+    fn ironics_failure(&self, cause: Cause) -> Operation {
+        let Inputs { node, history, goal, .. } = self.inputs;
+        let said = history.error_since(&self.operation.stamp).or(node.last_error.as_deref());
+        let is_aborted = said.is_some_and(|said| said.starts_with("By request"));
+        let why = said.map_or_else(|| "Ironic gave no reason".into(), explain);
+        let mut failure = self.failure(if is_aborted { Cause::Moved } else { cause }, &why);
+        if failure.values.is_empty() && self.operation.phase == Phase::Applying {
+            failure.values = goal.pending.clone();
+        }
+        failure
+    }
+
+    /// Whether the machine lacks a value that was sent, or any other that was wanted then.
+    fn still_differs(&self) -> bool {
+        let (goal, operation) = (self.inputs.goal, self.operation);
+        goal.lacks_any(&operation.values) || goal.is_pending() && goal.digest == operation.goal
+    }
+
+    /// Whether the node has been inspected, or cleaned more often than by our `own_runs`.
+    fn has_other_work_been_done(&self, own_runs: usize) -> bool {
+        let (stamp, time) = (&self.operation.stamp, |text: &str| text.parse::<Timestamp>().ok());
+        self.inputs.history.runs_since(stamp) > own_runs
+            || self.node.inspection_finished_at.as_deref().and_then(time) > time(stamp)
+    }
+}

@@ -1,0 +1,66 @@
+//! `plan` and a dry run on hosts: which settings change, and what that does to each machine.
+
+use openstack_sync_tests::fixtures::HOSTS;
+use openstack_sync_tests::machines::{DELL, Machine};
+use openstack_sync_tests::programs::{cli, list};
+use openstack_sync_tests::scenario::NO_WRITES;
+use openstack_sync_tests::*;
+
+#[test]
+fn plan_and_a_dry_run_say_which_machines_are_rebooted_or_erased() {
+    let world = World::new();
+    let machines = [
+        Machine::active(&world, 1),
+        Machine::available(&world, 2),
+        Machine::active(&world, 3),
+        Machine::manageable(&world, 4, DELL),
+    ];
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machines.iter().for_each(|it| it.ask_for(json!({})));
+    machines.iter().for_each(|it| it.wait_for_reason("Reconciled"));
+    reconciler.stop();
+    machines[2].set(json!({"protected": true}));
+    machines[..3].iter().for_each(|it| it.set_settings(json!({"BootMode": "Bios"})));
+    let stored = [machines[0].hosts(), machines[0].settings()].map(|objects| {
+        let manifest = |it: &Value| objects.manifest(text(it, "/metadata/name"), &it["spec"]);
+        objects.all().iter().map(manifest).collect::<Vec<_>>()
+    });
+    world.ironic.take_writes();
+
+    let plan = |flags, manifests: &[Value]| {
+        cli(&world, &format!("plan in.yaml -n {}{flags}", world.name), &list(manifests))
+    };
+    let (code, human, _) = plan("", &stored.concat());
+    assert_eq!(code, 1);
+    assert_contains(
+        &human,
+        "~ bios.BootMode: \"Uefi\" -> \"Bios\"\n    # the machine is active, and is REBOOTED",
+    );
+    assert_contains(
+        &human,
+        "? bios.BootMode: \"Uefi\" -> \"Bios\"\n    # the BIOS is not changed, because the node is protected",
+    );
+    assert_contains(
+        &human,
+        "2 to update, 1 drifted, 1 unchanged.\n2 machines will be REBOOTED.\n1 machine may be ERASED.",
+    );
+    let printed: Value = plan(" --format json", &stored.concat()).1.parse().unwrap();
+    let effects: Vec<_> =
+        printed["items"].as_array().unwrap().iter().map(|it| &it["effects"]).collect();
+    assert_eq!(json!(effects), json!([["reboot"], ["reboot", "erase"], [], []]));
+    assert_contains(&plan("", &stored[1]).1, "no manifest has an IronicHost of this name");
+
+    world.kubernetes.take_writes();
+    let dry_run = world.of(HOSTS).reconciler(&["--dry-run"]);
+    for part in [
+        "is active, and is REBOOTED",
+        "disks are ERASED",
+        "would not change",
+        "would change nothing",
+    ] {
+        dry_run.wait_for_log(part);
+    }
+    world.of(HOSTS).wait_for_resyncs();
+    dry_run.stop();
+    assert_eq!([world.ironic.take_writes(), world.kubernetes.take_writes()], [NO_WRITES; 2]);
+}

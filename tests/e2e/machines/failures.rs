@@ -1,0 +1,149 @@
+//! One host's failed change: what it says, and the ways out.
+
+use openstack_sync_tests::fixtures::{HOSTS, SECRET};
+use openstack_sync_tests::machines::{DELL, Machine};
+use openstack_sync_tests::*;
+
+fn serial(value: &str) -> Value {
+    json!({"SerialNumber": value})
+}
+
+#[test]
+fn retry_recovers_a_failed_servicing_unless_a_person_holds_the_node() {
+    let world = World::new();
+    let machine = Machine::active(&world, 1);
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(serial("REFUSED"));
+    machine.wait_for_reason("FirmwareFailed");
+    let status = machine.status();
+    assert!(
+        text(&status, "/message").starts_with("the BIOS refuses this serial number"),
+        "{status}"
+    );
+    assert_eq!(status["maintenance"], true);
+
+    // The alert's series outlasts an outage.
+    world.ironic.fault(Fault::status(503), |_| true);
+    machine.wait_for_reason("Unavailable");
+    reconciler.expect_metric("host_failed", &[&format!("{}/{}", world.name, machine.name)], 1);
+    world.ironic.clear_faults();
+
+    machine.retry("1");
+    until("a second failure", || machine.requested_targets(), |sent| sent.len() == 3);
+    machine.wait_for_message("FirmwareFailed", "which also recovers the node");
+    machine.hosts().expect_event(&machine.name, "MaintenanceEnded");
+
+    machine.set_maintenance(Some("a new board is on its way"));
+    machine.set_settings(serial("FINE"));
+    machine.retry("2");
+    machine.wait_for_message("FirmwareFailed", "but the node is in maintenance");
+    assert_eq!(machine.node()["maintenance_reason"], "a new board is on its way");
+    machine.set_maintenance(None);
+    machine.wait_for_reason("Reconciled");
+    assert_eq!(machine.requested_targets(), ["service", "abort", "service", "abort", "service"]);
+    assert_eq!(
+        (&machine.record()["power"], &machine.bios()["SerialNumber"]),
+        (&json!("On"), &json!("FINE"))
+    );
+    assert_eq!(reconciler.metric("host_failed", &[]), None);
+}
+
+#[test]
+fn corrected_value_waits_for_retry_which_returns_the_node_to_the_pool() {
+    let world = World::new();
+    let machine = Machine::available(&world, 1);
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(serial("REFUSED"));
+    machine.wait_for_message("FirmwareFailed", "the BIOS refuses this serial number");
+    machine.set_settings(serial("FINE"));
+    machine.hosts().wait_for_resyncs();
+    reconciler.expect_metric("firmware_applies_total", &["failed"], 1);
+    assert_eq!(machine.requested_targets(), ["manage", "clean"]);
+
+    machine.retry("corrected");
+    assert_eq!(
+        machine.hosts().wait_for_status(&machine.name, "Reconciled")["provisionState"],
+        "available"
+    );
+    assert_eq!(machine.requested_targets(), ["manage", "clean", "manage", "clean", "provide"]);
+    let events = json!(machine.hosts().events(&machine.name)).to_string();
+    assert_contains(&events, r#"\"SerialNumber\" from \"LAB0001\" to \"FINE\""#);
+}
+
+#[test]
+fn rescued_node_is_not_sent_the_value_again_and_says_that_it_is_left_manageable() {
+    let world = World::new();
+    let machine = Machine::available(&world, 1);
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(serial("REFUSED"));
+    machine.wait_for_reason("FirmwareFailed");
+    machine.set_maintenance(None);
+    machine.set_provision_state(json!({"target": "manage"}), "manageable");
+    machine.set_settings(json!({"BootMode": "Bios"}));
+    machine.wait_for_message("FirmwareFailed", "the node is manageable");
+    machine.hosts().wait_for_resyncs();
+    assert_eq!(machine.requested_targets(), ["manage", "clean"]);
+
+    machine.set_settings(serial("FINE"));
+    machine.wait_for_message("Reconciled", "is left manageable");
+    machine.hosts().expect_no_writes();
+    machine.retry("1");
+    until(
+        "the node to be provided",
+        || machine.status(),
+        |it| it["provisionState"] == "available" && it["message"] == "",
+    );
+}
+
+#[test]
+fn automated_cleaning_that_resets_the_bios_ends_in_a_failure() {
+    let world = World::new();
+    let machine = Machine::available(&world, 1);
+    machine.run_on_provide(json!({"interface": "bios", "step": "factory_reset"}));
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(json!({"BootMode": "Bios"}));
+    machine.wait_for_message("FirmwareFailed", "automated cleaning resets the BIOS");
+    machine.hosts().wait_for_resyncs();
+    assert_eq!(machine.requested_targets(), ["manage", "clean", "provide"]);
+}
+
+#[test]
+fn cause_of_a_failed_automated_cleaning_is_shown_without_its_arguments() {
+    let world = World::new();
+    let machine = Machine::available(&world, 1);
+    machine.run_on_provide(
+        json!({"interface": "deploy", "step": "burnin_cpu", "args": {"pin": SECRET}}),
+    );
+    machine.set_faults(json!({"failing_step": "burnin_cpu"}));
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(json!({"BootMode": "Bios"}));
+    let message = machine.hosts().wait_for_message(&machine.name, "FirmwareFailed", "burnin_cpu");
+    assert!(message.starts_with("the lab was told to fail"), "{message}");
+    assert_contains(&machine.node().to_string(), SECRET);
+    // The value itself was good, so it is not held against other hosts.
+    assert_eq!(machine.status()["failedValues"], Value::Null);
+    assert!(!machine.status().to_string().contains(SECRET));
+    programs::assert_no_secret_shows(&world, &reconciler);
+}
+
+#[test]
+fn cause_is_read_from_the_history_once_a_power_action_has_erased_it() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    world.ironic.fault(Fault::HoldReply, |call| call.body["target"] == "clean");
+    let killed = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(serial("REFUSED"));
+    until("the failure", || machine.node(), |node| node["provision_state"] == "clean failed");
+    drop(killed);
+    world.ironic.clear_faults();
+    let path = format!("nodes/{}/states/power", machine.uuid);
+    until(
+        "the power action",
+        || Service::Ironic.call("PUT", &path, json!({"target": "power on"})),
+        Answer::is_ok,
+    );
+    until("the error to go", || machine.node(), |node| node["last_error"].is_null());
+
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.wait_for_message("FirmwareFailed", "the BIOS refuses this serial number");
+}
