@@ -62,6 +62,7 @@ impl Keystone<'_> {
                     return Ok(reply);
                 }
                 Answer::Refused(_) if checks_password => {
+                    refusals.lacks_role(scope);
                     (scope, ErrorKind::Credentials.error(NO_ROLE))
                 }
                 Answer::Refused(error) => (scope, not_sent_again(error)),

@@ -62,6 +62,12 @@ impl Refusals {
         self.latest.insert(password.to_owned(), refusal);
     }
 
+    /// Call this before [`Self::refused`] if the password was accepted without the scope. The wait
+    /// is then for that scope alone.
+    pub fn lacks_role(&mut self, scope: Option<&str>) {
+        self.good_scopes.retain(|it| Some(it.as_str()) != scope);
+    }
+
     /// Keystone, too, starts its count again.
     pub fn accepted(&mut self, password: &str, scope: Option<&str>) {
         self.good_scopes.extend(scope.map(str::to_owned));
@@ -109,6 +115,16 @@ mod tests {
             assert_eq!(refusals.next(password, Some("b"), now), Next::Wait(error()));
             assert_eq!(refusals.next(password, Some("b"), now + WAITS[0]), Next::CheckPassword);
         }
+    }
+
+    #[test]
+    fn role_that_is_lost_in_one_scope_does_not_hold_up_another() {
+        let (mut refusals, now) = (Refusals::default(), Instant::now());
+        refusals.accepted("right", Some("a"));
+        refusals.lacks_role(Some("a"));
+        refusals.refused("right", Some("a"), error(), now);
+        assert_eq!(refusals.next("right", Some("a"), now), Next::Wait(error()));
+        assert_eq!(refusals.next("right", Some("b"), now), Next::CheckPassword);
     }
 
     #[test]

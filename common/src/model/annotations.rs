@@ -82,6 +82,11 @@ impl Annotations {
         self.paused || !self.faults.is_empty()
     }
 
+    /// Whether `take-over` names this instance.
+    pub fn hands_over_to(&self, instance: &str) -> bool {
+        self.take_over.as_deref() == Some(instance)
+    }
+
     /// Whether `allow` lists this word.
     pub fn allows(&self, word: &str) -> bool {
         self.allowed.contains(&word)

@@ -103,11 +103,14 @@ impl Record {
         *self = Self { cloud, left_behind, acquiring, ..Self::default() };
     }
 
-    /// Whether the object holds, has left behind or was acquiring the resource with this id and
-    /// these names.
-    pub fn refers_to(&self, id: &str, names: &[String]) -> bool {
+    /// Whether the object holds the resource with this id, or has left it behind.
+    pub fn has_id(&self, id: &str) -> bool {
         self.id.iter().chain(&self.left_behind).any(|own| own == id)
-            || self.acquiring.iter().any(|name| names.contains(name))
+    }
+
+    /// The same, or whether it was acquiring a resource with one of these names.
+    pub fn refers_to(&self, id: &str, names: &[String]) -> bool {
+        self.has_id(id) || self.acquiring.iter().any(|name| names.contains(name))
     }
 }
 

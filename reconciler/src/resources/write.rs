@@ -91,9 +91,8 @@ impl<R: Resource> Write<R> {
                 manager.claims.lock().get(&marker.holder).is_some_and(|it| it.expects_late_write)
             }
             // The object that has just unmarked it may do so once more.
-            Ownership::Adopt => (manager.claims.lock().deleting()).any(|it| {
-                it.expects_late_write && it.record.refers_to(resource.id().as_str(), &[])
-            }),
+            Ownership::Adopt => (manager.claims.lock().deleting())
+                .any(|it| it.expects_late_write && it.record.has_id(resource.id().as_str())),
             _ => false,
         };
         if inherits_late_write {

@@ -112,7 +112,7 @@ impl<'a, S: Spec> Pass<'a, S> {
         let Some(other) = object.status.instance.as_ref().filter(|it| *it != own.as_str()) else {
             return Ok(());
         };
-        if object.annotations.take_over.as_deref() != Some(own.as_str()) {
+        if !object.annotations.hands_over_to(own.as_str()) {
             return Err(self.belongs_to_instance(other));
         }
         self.stop_if_dry_run(|| format!("take the object from instance {}", quote(other)))?;

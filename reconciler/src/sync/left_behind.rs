@@ -60,7 +60,7 @@ pub async fn find<K: Kind>(
             // That is a twin, or a copy that cannot be told from one.
             let is_namesake = lookup.names(it)
                 && lookup.is_unfinished(it)
-                && !lookup.record.refers_to(it.id().as_str(), &[]);
+                && !lookup.record.has_id(it.id().as_str());
             !lookup.is_recorded(it) && !is_next && !is_namesake
         };
         let left = lookup.marked(&index).into_iter().filter(is_left);

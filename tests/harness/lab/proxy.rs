@@ -181,6 +181,12 @@ impl Proxy {
         self.rule(move |call| if chosen(call) { fault.clone() } else { Fault::None });
     }
 
+    /// As [`Self::fault`], for the first of the chosen calls only.
+    pub fn fault_once(&self, fault: Fault, mut chosen: impl FnMut(&Call) -> bool + Send + 'static) {
+        let mut is_first = true;
+        self.fault(fault, move |call| chosen(call) && std::mem::take(&mut is_first));
+    }
+
     pub fn clear_faults(&self) {
         self.rule(|_| Fault::None);
     }

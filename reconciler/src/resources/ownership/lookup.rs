@@ -100,7 +100,7 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         resource: &K::Resource,
         marker: Marker,
     ) -> Result<Ownership, Problem> {
-        let may_take = self.object.annotations.take_over.as_deref() == Some(self.instance.as_str());
+        let may_take = self.object.annotations.hands_over_to(self.instance.as_str());
         let (conflict, whose) = match self.holder_state(&marker, resource) {
             Some(HolderState::Renamed) if self.names(resource) => {
                 return Ok(Ownership::TakeOver(marker));

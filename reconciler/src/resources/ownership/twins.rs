@@ -26,28 +26,38 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         twins.retain(|it| {
             let is_expected = had_unanswered_create
                 && it.keys().first().is_some_and(|name| self.record.acquiring.contains(name));
-            let has_binding = self.our_marker(it).is_some_and(|marker| marker.binding.is_some());
-            let is_original = |other: &&Arc<K::Resource>| match is_expected {
-                true => self.has_held(other) || is_finished(&***other) || other.id() < it.id(),
-                // It came even later. Then only the markers can prove that it is no copy.
-                false => {
-                    has_binding
-                        && other.keys() == it.keys()
-                        && self.is_recorded(other)
-                        && is_finished(&***other)
-                }
-            };
-            // The spec has had another name since, and the object has, or keeps, another resource.
-            let stays = |other: &&Arc<K::Resource>| {
-                other.id() != it.id()
-                    && (!self.is_unfinished(other) || self.names(other) || other.id() < it.id())
-            };
-            let is_outdated = is_expected
-                && !self.names(it)
-                && (self.record.id.is_some() || self.marked(index).iter().any(stays));
-            is_outdated || self.namesakes(it, index).iter().any(is_original)
+            match is_expected {
+                true => self.has_outdated_name(it, index) || self.lost_to_namesake(it, index),
+                false => self.is_twin_by_markers(it, index),
+            }
         });
         twins
+    }
+
+    /// Whether the spec has had another name since the create, and the object has, or keeps,
+    /// another resource.
+    fn has_outdated_name(&self, late: &K::Resource, index: &Index<K::Resource>) -> bool {
+        let stays = |other: &&Arc<K::Resource>| {
+            other.id() != late.id()
+                && (!self.is_unfinished(other) || self.names(other) || other.id() < late.id())
+        };
+        !self.names(late) && (self.record.id.is_some() || self.marked(index).iter().any(stays))
+    }
+
+    /// Whether another resource of its name is the one to keep. Of two unfinished ones, that is the
+    /// one with the lower id.
+    fn lost_to_namesake(&self, late: &K::Resource, index: &Index<K::Resource>) -> bool {
+        (self.namesakes(late, index).into_iter())
+            .any(|other| self.has_held(other) || is_finished(&**other) || other.id() < late.id())
+    }
+
+    /// For a create that came after the status had forgotten it. Only the markers can then prove
+    /// that the resource is not a person's copy.
+    fn is_twin_by_markers(&self, late: &K::Resource, index: &Index<K::Resource>) -> bool {
+        self.our_marker(late).is_some_and(|marker| marker.binding.is_some())
+            && self.namesakes(late, index).into_iter().any(|other| {
+                other.keys() == late.keys() && self.is_recorded(other) && is_finished(&**other)
+            })
     }
 
     /// Whether a resource still has the marker that this object's create gave it.
@@ -76,13 +86,12 @@ impl<K: ResourceSpec> Lookup<'_, K> {
     }
 
     fn has_held(&self, resource: &K::Resource) -> bool {
-        self.record.refers_to(resource.id().as_str(), &[])
+        self.record.has_id(resource.id().as_str())
     }
 
     fn our_marker(&self, resource: &K::Resource) -> Option<Marker> {
         // After a take-over, a late create still has the marker of the instance that sent it.
-        let was_taken =
-            self.object.annotations.take_over.as_deref() == Some(self.instance.as_str());
+        let was_taken = self.object.annotations.hands_over_to(self.instance.as_str());
         resource.mark().marker().filter(|it| it.instance == *self.instance || was_taken).cloned()
     }
 }

@@ -82,8 +82,7 @@ pub fn calls_are_bounded_and_retry_after_is_honoured(objects: Objects) {
     reconciler.expect_metric("resources", &[objects.label(), "Reconciled"], 8);
 
     objects.proxy().take_writes();
-    let mut is_first = true;
-    objects.proxy().fault(Fault::retry_after(3), move |_| std::mem::take(&mut is_first));
+    objects.proxy().fault_once(Fault::retry_after(3), |_| true);
     objects.edit("o1", objects.variant(1, 1));
     objects.ready("o1");
     let calls = objects.proxy().calls();

@@ -109,8 +109,7 @@ pub fn undone_edit_that_lands_late_is_undone_again(objects: Objects) {
 pub fn write_that_had_to_wait_is_not_sent_once_it_is_withdrawn(objects: Objects) {
     let (world, _reconciler) = (objects.world, objects.reconciler(FLAGS));
     let [undone, paused, _] = objects.sync_all(["undone", "paused", "first"]);
-    let mut is_first = true;
-    objects.proxy().fault(Fault::retry_after(12), move |_| std::mem::take(&mut is_first));
+    objects.proxy().fault_once(Fault::retry_after(12), |_| true);
     objects.edit("first", objects.variant(3, 1));
     objects.wait_for_reason("first", "Unavailable");
 

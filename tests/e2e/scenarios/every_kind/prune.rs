@@ -252,10 +252,7 @@ pub fn orphan_policy_outlives_its_object(objects: Objects) {
     assert_eq!(exist, [true, true, false]);
 
     // A manifest without the policy adopts it, as if its marker had been removed.
-    let mut is_first = true;
-    objects
-        .proxy()
-        .fault(Fault::status(503), move |call| call.is_write() && std::mem::take(&mut is_first));
+    objects.proxy().fault_once(Fault::status(503), |call| call.is_write());
     assert_eq!(objects.sync("synced", &objects.spec(1)), synced);
     objects.delete("synced");
     objects.gone("synced");

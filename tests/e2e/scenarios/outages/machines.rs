@@ -124,8 +124,7 @@ fn host_that_rests_in_drift_forgets_an_unanswered_change() {
     let world = World::new();
     let machine = Machine::manageable(&world, 1, DELL);
     let _reconciler = world.of(HOSTS).reconciler(&[]);
-    let mut is_first = true;
-    world.ironic.fault(Fault::LoseReply, move |it| it.is_write() && std::mem::take(&mut is_first));
+    world.ironic.fault_once(Fault::LoseReply, |call| call.is_write());
     machine.create_host(json!({"firmware": {"sriovEnabled": false}}));
     machine.wait_for_reason("FirmwareDrift");
     let status = || machine.hosts().get(&machine.name).unwrap()["status"].take();
