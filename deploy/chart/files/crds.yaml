@@ -1375,6 +1375,9 @@ spec:
     - jsonPath: .status.provisionState
       name: State
       type: string
+    - jsonPath: .status.powerState
+      name: Power
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -1449,7 +1452,7 @@ spec:
                 description: The oldest ramdisk agent that `AgentSupported` accepts, such as "9.10".
                 type: string
               node:
-                description: The node's name or UUID. Immutable once synced.
+                description: The node's name or UUID. Once synced, it can change only to `status.nodeName`.
                 type: string
               shard:
                 description: "The node's shard. Unset: left as it is. Needs Ironic API 1.82."
@@ -1475,6 +1478,14 @@ spec:
               apply:
                 description: The change of the BIOS that is under way, or that failed.
                 properties:
+                  cause:
+                    description: "What the failure is put down to. `Values`: the settings. `Node`: something else that Ironic failed or refused. `Moved`: someone else moved the node. `Stopped`: maintenance, or a lower policy."
+                    enum:
+                    - Values
+                    - Node
+                    - Moved
+                    - Stopped
+                    type: string
                   error:
                     description: Why it failed.
                     type: string
@@ -1488,23 +1499,46 @@ spec:
                     - Applying
                     - Returning
                     - Failed
+                    - Recovering
+                    type: string
+                  request:
+                    description: "The phase's request. `Pending`: not sent yet. `Sent`: Ironic may have it. `Stalled`: it could not be sent for 30 seconds, so other hosts go first."
+                    enum:
+                    - Pending
+                    - Sent
+                    - Stalled
+                    type: string
+                  retry:
+                    description: A digest of the annotation `retry` as the phase began.
                     type: string
                   settings:
-                    description: >-
-                      A digest of the settings that were wanted. Empty for a failure that is not held
-                      against them.
+                    description: A digest of the settings that were wanted.
+                    type: string
+                  since:
+                    description: When the phase began, stalled or was resumed.
                     type: string
                   stamp:
                     description: >-
                       The node's `provision_updated_at` as the phase began. While it stands, the
                       phase's request has not reached Ironic.
                     type: string
+                  staysManageable:
+                    description: Someone else has moved the node, so only `retry` makes it available again.
+                    type: boolean
+                  values:
+                    additionalProperties:
+                      type: string
+                    description: The settings that are sent.
+                    type: object
                 required:
                 - from
                 - phase
                 - settings
                 - stamp
                 type: object
+              biosInterface:
+                description: The node's BIOS interface. With `no-bios`, nothing can be read or changed.
+                type: string
               cloud:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
@@ -1544,6 +1578,35 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failedValues:
+                description: >-
+                  The values that failed on this host, and those that it needs and that failed on
+                  another. They are sent to a host only after that host gets a new `retry`.
+                items:
+                  properties:
+                    at:
+                      description: When it failed.
+                      type: string
+                    host:
+                      description: The host on which it failed, as `namespace/name`.
+                      type: string
+                    setting:
+                      description: The setting's name.
+                      type: string
+                    uid:
+                      description: That host's UID.
+                      type: string
+                    value:
+                      description: Its value.
+                      type: string
+                  required:
+                  - at
+                  - host
+                  - setting
+                  - uid
+                  - value
+                  type: object
+                type: array
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -1568,6 +1631,9 @@ spec:
                 items:
                   type: string
                 type: array
+              maintenance:
+                description: Whether the node is in maintenance.
+                type: boolean
               managedEntries:
                 description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
                 items:
@@ -1575,6 +1641,9 @@ spec:
                 type: array
               message:
                 description: What is wrong and what to do, or a note on a synced resource.
+                type: string
+              nodeName:
+                description: The node's present name. A host follows a node that is renamed.
                 type: string
               observedGeneration:
                 description: The `metadata.generation` that this status describes.
@@ -1589,12 +1658,40 @@ spec:
                 - created
                 - adopted
                 type: string
+              powerState:
+                description: The node's power state.
+                type: string
               provisionState:
                 description: The node's provision state.
                 type: string
+              retry:
+                description: The annotation `retry`, as it was last seen.
+                properties:
+                  at:
+                    description: When it got that value. Unset if the host was created with it.
+                    type: string
+                  digest:
+                    description: A digest of its value.
+                    type: string
+                required:
+                - digest
+                type: object
               scope:
                 description: The scope of the token that last saw the resource.
                 type: string
+              step:
+                description: The clean or service step that Ironic is running.
+                properties:
+                  name:
+                    description: Its interface and name, such as `bios.apply_configuration`.
+                    type: string
+                  since:
+                    description: When it was first seen to run.
+                    type: string
+                required:
+                - name
+                - since
+                type: object
               syncStatus:
                 description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
                 enum:
@@ -1619,6 +1716,13 @@ spec:
                   Ironic's `updated_at` after the last sync, if it masks some of the resource's
                   arguments. They are sent again when that changes.
                 type: string
+              waitingFor:
+                description: >-
+                  Some of the hosts that this one waits for, because they are being changed or
+                  have failed.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec
@@ -1735,7 +1839,7 @@ spec:
               settings:
                 additionalProperties:
                   type: string
-                description: The current values, as Ironic last cached them, without passwords.
+                description: The current values, as Ironic last cached them, without secrets.
                 type: object
             type: object
         required:

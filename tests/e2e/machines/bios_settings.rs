@@ -26,7 +26,7 @@ fn bad_setting_stops_all_and_is_refused_once_the_schema_is_known() {
     machine.wait_for_message("Invalid", "nothing is applied");
     machine.settings().expect_event(name, "ValidationFailed");
 
-    let bad = json!({"settings": {"Nope": null, "BootMod": "Bios", "EmbeddedSata": "raid", "NumCores": 16, "QuietBoot": 1,
+    let bad = json!({"settings": {"Nope": null, "BootMod": "Bios", "EmbeddedSata": "raid", "NumCores": 8, "QuietBoot": 1,
         "SerialNumber": "x".repeat(17), "SysPassword": "hunter2"}});
     // Until the webhook has seen the schema it admits anything, so only a dry run may be repeated.
     let dry_run = format!("{}?dryRun=All", machine.settings().path(name));

@@ -147,3 +147,24 @@ fn cause_is_read_from_the_history_once_a_power_action_has_erased_it() {
     let _reconciler = world.of(HOSTS).reconciler(&[]);
     machine.wait_for_message("FirmwareFailed", "the BIOS refuses this serial number");
 }
+
+#[test]
+fn host_that_is_deleted_and_created_again_does_not_repeat_its_failure() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let first = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(serial("REFUSED"));
+    machine.wait_for_message("FirmwareFailed", "which also recovers the node");
+    machine.hosts().delete(&machine.name);
+    machine.hosts().gone(&machine.name);
+    drop(first);
+    machine.set_maintenance(None);
+    machine.set_provision_state(json!({"target": "manage"}), "manageable");
+
+    machine.create_host(json!({"firmwarePolicy": "Always"}));
+    let _second = world.of(HOSTS).reconciler(&[]);
+    machine.set_settings(serial("REFUSED"));
+    machine.wait_for_message("FirmwareFailed", "an earlier change failed");
+    machine.hosts().wait_for_resyncs();
+    assert_eq!(machine.requested_targets(), ["clean"]);
+}

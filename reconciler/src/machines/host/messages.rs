@@ -55,13 +55,19 @@ pub fn blocked(
 pub fn failed(why: &str, operation: Option<&Operation>, node: &Node) -> Problem {
     let retry = format!("give this host a new value of the annotation {PREFIX}retry");
     let cause = operation.and_then(|it| it.cause);
+    let mend = if cause == Some(Cause::Node) {
+        "remove the cause"
+    } else {
+        "change the value if it is wrong"
+    };
     let remedy = match cause {
         _ if node.has_failed() && !operation.is_some_and(|it| it.has_caused_state_of(node)) => {
             "Someone else has brought the node into that state, so recover it by hand".into()
         }
-        _ if node.has_failed() => format!(
-            "To go on, change the value if it is wrong, and {retry}, which also recovers the node"
-        ),
+        _ if node.has_failed() => {
+            format!("To go on, {mend}, and {retry}, which also recovers the node")
+        }
+        Some(Cause::Node) => format!("This is not tried again; to go on, {mend}, and {retry}"),
         Some(Cause::Stopped) => "The change goes on once that is over".into(),
         Some(Cause::Moved) => {
             format!("The node is left alone; to go on, change the settings, or {retry}")

@@ -142,8 +142,12 @@ async fn unmark(
     pass.stop_if_dry_run(|| format!("unmark and keep node {what}"))?;
     let old = node.extra.get();
     let mut new = extra::without_markers(&old, &[]);
-    // A host that is about to take the node must know what has already been tried on it.
-    if hosts.successor(node, cloud).is_none() && Operation::from_extra(node, BIOS_TASK).is_ok() {
+    // A host that is about to take the node must know what has been tried on it, and any later one
+    // what has failed.
+    if hosts.successor(node, cloud).is_none()
+        && let Ok(Some(operation)) = Operation::from_extra(node, BIOS_TASK)
+        && !operation.has_failed()
+    {
         new.remove(OPERATION_KEY);
     }
     cloud.update(&**node, extra::patch(&old, &new).into()).await?;
