@@ -28,4 +28,4 @@ pub use options::Options;
 pub use preview::{Forecast, Found, Planned, Preview, Previewable};
 pub use resources::{Diff, Ownership};
 pub use run::run;
-pub use runtime::Problem;
+pub use runtime::{Conflict, Problem};

@@ -11,7 +11,7 @@ use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_common::model::{InstanceName, Marker, Reason, Spec};
 use openstack_sync_openstack::{Error, ErrorKind};
 use openstack_sync_reconciler::{
-    Forecast, Found, Ownership, Planned, Preview, Previewable, Problem,
+    Conflict, Forecast, Found, Ownership, Planned, Preview, Previewable, Problem,
 };
 
 use super::clouds;
@@ -133,7 +133,14 @@ fn problem_item(
         Reason::Unavailable | Reason::CredentialsError => (Action::Error, Exit::CouldNotRun),
         _ => (Action::Error, Exit::Found),
     };
-    Item::new(action, kind, object, format!("{reason}: {message}"), exit)
+    let mut item = Item::new(action, kind, object, format!("{reason}: {message}"), exit);
+    if conflict == Some(Conflict::Adoption) {
+        let doubt = "cannot tell whether this object already holds it, and someone has removed the marker: \
+                     if so, those fields are reset";
+        item.notes.push(doubt.into());
+        item.unknown.push("marker".into());
+    }
+    item
 }
 
 fn object_item(kind: &'static str, object: String, forecast: Forecast) -> Item {

@@ -94,13 +94,16 @@ fn check_resources(objects: Objects, items: &[&Value], calls: &[proxy::Call], be
         "{items:#?}"
     );
     for old in before {
-        let (id, item) = (id_of(old), items.iter().find(|it| it["id"] == id_of(old)));
+        let id = id_of(old);
+        // A conflict names the resource only in its note.
+        let item = items.iter().find(|it| it["id"] == id || text(it, "/notes/0").contains(&id));
         let action = item.map_or("none", |it| text(it, "/action"));
         let was_written = calls.iter().any(|call| call.is_write() && call.path.contains(&id));
         let is_unknown = item.is_some_and(|it| it["unknown"] != json!([]));
         assert!(
-            was_written == !["none", "drift"].contains(&action) || is_unknown && was_written,
-            "{item:#?}"
+            was_written == !["none", "drift", "conflict"].contains(&action)
+                || is_unknown && was_written,
+            "{old:#} was written: {was_written}; {items:#?}"
         );
         let is_deletion = action == "orphan"
             && item.unwrap()["notes"].to_string().contains("its object deletes it");

@@ -99,6 +99,7 @@ impl Running<'_> {
     fn interrupted(&self) -> Action {
         let mut moved = self.moved_by_others();
         if self.operation.phase == Phase::Applying && self.still_differs() {
+            moved.values = self.sent_values();
             moved.error =
                 moved.error.map(|it| it + ", and the settings did not stick or were never applied");
         } else if moved.cause == Some(Cause::Moved) {
@@ -117,15 +118,21 @@ impl Running<'_> {
     }
 
     fn ironics_failure(&self, cause: Cause) -> Operation {
-        let Inputs { node, history, goal, .. } = self.inputs;
+        let Inputs { node, history, .. } = self.inputs;
         let said = history.error_since(&self.operation.stamp).or(node.last_error.as_deref());
         let is_aborted = said.is_some_and(|said| said.starts_with("By request"));
         let why = said.map_or_else(|| "Ironic gave no reason".into(), explain);
         let mut failure = self.failure(if is_aborted { Cause::Moved } else { cause }, &why);
-        if failure.values.is_empty() && self.operation.phase == Phase::Applying {
-            failure.values = goal.pending.clone();
+        if self.operation.phase == Phase::Applying {
+            failure.values = self.sent_values();
         }
         failure
+    }
+
+    /// Release 0.1 did not store them, so what the machine still lacks stands in for them.
+    fn sent_values(&self) -> Values {
+        let stored = &self.operation.values;
+        if stored.is_empty() { self.inputs.goal.pending } else { stored }.clone()
     }
 
     /// Whether the machine lacks a value that was sent, or any other that was wanted then.

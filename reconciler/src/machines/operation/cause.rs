@@ -26,6 +26,13 @@ pub fn explain(said: &str) -> String {
             _ => cause,
         };
     }
+    // An agent's cause follows "Clean step deploy.erase failed on node UUID. ".
+    let of_step = cause.split_once(" step ").and_then(|it| it.1.split_once(" failed on node "));
+    if let Some((step, rest)) = of_step
+        && let Some((_, why)) = rest.split_once(". ")
+    {
+        return format!("{} (in step {step})", why.trim_end_matches('.'));
+    }
     let is_name = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     match field(dump, "step").filter(is_name) {
         Some(step) => format!("{} (in step {step})", cause.trim_end_matches('.')),
@@ -59,6 +66,10 @@ mod tests {
                     "Agent returned error for clean step {step} on node 1 : {{'message': 'no hunter2'}}."
                 ),
                 "no *** (in step log_in)",
+            ),
+            (
+                "Clean step deploy.erase failed on node 1. The disk is locked.".into(),
+                "The disk is locked (in step deploy.erase)",
             ),
             (
                 "Timeout reached while cleaning the node.".into(),
