@@ -101,7 +101,7 @@ fn check_resources(objects: Objects, items: &[&Value], calls: &[proxy::Call], be
         let was_written = calls.iter().any(|call| call.is_write() && call.path.contains(&id));
         let is_unknown = item.is_some_and(|it| it["unknown"] != json!([]));
         assert!(
-            was_written == !["none", "drift", "conflict"].contains(&action)
+            was_written != ["none", "drift", "conflict"].contains(&action)
                 || is_unknown && was_written,
             "{old:#} was written: {was_written}; {items:#?}"
         );
