@@ -25,7 +25,9 @@ pub fn without_secrets(text: &str, known: &[&str]) -> String {
 
 /// The text before the first quotation, for an error that may echo a whole request.
 pub fn before_quotation(text: &str) -> String {
-    match text.find(['{', '[', '\'', '"']) {
+    let is_apostrophe = |at: usize| text[at..].starts_with("'t ") && text[..at].ends_with('n');
+    let mut quotes = text.match_indices(['{', '[', '\'', '"']).map(|(at, _)| at);
+    match quotes.find(|at| !is_apostrophe(*at)) {
         Some(0) => String::new(),
         Some(end) => format!("{}{WITHHELD}", &text[..end]),
         None => text.to_owned(),

@@ -216,6 +216,11 @@ mod tests {
     }
 
     #[test]
+    fn apostrophe_starts_no_quotation() {
+        assert!(ironic(400, "It can't be done while retired").message.contains("while retired"));
+    }
+
+    #[test]
     fn echoed_arguments_are_withheld() {
         for said in ["Couldn't apply patch [{'pin': 'abc'}]", "bad {'pin': 'abc'}", "bad hunter2"] {
             let message = ironic(400, said).message;

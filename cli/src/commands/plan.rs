@@ -144,7 +144,7 @@ fn problem_item(
 }
 
 fn object_item(kind: &'static str, object: String, forecast: Forecast) -> Item {
-    let Forecast { id, ownership, mut plan, drift, effects } = forecast;
+    let Forecast { id, ownership, mut plan, drift, effects, unknown } = forecast;
     let action = match &ownership {
         _ if plan.is_empty() && drift.is_empty() => Action::None,
         _ if plan.is_empty() => Action::Drift,
@@ -173,7 +173,7 @@ fn object_item(kind: &'static str, object: String, forecast: Forecast) -> Item {
             fields.iter().map(|it| format!("cannot tell whether {} {doubt}", it.escape_debug())),
         );
     }
-    let unknown = [plan.masked, plan.unmanaged].concat();
+    let unknown = [plan.masked, plan.unmanaged, unknown].concat();
     let exit =
         if action == Action::None && unknown.is_empty() { Exit::NothingFound } else { Exit::Found };
     Item { action, kind, object, id, changes, drift, effects, unknown, notes, exit }

@@ -1588,13 +1588,18 @@ spec:
                       description: When it failed.
                       type: string
                     host:
-                      description: The host on which it failed, as `namespace/name`.
+                      description: >-
+                        The host on which it failed, as `namespace/name`, or the node if no host is
+                        known.
+                      type: string
+                    node:
+                      description: The UUID of its node.
                       type: string
                     setting:
                       description: The setting's name.
                       type: string
                     uid:
-                      description: That host's UID.
+                      description: That host's UID, or empty.
                       type: string
                     value:
                       description: Its value.
@@ -1602,6 +1607,7 @@ spec:
                   required:
                   - at
                   - host
+                  - node
                   - setting
                   - uid
                   - value

@@ -1,7 +1,8 @@
 //! What has failed across the fleet, and so may not be sent again. Pure.
 //!
 //! It is rebuilt from the hosts' statuses. A host lists the values that failed on it, and copies
-//! those of other hosts that hold it back, so that deleting a failed host frees no value.
+//! those of other hosts that hold it back, so that deleting a failed host frees no value. A node's
+//! own record of its last failure counts too, for a host that has gone or is yet to be applied.
 
 use std::collections::{BTreeSet, HashMap};
 use std::num::NonZeroUsize;
@@ -55,24 +56,52 @@ impl Failures {
         before != after
     }
 
+    /// Forgets the values that failed under an earlier host of this node, and that it now has. Returns
+    /// whether there were any.
+    pub fn forget_of_deleted(&mut self, node: &str, good: &Values) -> bool {
+        let is_good = |it: &FailedValue| it.node == node && is_among(it, good);
+        let all = self.hosts.values().flat_map(|it| &it.values).chain(&self.of_deleted_hosts);
+        let freed: BTreeSet<_> =
+            all.filter(|it| is_good(it) && !self.hosts.contains_key(&it.uid)).cloned().collect();
+        if !freed.is_empty() {
+            let lists = self
+                .hosts
+                .values_mut()
+                .map(|it| &mut it.values)
+                .chain([&mut self.of_deleted_hosts]);
+            lists.for_each(|list| list.retain(|it| !freed.contains(it)));
+        }
+        !freed.is_empty()
+    }
+
     /// Whether the host with this UID may be sent `values`. Its `retry` overrides the values that had
-    /// failed by then, and never a halt.
+    /// failed by then, and never a halt. `on_nodes` are those that other nodes record.
     pub fn check(
         &self,
         uid: &str,
         values: &Values,
+        on_nodes: &[FailedValue],
         retried_at: Option<Timestamp>,
     ) -> Result<(), Obstacle> {
         let listed = self.hosts.iter().flat_map(|(lister, it)| {
-            // While the host that it failed on exists, only that one's word counts.
-            it.values
-                .iter()
-                .filter(move |it| it.uid == *lister || !self.hosts.contains_key(&it.uid))
+            // While the host that it failed on exists, only that one's word counts. A copy of a
+            // node's record has no UID, and only the record counts.
+            it.values.iter().filter(move |it| {
+                it.uid == *lister || !it.uid.is_empty() && !self.hosts.contains_key(&it.uid)
+            })
         });
-        let in_the_way = listed.chain(&self.of_deleted_hosts).filter(|it| {
-            is_among(it, values)
-                && retried_at
-                    .is_none_or(|retried| it.at.parse().is_ok_and(|at: Timestamp| at >= retried))
+        let mut known: Vec<_> =
+            listed.chain(&self.of_deleted_hosts).filter(|it| is_among(it, values)).collect();
+        for recorded in on_nodes.iter().filter(|it| is_among(it, values)) {
+            if !known
+                .iter()
+                .any(|it| (&it.node, &it.setting) == (&recorded.node, &recorded.setting))
+            {
+                known.push(recorded);
+            }
+        }
+        let in_the_way = known.into_iter().filter(|it| {
+            retried_at.is_none_or(|retried| it.at.parse().is_ok_and(|at: Timestamp| at >= retried))
         });
         // A host that has corrected one of its failed values may try the rest of them itself.
         let own = self.hosts.get(uid).into_iter().flat_map(|it| &it.values);
@@ -101,6 +130,7 @@ pub struct FailedList<'a> {
     pub list: &'a mut Vec<FailedValue>,
     pub host: String,
     pub uid: &'a str,
+    pub node: &'a str,
 }
 
 impl FailedList<'_> {
@@ -113,6 +143,7 @@ impl FailedList<'_> {
             at: now.to_string(),
             host: self.host.clone(),
             uid: self.uid.to_owned(),
+            node: self.node.to_owned(),
         });
         self.list.splice(..0, failed);
         self.list.truncate(MAX_VALUES);
@@ -155,7 +186,7 @@ mod tests {
     /// The status of host `a`, after `sent` failed on it and with `wanted` in its spec.
     fn failed(sent: &str, wanted: &str, has_all: bool) -> Option<HostFailures> {
         let mut list = Vec::new();
-        let mut own = FailedList { list: &mut list, host: "ns/a".into(), uid: "a" };
+        let mut own = FailedList { list: &mut list, host: "ns/a".into(), uid: "a", node: "1" };
         own.add(&values(sent), at(5));
         own.forget(&values(if has_all { wanted } else { "" }));
         Some(HostFailures { failed: None, values: list })
@@ -178,7 +209,7 @@ mod tests {
         ] {
             let mut failures = Failures::new(NonZeroUsize::MAX);
             assert!(failures.set("a", failed("x=bad y=1", wanted_by_a, has_all)) || has_all);
-            let verdict = failures.check("b", &values(for_b), retry.map(at));
+            let verdict = failures.check("b", &values(for_b), &[], retry.map(at));
             assert_eq!(verdict.is_ok(), is_sent, "{wanted_by_a}; {for_b}; {retry:?}");
         }
     }
@@ -187,7 +218,7 @@ mod tests {
     fn host_may_try_its_own_values_again_once_one_is_corrected() {
         let mut failures = Failures::new(NonZeroUsize::MAX);
         failures.set("a", failed("x=bad y=1", "", false));
-        let is_sent = |text| failures.check("a", &values(text), None).is_ok();
+        let is_sent = |text| failures.check("a", &values(text), &[], None).is_ok();
         assert!(is_sent("x=good y=1") && !is_sent("x=bad y=1 z=1"));
     }
 
@@ -197,14 +228,31 @@ mod tests {
         failures.set("a", failed("x=bad", "x=bad", false));
         failures.set("a", None);
         let mut copies = Vec::new();
-        FailedList { list: &mut copies, host: "ns/b".into(), uid: "b" }
-            .copy(&failures.check("b", &bad, None));
+        FailedList { list: &mut copies, host: "ns/b".into(), uid: "b", node: "2" }
+            .copy(&failures.check("b", &bad, &[], None));
 
         let mut restarted = Failures::new(NonZeroUsize::MAX);
         restarted.set("b", Some(HostFailures { failed: None, values: copies }));
-        assert!(restarted.check("c", &bad, None).is_err());
+        assert!(restarted.check("c", &bad, &[], None).is_err());
         restarted.set("a", Some(HostFailures::default()));
-        assert!(restarted.check("c", &bad, None).is_ok());
+        assert!(restarted.check("c", &bad, &[], None).is_ok());
+    }
+
+    #[test]
+    fn value_of_a_deleted_host_is_held_by_its_nodes_record_and_freed_by_its_nodes_next_host() {
+        let (mut failures, recorded) =
+            (Failures::new(NonZeroUsize::MAX), failed("x=bad y=1", "", false));
+        let on_nodes = recorded.clone().unwrap().values;
+        assert!(failures.check("b", &values("x=bad"), &on_nodes, None).is_err());
+        assert!(failures.check("b", &values("x=bad"), &on_nodes, Some(at(6))).is_ok());
+
+        failures.set("a", recorded);
+        assert!(!failures.forget_of_deleted("1", &values("y=1")));
+        failures.set("a", None);
+        assert!(!failures.forget_of_deleted("2", &values("y=1")));
+        assert!(failures.forget_of_deleted("1", &values("x=good y=1")));
+        let is_sent = |text| failures.check("b", &values(text), &[], None).is_ok();
+        assert!(is_sent("y=1") && !is_sent("x=bad"));
     }
 
     #[test]
@@ -213,9 +261,9 @@ mod tests {
         for (host, is_halted) in [("a", false), ("b", true)] {
             failures
                 .set(host, Some(HostFailures { failed: Some(host.into()), values: Vec::new() }));
-            let verdict = failures.check("c", &values("z=1"), Some(at(9)));
+            let verdict = failures.check("c", &values("z=1"), &[], Some(at(9)));
             assert_eq!([failures.is_halted(), verdict.is_err()], [is_halted; 2]);
         }
-        assert!(failures.check("a", &values("z=1"), None).is_ok());
+        assert!(failures.check("a", &values("z=1"), &[], None).is_ok());
     }
 }

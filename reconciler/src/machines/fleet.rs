@@ -5,16 +5,18 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use openstack_sync_common::base::ObjectKey;
-use openstack_sync_common::kinds::host::{HostSpec, Request, Values};
+use openstack_sync_common::kinds::host::{Cause, FailedValue, HostSpec, Phase, Request, Values};
 use openstack_sync_common::model::{Object, PendingWrite, Reason};
 use openstack_sync_openstack::Id;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::failures::{Failures, HostFailures};
 use super::gate::Fleet;
-use super::operation::Operation;
+use super::node::Node;
+use super::operation::{OPERATION_KEY, Operation};
 use super::options::MachineOptions;
 use super::slots::{Slot, Slots};
+use crate::resources::{Cloud, Resource};
 use crate::runtime::{Store, StoreEvent};
 
 #[derive(Clone)]
@@ -29,14 +31,20 @@ pub struct Limits {
 pub struct Asker<'a> {
     pub slot: &'a Slot,
     pub values: &'a Values,
+    /// From [`failed_on_nodes`].
+    pub on_nodes: &'a [FailedValue],
     pub retried_at: Option<Timestamp>,
 }
 
 impl Limits {
-    pub fn check(&self, Asker { slot, values, retried_at }: &Asker, now: Timestamp) -> Fleet {
+    pub fn check(
+        &self,
+        Asker { slot, values, on_nodes, retried_at }: &Asker,
+        now: Timestamp,
+    ) -> Fleet {
         let failures = match values.is_empty() {
             true => Ok(()),
-            false => self.failures.check(&slot.object_uid, values, *retried_at),
+            false => self.failures.check(&slot.object_uid, values, on_nodes, *retried_at),
         };
         Fleet { failures, slot: self.slots.check(slot, now) }
     }
@@ -91,6 +99,29 @@ pub fn stored_operation(host: &Object<HostSpec>) -> Option<Operation> {
         operation.request = Some(Request::Sent);
     }
     Some(operation)
+}
+
+/// The values that the cloud's other nodes record as failed in this task, as last listed.
+pub fn failed_on_nodes(cloud: &Cloud, own: &Node, task: &str) -> Vec<FailedValue> {
+    let (cache, mut failed) = (cloud.cache_as_it_is::<Node>(), Vec::new());
+    for node in
+        cache.index().all().filter(|it| it.extra.mentions(OPERATION_KEY) && it.uuid != own.uuid)
+    {
+        let Ok(Some(operation)) = Operation::from_extra(node, task) else { continue };
+        // Nobody was there to record how the step ended.
+        let has_failed_unseen = operation.phase == Phase::Applying && node.has_failed();
+        if operation.cause == Some(Cause::Values) || has_failed_unseen {
+            failed.extend(operation.values.into_iter().map(|(setting, value)| FailedValue {
+                setting,
+                value,
+                at: operation.stamp.clone(),
+                host: format!("node {}", node.name()),
+                uid: String::new(),
+                node: node.uuid.to_string(),
+            }));
+        }
+    }
+    failed
 }
 
 fn slot_of(host: &Object<HostSpec>) -> Option<Slot> {

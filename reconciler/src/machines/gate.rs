@@ -21,7 +21,9 @@ pub enum Obstacle {
     /// No policy allows work in this provision state.
     #[error("the node is {0}")]
     State(String),
-    #[error("the node is {state}, which takes firmwarePolicy {needed} and not {given}")]
+    #[error(
+        "a change that starts from {state} takes firmwarePolicy {needed}, and this host has {given}"
+    )]
     Policy { state: String, needed: FirmwarePolicy, given: FirmwarePolicy },
     #[error("the node is in maintenance")]
     Maintenance,
@@ -50,7 +52,7 @@ pub enum Obstacle {
     FailedValues(Vec<FailedValue>),
     /// The hosts that have failed.
     #[error(
-        "no change starts while {} hosts have a failed one (--max-firmware-failures); for one of \
+        "no change starts while the number of failed hosts is {} (--max-firmware-failures); for one of \
          {}, change the value if it is wrong, and set the annotation {PREFIX}retry",
         .0.len(),
         .0[..(.0.len().min(MAX_NAMED))].join(", ")

@@ -9,7 +9,7 @@ use openstack_sync_openstack::{Call, Error, ErrorKind, Listed, Microversion};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::fleet::{Asker, FleetState};
+use super::fleet::{Asker, FleetState, failed_on_nodes};
 use super::gate::{Consent, Obstacle};
 use super::history::History;
 use super::node::Node;
@@ -131,8 +131,10 @@ fn decide<S: Spec, T: Task>(
     let (in_extra, goal, now) =
         (Operation::from_extra(job.node, T::NAME), job.task.goal(), Timestamp::now());
     let slot = Slot::new(job.object, cloud.service.cloud.as_str(), job.node.id());
-    let (asker, mut fleet) =
-        (Asker { slot: &slot, values: goal.pending, retried_at: job.retried_at }, fleet.lock());
+    let on_nodes =
+        &if goal.is_pending() { failed_on_nodes(cloud, job.node, T::NAME) } else { Vec::new() };
+    let asker = Asker { slot: &slot, values: goal.pending, on_nodes, retried_at: job.retried_at };
+    let mut fleet = fleet.lock();
     let mut allowed = fleet.check(&asker, now);
     allowed.slot = in_extra.clone().and(allowed.slot);
     let action = operation::next(&Inputs {
@@ -213,7 +215,10 @@ async fn send(verb: Verb, node: &Node, task: &impl Task, cloud: &Cloud) -> Resul
     }
     let call = Call::new(Method::PUT, Node::COLLECTION, Some(node.id()));
     let call = Call { below: &["states", "provision"], body: Some(body), ..call };
-    let with_verb =
-        |error: Error| Error { message: format!("cannot {verb} the node: {error}"), ..error };
+    // The spec is seldom why Ironic refuses to move a node.
+    let with_verb = |error: Error| {
+        let why = error.message.trim_end_matches("; correct the spec");
+        Error { message: format!("cannot {verb} the node: {why}"), ..error }
+    };
     cloud.service.send(&call).await.map(drop).map_err(with_verb)
 }

@@ -22,11 +22,13 @@ pub struct Forecast {
     pub drift: Vec<Diff>,
     /// What would be done to a machine.
     pub effects: Vec<Effect>,
+    /// What the outcome depends on, and a manifest does not show. A note of the plan says more.
+    pub unknown: Vec<String>,
 }
 
 impl Forecast {
     fn new(id: Option<Id>, ownership: Ownership, plan: Plan<()>) -> Self {
-        Self { id, ownership, plan, drift: Vec::new(), effects: Vec::new() }
+        Self { id, ownership, plan, drift: Vec::new(), effects: Vec::new(), unknown: Vec::new() }
     }
 
     /// The forecast for an object that is paused, and so writes nothing.
@@ -123,7 +125,7 @@ impl Previewable for HostSpec {
         let (planned, _) = host::observe(self, lookup, cloud, preview.started).await?;
         let (node, settings) = (&planned.node, preview.settings.get(&lookup.object.key()));
         // The failures of other hosts are not known here, so they are not counted on to stop this one.
-        let BiosForecast { diffs, is_applied, effects, notes, .. } =
+        let BiosForecast { diffs, is_applied, effects, notes, depends_on_retry, .. } =
             BiosForecast::new(lookup.object, settings, node, cloud, |_| Ok(())).await?;
         let (applied, drift) = if is_applied { (diffs, Vec::new()) } else { (Vec::new(), diffs) };
         let mut plan = planned.plan.without_bodies();
@@ -132,8 +134,16 @@ impl Previewable for HostSpec {
         plan.notes.extend(notes);
         // A host has no entries of its own in `extra`.
         plan.unmanaged.clear();
-        let id = Some(node.id().clone());
-        Ok(Progress::Done(Forecast { id, ownership: planned.ownership, plan, drift, effects }))
+        let (id, unknown) =
+            (Some(node.id().clone()), Vec::from_iter(depends_on_retry.then(|| "retry".into())));
+        Ok(Progress::Done(Forecast {
+            id,
+            ownership: planned.ownership,
+            plan,
+            drift,
+            effects,
+            unknown,
+        }))
     }
 
     async fn export(node: &Self::Resource, _: &Cloud) -> Result<Export, Error> {

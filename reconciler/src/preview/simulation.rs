@@ -119,10 +119,8 @@ impl<'a, K: Previewable> Simulation<'a, K> {
         match &marked[..] {
             [(resource, marker)] => {
                 let mut record = self.record(Some(resource.id()), Some(marker.origin));
-                // If the spec's name cannot be edited and names nothing, a person has renamed the resource.
-                if let Some(spec) = object.spec.as_ref().ok().filter(|_| !K::CAN_BE_RENAMED)
-                    && index.with_any_key(&spec.keys()).is_empty()
-                {
+                // If the spec's name cannot be edited and differs, a person has renamed the resource.
+                if let Some(spec) = object.spec.as_ref().ok().filter(|_| !K::CAN_BE_RENAMED) {
                     record.immutable.insert(K::KIND.name_field.into(), spec.identity());
                 }
                 record

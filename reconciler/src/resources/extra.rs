@@ -32,6 +32,11 @@ impl Extra {
         &self.marker
     }
 
+    /// False only if there is no such key. It parses nothing.
+    pub fn mentions(&self, key: &str) -> bool {
+        self.entries.as_ref().is_some_and(|it| it.text().contains(key))
+    }
+
     /// In bytes.
     pub fn size(&self) -> usize {
         self.entries.as_ref().map_or(0, |it| it.text().len())

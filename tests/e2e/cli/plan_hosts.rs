@@ -64,3 +64,31 @@ fn plan_and_a_dry_run_say_which_machines_are_rebooted_or_erased() {
     dry_run.stop();
     assert_eq!([world.ironic.take_writes(), world.kubernetes.take_writes()], [NO_WRITES; 2]);
 }
+
+#[test]
+fn plan_follows_a_renamed_node_and_says_what_a_retry_in_the_cluster_would_do() {
+    let world = World::new();
+    let (swapped, failed) = (Machine::active(&world, 1), Machine::available(&world, 2));
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    swapped.ask_for(json!({}));
+    failed.ask_for(json!({"SerialNumber": "REFUSED"}));
+    swapped.wait_for_reason("Reconciled");
+    failed.wait_for_reason("FirmwareFailed");
+    reconciler.stop();
+    swapped.set(json!({"name": format!("{}-old", swapped.name)}));
+    let _namesake = Machine::enrol(&world, &swapped.name, DELL);
+
+    let manifests = [&swapped, &failed].map(|it| {
+        let host = it.hosts().manifest(&it.name, &it.hosts().get(&it.name).unwrap()["spec"]);
+        [host, it.settings().manifest(&it.name, &json!({"settings": {"SerialNumber": "FINE"}}))]
+    });
+    let args = format!("plan in.yaml -n {} --format json", world.name);
+    let items =
+        cli(&world, &args, &list(&manifests.concat())).1.parse::<Value>().unwrap()["items"].take();
+    assert_eq!((&items[0]["id"], &items[0]["effects"]), (&json!(swapped.uuid), &json!(["reboot"])));
+    assert_eq!(items[1]["unknown"], json!(["retry"]));
+    assert_contains(
+        &items[1]["notes"].to_string(),
+        "if it has, the machine is REBOOTED; it has no instance, and its disks are ERASED",
+    );
+}

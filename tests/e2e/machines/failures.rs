@@ -168,3 +168,15 @@ fn host_that_is_deleted_and_created_again_does_not_repeat_its_failure() {
     machine.hosts().wait_for_resyncs();
     assert_eq!(machine.requested_targets(), ["clean"]);
 }
+
+#[test]
+fn other_fields_of_the_host_wait_while_its_node_has_failed() {
+    let world = World::new();
+    let machine = Machine::active(&world, 1);
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.settings().create(&machine.name, &json!({"settings": serial("REFUSED")}));
+    machine.create_host(json!({"firmwarePolicy": "Always", "bootInterface": "redfish-https"}));
+    machine.wait_for_message("FirmwareFailed", "the BIOS refuses this serial number");
+    machine.hosts().wait_for_resyncs();
+    assert_ne!(machine.node()["boot_interface"], "redfish-https");
+}

@@ -60,7 +60,10 @@ fn failures_with_different_values_halt_all_starts_until_a_retry() {
 
     good.ask_for(json!({"BootMode": "Bios"}));
     let second = start();
-    good.wait_for_message("FirmwareDrift", "2 hosts have a failed one (--max-firmware-failures)");
+    good.wait_for_message(
+        "FirmwareDrift",
+        "the number of failed hosts is 2 (--max-firmware-failures)",
+    );
     assert!(good.requested_targets().is_empty());
     a.set_settings(json!({"SerialNumber": "FINE"}));
     a.retry("1");
@@ -102,4 +105,38 @@ fn node_that_is_deleted_in_mid_change_frees_its_turn() {
     other.wait_for_reason("FirmwareDrift");
     drop(deleted);
     other.wait_for_reason("Reconciled");
+}
+
+#[test]
+fn value_that_fails_while_its_host_is_deleted_stays_held_until_its_node_has_it() {
+    let world = World::new();
+    let [failed, other] = [1, 2].map(|n| Machine::active(&world, n));
+    let values = |serial| json!({"SerialNumber": serial, "BootMode": "Bios"});
+    let first = world.of(HOSTS).reconciler(&[]);
+    world.ironic.fault(Fault::HoldReply, |call| call.body["target"] == "service");
+    failed.ask_for(values("REFUSED"));
+    world.ironic.wait_for_call(|call| call.body["target"] == "service");
+    failed.hosts().delete(&failed.name);
+    world.ironic.clear_faults();
+    failed.hosts().gone(&failed.name);
+    failed.hosts().expect_event(&failed.name, "FirmwareFailed");
+    drop(first);
+
+    // No status has the value now.
+    other.ask_for(values("REFUSED"));
+    let _second = world.of(HOSTS).reconciler(&[]);
+    other.wait_for_message(
+        "FirmwareDrift",
+        &format!("\"REFUSED\" has failed on node {}", failed.name),
+    );
+    other.set_settings(values("FINE"));
+    other.hosts().wait_for_resyncs();
+    assert!(other.requested_targets().is_empty());
+
+    failed.set_settings(values("FINE"));
+    failed.create_host(json!({"firmwarePolicy": "Always"}));
+    failed.wait_for_message("FirmwareFailed", "which also recovers the node");
+    failed.retry("1");
+    other.wait_for_reason("Reconciled");
+    assert_eq!(failed.requested_targets(), ["service", "abort", "service"]);
 }

@@ -22,7 +22,7 @@ fn report_shows_drift_and_never_changes_a_node() {
     );
     machine.wait_for_message(
         "FirmwareDrift",
-        "\"SriovGlobalEnable\" from \"Enabled\" to \"Disabled\", but the node is manageable, which takes firmwarePolicy",
+        "\"SriovGlobalEnable\" from \"Enabled\" to \"Disabled\", but a change that starts from manageable takes firmwarePolicy",
     );
     reconciler.expect_metric("resources", &["IronicHost", "FirmwareDrift"], 1);
 

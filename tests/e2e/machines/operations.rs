@@ -134,3 +134,19 @@ fn deleted_host_ends_its_change_first_and_shows_the_step() {
     assert_eq!(machine.requested_targets(), ["manage", "clean", "provide"]);
     assert_eq!(machine.bios()["BootMode"], "Bios");
 }
+
+#[test]
+fn deleted_host_whose_step_hangs_goes_once_its_policy_is_lowered() {
+    let world = World::new();
+    let machine = Machine::available(&world, 1);
+    machine.erase_on_provide();
+    machine.set_faults(json!({"hanging_step": "erase_devices"}));
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(json!({"BootMode": "Bios"}));
+    machine.wait_for_message("FirmwareApplying", "step deploy.erase_devices");
+    machine.hosts().delete(&machine.name);
+    machine.wait_for_message("FirmwareApplying", "it is let go once the change has ended");
+    machine.hosts().edit(&machine.name, json!({"firmwarePolicy": "Report"}));
+    machine.hosts().gone(&machine.name);
+    assert_eq!(machine.node()["provision_state"], "clean wait");
+}

@@ -110,7 +110,22 @@ fn check(attribute: &Attribute, value: &Value, current: Option<&str>) -> Result<
         Some(AttributeType::Boolean) if !value.is_boolean() => {
             Err(Refusal::Give("\"true\" or \"false\"".into()))
         }
+        None => check_without_registry(text, current.unwrap_or_default()),
         _ => Ok(()),
+    }
+}
+
+/// Refuses the texts that a BIOS with this current value is all but sure to refuse.
+fn check_without_registry(text: &str, current: &str) -> Result<(), Refusal> {
+    let is_switch = ["enable", "disable"].contains(&current.to_lowercase().trim_end_matches('d'));
+    if is_switch && text.parse::<u64>().is_ok() {
+        Err(Refusal::Give(format!("a word, as the BIOS shows {}", quote(current))))
+    } else if [text, current].iter().all(|it| ["0", "1"].contains(it)) {
+        Err(Refusal::Give(format!(
+            "\"true\" or \"false\" for a switch, or {text} without quotes for a number"
+        )))
+    } else {
+        Ok(())
     }
 }
 
@@ -194,6 +209,9 @@ mod tests {
             (&none, "0", json!("true"), "send true"),
             (&none, "1", json!("true"), "met"),
             (&none, "1", json!("1"), "met"),
+            (&none, "0", json!("1"), "for a switch, or 1 without quotes"),
+            (&none, "0", json!(1), "send 1"),
+            (&none, "Enable", json!("1"), "give a word"),
             (&none, "115200", json!("9600"), r#"send "9600""#),
             (&none, "Auto", json!(2), r#"send "2""#),
             (&none, "False", json!("True"), r#"send "True""#),

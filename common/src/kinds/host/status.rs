@@ -118,10 +118,12 @@ pub struct FailedValue {
     pub value: String,
     /// When it failed.
     pub at: String,
-    /// The host on which it failed, as `namespace/name`.
+    /// The host on which it failed, as `namespace/name`, or the node if no host is known.
     pub host: String,
-    /// That host's UID.
+    /// That host's UID, or empty.
     pub uid: String,
+    /// The UUID of its node.
+    pub node: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

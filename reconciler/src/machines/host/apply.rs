@@ -11,9 +11,10 @@ use openstack_sync_openstack::Listed;
 use super::describe;
 use super::messages::{self, POLL};
 use super::metrics::ApplyCounter;
-use super::task::{BiosTask, consent};
+use super::task::{BIOS_TASK, BiosTask, consent};
+use crate::machines::bios::BiosDiff;
 use crate::machines::failures::FailedList;
-use crate::machines::fleet::stored_operation;
+use crate::machines::fleet::{failed_on_nodes, stored_operation};
 use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
 use crate::machines::operation::{Action, Operation, Verb};
@@ -74,7 +75,7 @@ impl Applier {
         if action != Action::Wait {
             pass.writes.forget_state_change();
         }
-        self.update_failed_values(pass, task, stored.as_ref(), &action, retried_at);
+        self.update_failed_values(pass, task, stored.as_ref(), &action, (node, cloud));
         self.update_waiting_for(pass, state, &action);
 
         let (poll, at_once) =
@@ -141,10 +142,13 @@ impl Applier {
         task: &BiosTask,
         stored: Option<&Operation>,
         action: &Action,
-        retried_at: Option<Timestamp>,
+        (node, cloud): (&Node, &Cloud),
     ) {
-        let (host, uid) = (pass.object.key().to_string(), pass.object.uid());
-        let mut failed = FailedList { list: &mut pass.status.failed_values, host, uid };
+        let retried_at = describe::retry(pass);
+        let (host, uid, node_id) =
+            (pass.object.key().to_string(), pass.object.uid(), node.id().as_str());
+        let mut failed =
+            FailedList { list: &mut pass.status.failed_values, host, uid, node: node_id };
         let blames_values = |it: &Operation| it.cause == Some(Cause::Values);
         if let Action::Store(Some(new)) = action
             && blames_values(new)
@@ -152,17 +156,23 @@ impl Applier {
         {
             failed.add(&new.values, Timestamp::now());
         }
-        if task.source.is_some() && !task.diff.findings.has_faults() {
-            if matches!(action, Action::Done | Action::LeftManageable) {
-                failed.forget(&task.diff.wanted);
-            }
-            failed.copy(&match task.diff.pending.is_empty() {
-                true => Ok(()),
-                false => {
-                    self.shared.fleet.lock().failures.check(uid, &task.diff.pending, retried_at)
-                }
-            });
+        if task.source.is_none() || task.diff.findings.has_faults() {
+            return;
         }
+        let BiosDiff { wanted, pending, .. } = &task.diff;
+        if matches!(action, Action::Done | Action::LeftManageable) {
+            failed.forget(wanted);
+            if self.shared.fleet.lock().failures.forget_of_deleted(node_id, wanted) {
+                pass.store.wake_siblings();
+            }
+        }
+        failed.copy(&match pending.is_empty() {
+            true => Ok(()),
+            false => {
+                let on_nodes = failed_on_nodes(cloud, node, BIOS_TASK);
+                self.shared.fleet.lock().failures.check(uid, pending, &on_nodes, retried_at)
+            }
+        });
     }
 
     fn update_waiting_for(

@@ -9,6 +9,7 @@ use openstack_sync_common::model::{Origin, Reason, Spec};
 use openstack_sync_openstack::{Id, Listed, Microversion};
 use serde_json::{Value, json};
 
+use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
 use crate::resources::extra::{self, set};
 use crate::resources::{
@@ -94,8 +95,12 @@ fn decide(
     let mut patch = extra::patch(&old, &extra::plan(&old, None, &[], &context, &mut plan));
     let obstacle = boot_interface_obstacle(spec, &node);
     let boot = spec.boot_interface.as_ref().filter(|_| obstacle.is_none());
+    // A value that Ironic refuses must not keep an operation from ending, or hide its failure.
+    let may_patch =
+        stored_operation(lookup.object).is_none_or(|it| !it.is_under_way() && !node.has_failed());
+    let (shard, boot) = (spec.shard.as_ref().filter(|_| may_patch), boot.filter(|_| may_patch));
     let changed = plan.changed([
-        ("shard", json!(node.shard), json!(spec.shard.as_ref().or(node.shard.as_ref()))),
+        ("shard", json!(node.shard), json!(shard.or(node.shard.as_ref()))),
         (
             "boot_interface",
             json!(node.boot_interface),
@@ -120,7 +125,8 @@ fn check_name(
     }
     if lookup.is_recorded(node) && lookup.record.immutable.get("node") == Some(&spec.identity()) {
         return Ok(Some(format!(
-            "the node has been renamed to {}; put that into spec.node",
+            "the node has been renamed to {}; put that into spec.node. For another node, delete this host and \
+             create it again",
             quote(node.name())
         )));
     }
@@ -138,7 +144,9 @@ pub fn boot_interface_obstacle(spec: &HostSpec, node: &Node) -> Option<String> {
     let wanted =
         spec.boot_interface.as_ref().filter(|it| Some(*it) != node.boot_interface.as_ref())?;
     let allowed = ["enroll", "manageable", "available", "inspecting", "inspect wait"];
-    (!node.maintenance && !allowed.contains(&&*node.provision_state)).then(|| {
+    // A maintenance that Ironic has set after a fault is nobody's consent.
+    let is_in_maintenance = node.maintenance && node.fault.is_none();
+    (!is_in_maintenance && !allowed.contains(&&*node.provision_state)).then(|| {
         format!(
             "spec.bootInterface: cannot become {} while the node is {}; it will once the node is \
              manageable, available or in maintenance",

@@ -39,6 +39,8 @@ pub struct BiosForecast {
     pub effects: Vec<Effect>,
     /// What would be done to the node, and why nothing more.
     pub notes: Vec<String>,
+    /// Whether more would happen if the host has a `retry` that its manifest lacks.
+    pub depends_on_retry: bool,
 }
 
 impl BiosForecast {
@@ -82,7 +84,7 @@ impl BiosForecast {
             true => History::read(node.id(), &cloud.service).await?,
             false => History::default(),
         };
-        let (requests, end) = foresee(&Inputs {
+        let inputs = Inputs {
             in_status: in_status.as_ref(),
             in_extra: in_extra.as_ref(),
             node,
@@ -95,8 +97,22 @@ impl BiosForecast {
             may_still_arrive: false,
             is_repeat: false,
             now: Timestamp::now(),
-        });
-        Ok(Self::of(&diff, &requests, end))
+        };
+        let (requests, end) = foresee(&inputs);
+        let is_stuck = matches!(end, Action::Failed(_) | Action::Blocked(_))
+            && in_extra.as_ref().is_some_and(|it| !it.is_under_way());
+        let mut forecast = Self::of(&diff, &requests, end);
+        if is_stuck && host.uid().is_empty() {
+            let retried = foresee(&Inputs { retry: Some("a new one"), ..inputs }).0;
+            let effects: Vec<_> =
+                retried.into_iter().filter_map(|verb| Some(effect(verb)?.1)).collect();
+            let then = if effects.is_empty() { "it waits".into() } else { effects.join(", and ") };
+            forecast.notes.push(format!(
+                "cannot tell whether the host in the cluster has a new retry; if it has, {then}"
+            ));
+            forecast.depends_on_retry = true;
+        }
+        Ok(forecast)
     }
 
     fn of(diff: &BiosDiff, requests: &[Verb], end: Action) -> Self {
@@ -111,9 +127,7 @@ impl BiosForecast {
             Action::Blocked(obstacle) => {
                 Some(format!("the BIOS is not changed, because {obstacle}"))
             }
-            Action::Failed(why) => {
-                Some(format!("the BIOS is not changed without a new retry: {why}"))
-            }
+            Action::Failed(why) => Some(format!("the BIOS is not changed, because {why}")),
             Action::LeftManageable => Some(messages::left_manageable()),
             _ => None,
         });
@@ -122,7 +136,14 @@ impl BiosForecast {
             from: it.from.clone().into(),
             to: diff.pending[&it.name].clone().into(),
         });
-        Self { diffs: diffs.collect(), summary: diff.describe(), is_applied, effects, notes }
+        Self {
+            diffs: diffs.collect(),
+            summary: diff.describe(),
+            is_applied,
+            effects,
+            notes,
+            depends_on_retry: false,
+        }
     }
 }
 

@@ -95,7 +95,12 @@ pub fn progress(
     is_unanswered: bool,
     retry: Retry,
 ) -> Wait {
-    let mut message = state(node);
+    let mut message = match operation {
+        Some(operation) if operation.is_under_way() => {
+            format!("the BIOS is being changed, and {}", state(node))
+        }
+        _ => state(node),
+    };
     if let Some(Step { name, since }) = step {
         message += &format!("; step {name} has been running since {since}");
     }

@@ -14,9 +14,10 @@ use super::fields::{self, NodePlan};
 use super::forecast::BiosForecast;
 use super::messages::POLL;
 use super::metrics::ApplyCounter;
+use super::task::BIOS_TASK;
 use super::{bios, describe, release};
 use crate::machines::bios::BiosDiff;
-use crate::machines::fleet::stored_operation;
+use crate::machines::fleet::{failed_on_nodes, stored_operation};
 use crate::machines::node::Node;
 use crate::machines::shared::Shared;
 use crate::resources::{
@@ -163,8 +164,10 @@ impl HostReconciler {
         }
         let (retried_at, host) = (describe::retry(pass), &pass.object);
         let settings = settings.get(&host.key()).map(|entry| entry.object);
-        let failures =
-            |diff: &BiosDiff| fleet.lock().failures.check(host.uid(), &diff.pending, retried_at);
+        let on_nodes = failed_on_nodes(cloud, node, BIOS_TASK);
+        let failures = |diff: &BiosDiff| {
+            fleet.lock().failures.check(host.uid(), &diff.pending, &on_nodes, retried_at)
+        };
         let bios = BiosForecast::new(host, settings.as_deref(), node, cloud, failures).await?;
         let mut parts =
             Vec::from_iter(Some(write).filter(|it| it != NO_CHANGE || bios.summary.is_empty()));

@@ -4,9 +4,10 @@ use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_common::model::{Object, Reason, Spec};
 
 use super::apply::{Applier, ApplyState};
-use super::task::{BIOS_TASK, BiosTask};
+use super::task::{BIOS_TASK, BiosTask, consent};
 use crate::machines::bios::BiosDiff;
 use crate::machines::fleet::stored_operation;
+use crate::machines::gate::check_policy;
 use crate::machines::node::Node;
 use crate::machines::operation::{OPERATION_KEY, Operation};
 use crate::resources::prune::guards::{Guards, may_skip_unmark, reason_to_keep};
@@ -67,7 +68,12 @@ async fn release_own_node(
         FoundResource::Nothing => return Ok(Progress::Done(PruneResult::NoResource)),
     };
     let operation = stored_operation(&pass.object).filter(|it| it.node == node.uuid);
-    if let Some(operation) = operation.as_ref().filter(|it| it.is_under_way()) {
+    // With the policy lowered nothing more would be sent, so a step that hangs is not waited for.
+    let policy = consent(&pass.object, None).policy;
+    let is_awaited = |it: &&Operation| {
+        it.is_under_way() && !(node.is_moving() && check_policy(policy, &it.from).is_err())
+    };
+    if let Some(operation) = operation.as_ref().filter(is_awaited) {
         pass.stop_if_dry_run(|| "end the change of the BIOS, and release the node".into())?;
         // No further settings are sent. A step that runs ends, and the node goes back.
         let diff = BiosDiff { digest: operation.goal.clone(), ..BiosDiff::default() };
@@ -101,13 +107,17 @@ async fn release_own_node(
         return Ok(Progress::Waiting(wait));
     }
     let state = &locked.resource.provision_state;
-    let why = match operation.filter(|it| it.from != *state) {
+    let why = match operation.as_ref().filter(|it| it.from != *state) {
         Some(it) => {
             format!("{why}; it was {} before a change of its BIOS, and is left {state}", it.from)
         }
         None => why.to_owned(),
     };
-    unmark(hosts, pass, &locked, &why).await.map(Progress::Done)
+    let result = unmark(hosts, pass, &locked, operation.as_ref(), &why).await?;
+    if let Some(error) = operation.filter(Operation::has_failed).and_then(|it| it.error) {
+        pass.warn("FirmwareFailed", error);
+    }
+    Ok(Progress::Done(result))
 }
 
 /// Releases the nodes that an earlier host of this name marked.
@@ -125,7 +135,7 @@ pub async fn unmark_other_nodes(
     for node in others {
         let locked = lock_and_reread(&*node, cloud).await?;
         pass.store.catch_up().await?;
-        let result = unmark(hosts, pass, &locked, "it was adopted").await?;
+        let result = unmark(hosts, pass, &locked, None, "it was adopted").await?;
         pass.report_prune(result);
         pass.store.wake_siblings();
     }
@@ -136,6 +146,7 @@ async fn unmark(
     hosts: &Manager<HostSpec>,
     pass: &Pass<'_, HostSpec>,
     Locked { resource: node, cloud, .. }: &Locked<Node>,
+    operation: Option<&Operation>,
     why: &str,
 ) -> Result<PruneResult, Abort> {
     let what = node.title();
@@ -143,12 +154,17 @@ async fn unmark(
     let old = node.extra.get();
     let mut new = extra::without_markers(&old, &[]);
     // A host that is about to take the node must know what has been tried on it, and any later one
-    // what has failed.
-    if hosts.successor(node, cloud).is_none()
-        && let Ok(Some(operation)) = Operation::from_extra(node, BIOS_TASK)
-        && !operation.has_failed()
-    {
-        new.remove(OPERATION_KEY);
+    // what has failed or may yet fail.
+    if let Ok(Some(recorded)) = Operation::from_extra(node, BIOS_TASK) {
+        if let Some(failed) = operation.filter(|it| it.has_failed()) {
+            new.insert(OPERATION_KEY.into(), failed.for_extra().to_json(BIOS_TASK));
+        } else if !(recorded.has_failed()
+            || node.has_failed()
+            || node.is_moving()
+            || hosts.successor(node, cloud).is_some())
+        {
+            new.remove(OPERATION_KEY);
+        }
     }
     cloud.update(&**node, extra::patch(&old, &new).into()).await?;
     Ok(PruneResult::Kept(format!("{why}; {what} has lost its markers")))

@@ -25,12 +25,7 @@ impl Running<'_> {
         }
         let is_retry = operation.is_retried_by(*retry);
         if node.has_failed() && is_retry && operation.has_caused_state_of(node) {
-            self.resume(Operation {
-                error: None,
-                cause: None,
-                stays_manageable: false,
-                ..self.in_phase(Phase::Recovering)
-            })
+            self.resume(Operation { stays_manageable: false, ..self.in_phase(Phase::Recovering) })
         } else if node.has_failed() && is_retry {
             // It is used up, so that it does not take the node later, when its owner recovers it.
             Action::Store(Some(Operation { retry: retry.map(str::to_owned), ..operation.clone() }))

@@ -54,8 +54,10 @@ impl Running<'_> {
         }
         // `provide` runs automated cleaning, which may erase the disks. So it needs the policy too.
         let stopped = match gate {
+            // The node is still as our failure left it, so the retry only waits.
+            _ if operation.phase == Phase::Recovering => None,
             Err(Obstacle::Maintenance) => Some("in maintenance"),
-            Err(Obstacle::Policy { .. }) => Some("since firmwarePolicy was lowered"),
+            Err(Obstacle::Policy { .. }) => Some("while firmwarePolicy does not allow the change"),
             _ => None,
         };
         if let Some(why) = stopped {

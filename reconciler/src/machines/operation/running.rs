@@ -76,6 +76,9 @@ impl Running<'_> {
     /// Values that have already failed stay the cause, so that they are not sent again.
     pub fn failure(&self, cause: Cause, why: &str) -> Operation {
         let (cause, error) = match (&self.operation.error, self.operation.cause) {
+            (Some(earlier), first) if earlier.ends_with(why) => {
+                (first.unwrap_or(cause), earlier.clone())
+            }
             (Some(earlier), first) => (first.unwrap_or(cause), format!("{earlier}; {why}")),
             (None, _) => (cause, why.to_owned()),
         };

@@ -161,9 +161,10 @@ impl Operation {
         self.phase != Phase::Failed
     }
 
-    /// Whether it has failed, as opposed to being stopped by a person.
+    /// Whether it has failed, as opposed to being stopped by a person, and its node is not recovered yet.
     pub fn has_failed(&self) -> bool {
-        !self.is_under_way() && !matches!(self.cause, Some(Cause::Moved | Cause::Stopped))
+        matches!(self.phase, Phase::Failed | Phase::Recovering)
+            && !matches!(self.cause, Some(Cause::Moved | Cause::Stopped))
     }
 
     /// Whether it has ended badly, and the annotation `retry` has had a new value since.

@@ -232,6 +232,18 @@ fn retry_ends_the_maintenance_of_our_failure_and_no_other() {
 }
 
 #[test]
+fn recovery_that_a_person_interrupts_stays_a_failure_and_goes_on_afterwards() {
+    let (failed, retry) = (node("clean failed", json!({})), Some("1"));
+    let held = node("clean failed", json!({"maintenance": true}));
+    let recovering = stored(step(&operation(Phase::Failed), Inputs { retry, ..inputs(&failed) }));
+    assert!(recovering.has_failed());
+    for interrupted in [inputs(&held), with_policy(Report, &failed)] {
+        assert!(matches!(step(&recovering, Inputs { retry, ..interrupted }), Action::Blocked(_)));
+    }
+    assert_eq!(rest(&recovering, Inputs { retry, ..inputs(&failed) }).0, [Manage, Clean, Provide]);
+}
+
+#[test]
 fn someone_elses_move_is_not_taken_for_ours() {
     let two_runs = history(&[("INFO", "manual_cleaning_end", ""); 2]);
     let later =

@@ -25,6 +25,7 @@ use crate::runtime::{
 const FAST_POLLS_PER_RESYNC: u32 = 5;
 /// A BIOS that is not known yet is polled as fast, but only this often, since some never are known.
 const FAST_POLLS_WHILE_UNKNOWN: u32 = 10;
+const PASSES_BEFORE_NO_HOST: u32 = 3;
 
 const NO_HOST: &str = "there is no IronicHost of this name; create one";
 
@@ -85,9 +86,8 @@ impl Reconciler for SettingsReconciler {
             Err(why) => {
                 state.unknown_passes = state.unknown_passes.saturating_add(1);
                 self.shared.save_failed_reading(&key);
-                if why == NO_HOST
-                    && pass.object.status.condition(VALID).is_none_or(|it| it.message != why)
-                {
+                // One `kubectl apply` may create the settings a moment before their host.
+                if why == NO_HOST && state.unknown_passes == PASSES_BEFORE_NO_HOST {
                     pass.warn("NoHost", why.clone());
                 }
                 let unknown = |kind| NewCondition {
