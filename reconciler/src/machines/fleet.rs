@@ -6,14 +6,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::kinds::host::{Cause, FailedValue, HostSpec, Phase, Request, Values};
-use openstack_sync_common::model::{Object, PendingWrite, Reason};
+use openstack_sync_common::model::{InstanceName, Object, PendingWrite, Reason};
 use openstack_sync_openstack::Id;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::failures::{Failures, HostFailures};
 use super::gate::Fleet;
 use super::node::Node;
-use super::operation::{OPERATION_KEY, Operation};
+use super::operation::Operation;
 use super::options::MachineOptions;
 use super::slots::{Slot, Slots};
 use crate::resources::{Cloud, Resource};
@@ -101,11 +101,18 @@ pub fn stored_operation(host: &Object<HostSpec>) -> Option<Operation> {
     Some(operation)
 }
 
-/// The values that the cloud's other nodes record as failed in this task, as last listed.
-pub fn failed_on_nodes(cloud: &Cloud, own: &Node, task: &str) -> Vec<FailedValue> {
+/// The values that the cloud's other nodes record as failed in this task and instance, as last listed.
+pub fn failed_on_nodes(
+    cloud: &Cloud,
+    own: &Node,
+    task: &str,
+    instance: &InstanceName,
+) -> Vec<FailedValue> {
     let (cache, mut failed) = (cloud.cache_as_it_is::<Node>(), Vec::new());
-    for node in
-        cache.index().all().filter(|it| it.extra.mentions(OPERATION_KEY) && it.uuid != own.uuid)
+    for node in cache
+        .index()
+        .all()
+        .filter(|it| Operation::is_recorded_by(it, instance) && it.uuid != own.uuid)
     {
         let Ok(Some(operation)) = Operation::from_extra(node, task) else { continue };
         // Nobody was there to record how the step ended.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use openstack_sync_common::model::{Object, Reason, Spec};
+use openstack_sync_common::model::{InstanceName, Object, Reason, Spec};
 use openstack_sync_openstack::{Call, Error, ErrorKind, Listed, Microversion};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -46,6 +46,7 @@ pub struct Steps {
 /// An object's request to advance its operation.
 pub struct Job<'a, S, T> {
     pub object: &'a Object<S>,
+    pub instance: &'a InstanceName,
     pub consent: Consent,
     /// What the API server has in the object's status.
     pub stored: Option<&'a Operation>,
@@ -101,7 +102,12 @@ pub async fn advance<S: Spec, T: Task>(
             return Ok(check_supported(operation, cloud).map(|()| action)?);
         }
         Action::CopyToNode(operation) => {
-            copy_to_node(operation.as_ref().map(|it| it.to_json(T::NAME)), job.node, cloud).await?;
+            copy_to_node(
+                operation.as_ref().map(|it| it.to_json(T::NAME, job.instance)),
+                job.node,
+                cloud,
+            )
+            .await?;
             Ok(())
         }
         Action::Send(verb) => send(*verb, job.node, job.task, cloud).await,
@@ -131,8 +137,11 @@ fn decide<S: Spec, T: Task>(
     let (in_extra, goal, now) =
         (Operation::from_extra(job.node, T::NAME), job.task.goal(), Timestamp::now());
     let slot = Slot::new(job.object, cloud.service.cloud.as_str(), job.node.id());
-    let on_nodes =
-        &if goal.is_pending() { failed_on_nodes(cloud, job.node, T::NAME) } else { Vec::new() };
+    let on_nodes = &if goal.is_pending() {
+        failed_on_nodes(cloud, job.node, T::NAME, job.instance)
+    } else {
+        Vec::new()
+    };
     let asker = Asker { slot: &slot, values: goal.pending, on_nodes, retried_at: job.retried_at };
     let mut fleet = fleet.lock();
     let mut allowed = fleet.check(&asker, now);

@@ -60,6 +60,7 @@ impl Applier {
             |pass: &Pass<_>| pass.writes.still_expected() == Some(PendingWrite::StateChange);
         let job = Job {
             object: &object,
+            instance: &pass.runtime.config.instance,
             consent: consent(&object, settings.as_ref().map(|entry| &*entry.object)),
             stored: stored.as_ref(),
             retried_at,
@@ -169,7 +170,8 @@ impl Applier {
         failed.copy(&match pending.is_empty() {
             true => Ok(()),
             false => {
-                let on_nodes = failed_on_nodes(cloud, node, BIOS_TASK);
+                let on_nodes =
+                    failed_on_nodes(cloud, node, BIOS_TASK, &pass.runtime.config.instance);
                 self.shared.fleet.lock().failures.check(uid, pending, &on_nodes, retried_at)
             }
         });

@@ -164,7 +164,7 @@ impl HostReconciler {
         }
         let (retried_at, host) = (describe::retry(pass), &pass.object);
         let settings = settings.get(&host.key()).map(|entry| entry.object);
-        let on_nodes = failed_on_nodes(cloud, node, BIOS_TASK);
+        let on_nodes = failed_on_nodes(cloud, node, BIOS_TASK, &pass.runtime.config.instance);
         let failures = |diff: &BiosDiff| {
             fleet.lock().failures.check(host.uid(), &diff.pending, &on_nodes, retried_at)
         };

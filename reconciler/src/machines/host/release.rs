@@ -157,7 +157,10 @@ async fn unmark(
     // what has failed or may yet fail.
     if let Ok(Some(recorded)) = Operation::from_extra(node, BIOS_TASK) {
         if let Some(failed) = operation.filter(|it| it.has_failed()) {
-            new.insert(OPERATION_KEY.into(), failed.for_extra().to_json(BIOS_TASK));
+            new.insert(
+                OPERATION_KEY.into(),
+                failed.for_extra().to_json(BIOS_TASK, &pass.runtime.config.instance),
+            );
         } else if !(recorded.has_failed()
             || node.has_failed()
             || node.is_moving()

@@ -2,6 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use openstack_sync_common::kinds::host::{Apply, Cause, Phase, Request, Values};
+use openstack_sync_common::model::InstanceName;
 use openstack_sync_openstack::Id;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -124,10 +125,21 @@ impl Operation {
     }
 
     /// The value for the node's `extra`.
-    pub fn to_json(&self, task: &str) -> Value {
+    pub fn to_json(&self, task: &str, instance: &InstanceName) -> Value {
         let mut stored = json!(self);
         stored["task"] = task.into();
+        stored["instance"] = instance.as_str().into();
         stored
+    }
+
+    /// Whether the node's `extra` holds an operation that this instance has put there.
+    pub fn is_recorded_by(node: &Node, instance: &InstanceName) -> bool {
+        node.extra.mentions(OPERATION_KEY)
+            && node
+                .extra
+                .get()
+                .get(OPERATION_KEY)
+                .is_some_and(|it| it["instance"] == instance.as_str())
     }
 
     /// The same operation as the node's `extra` has it.
@@ -203,14 +215,14 @@ mod tests {
     #[test]
     fn operation_in_extra_is_written_and_read_exactly() {
         let stored = json!({
-            "task": "bios", "node": ID, "phase": "Returning", "from": "available", "goal": "0123456789ab",
+            "task": "bios", "instance": "dfw3", "node": ID, "phase": "Returning", "from": "available", "goal": "0123456789ab",
             "stamp": "2026-01-01T00:00:00+00:00", "error": ERROR_IN_EXTRA, "cause": "Values",
             "values": {"BootMode": "Bios"}, "retry": "ba9876543210", "staysManageable": true,
         });
         let node = Node::example(json!({"extra": {"_openstack_sync_operation": stored}}));
         let read = Operation::from_extra(&node, "bios").unwrap().unwrap();
         let with_cause = Operation { error: Some("the BMC said no".into()), ..read };
-        assert_eq!(with_cause.for_extra().to_json("bios"), stored);
+        assert_eq!(with_cause.for_extra().to_json("bios", &"dfw3".parse().unwrap()), stored);
         assert!(Operation::from_extra(&node, "another task").is_err());
     }
 }
