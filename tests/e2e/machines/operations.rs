@@ -43,7 +43,8 @@ fn failed_change_is_not_repeated_in_a_rebuilt_cluster() {
 
     machine.hosts().delete(&machine.name);
     machine.hosts().gone(&machine.name);
-    assert_eq!(machine.node()["extra"], json!({}));
+    let extra = machine.node()["extra"].take();
+    assert_eq!(Vec::from_iter(extra.as_object().unwrap().keys()), ["_openstack_sync_operation"]);
 }
 
 #[test]

@@ -68,12 +68,17 @@ async fn release_own_node(
         FoundResource::Nothing => return Ok(Progress::Done(PruneResult::NoResource)),
     };
     let operation = stored_operation(&pass.object).filter(|it| it.node == node.uuid);
-    // With the policy lowered nothing more would be sent, so a step that hangs is not waited for.
-    let policy = consent(&pass.object, None).policy;
-    let is_awaited = |it: &&Operation| {
-        it.is_under_way() && !(node.is_moving() && check_policy(policy, &it.from).is_err())
-    };
-    if let Some(operation) = operation.as_ref().filter(is_awaited) {
+    if let Some(operation) = operation.as_ref().filter(|it| it.is_under_way()) {
+        // With the policy lowered nothing more would be sent, so a step that hangs is not waited for.
+        if node.is_moving()
+            && check_policy(consent(&pass.object, None).policy, &operation.from).is_err()
+        {
+            let why = format!(
+                "it is left {}, in which Ironic does not let its markers be removed",
+                node.provision_state
+            );
+            return Ok(Progress::Done(PruneResult::Kept(why)));
+        }
         pass.stop_if_dry_run(|| "end the change of the BIOS, and release the node".into())?;
         // No further settings are sent. A step that runs ends, and the node goes back.
         let diff = BiosDiff { digest: operation.goal.clone(), ..BiosDiff::default() };
@@ -154,7 +159,7 @@ async fn unmark(
     let old = node.extra.get();
     let mut new = extra::without_markers(&old, &[]);
     // A host that is about to take the node must know what has been tried on it, and any later one
-    // what has failed or may yet fail.
+    // what has failed.
     if let Ok(Some(recorded)) = Operation::from_extra(node, BIOS_TASK) {
         if let Some(failed) = operation.filter(|it| it.has_failed()) {
             new.insert(
@@ -163,7 +168,6 @@ async fn unmark(
             );
         } else if !(recorded.has_failed()
             || node.has_failed()
-            || node.is_moving()
             || hosts.successor(node, cloud).is_some())
         {
             new.remove(OPERATION_KEY);
