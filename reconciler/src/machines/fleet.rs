@@ -31,7 +31,7 @@ pub struct Limits {
 pub struct Asker<'a> {
     pub slot: &'a Slot,
     pub values: &'a Values,
-    /// From [`failed_on_nodes`].
+    /// From [`FleetState::failed_on_nodes`].
     pub on_nodes: &'a [FailedValue],
     pub retried_at: Option<Timestamp>,
 }
@@ -81,6 +81,40 @@ impl FleetState {
     pub fn lock(&self) -> MutexGuard<'_, Limits> {
         self.0.lock()
     }
+
+    /// The values that the cloud's other nodes record as failed in this task and instance, as last listed.
+    pub fn failed_on_nodes(
+        &self,
+        cloud: &Cloud,
+        own: &Node,
+        task: &str,
+        instance: &InstanceName,
+    ) -> Vec<FailedValue> {
+        let (cache, mut failed) = (cloud.cache_as_it_is::<Node>(), Vec::new());
+        let is_other =
+            |it: &&Arc<Node>| Operation::is_recorded_by(it, instance) && it.uuid != own.uuid;
+        for node in cache.index().all().filter(is_other) {
+            let Ok(Some(operation)) = Operation::from_extra(node, task) else { continue };
+            // A step whose outcome no host is there to record counts as failed.
+            let is_abandoned = operation.phase == Phase::Applying
+                && operation.stamp != node.provision_updated_at
+                && !self.lock().slots.has_node(&node.uuid);
+            let at = match operation.cause {
+                Some(Cause::Values) => &operation.stamp,
+                _ if is_abandoned => &node.provision_updated_at,
+                _ => continue,
+            };
+            failed.extend(operation.values.into_iter().map(|(setting, value)| FailedValue {
+                setting,
+                value,
+                at: at.clone(),
+                host: format!("node {}", node.name()),
+                uid: String::new(),
+                node: node.uuid.to_string(),
+            }));
+        }
+        failed
+    }
 }
 
 async fn wake_if_expired(store: Arc<Store<HostSpec>>, key: ObjectKey, after: Duration) {
@@ -99,36 +133,6 @@ pub fn stored_operation(host: &Object<HostSpec>) -> Option<Operation> {
         operation.request = Some(Request::Sent);
     }
     Some(operation)
-}
-
-/// The values that the cloud's other nodes record as failed in this task and instance, as last listed.
-pub fn failed_on_nodes(
-    cloud: &Cloud,
-    own: &Node,
-    task: &str,
-    instance: &InstanceName,
-) -> Vec<FailedValue> {
-    let (cache, mut failed) = (cloud.cache_as_it_is::<Node>(), Vec::new());
-    for node in cache
-        .index()
-        .all()
-        .filter(|it| Operation::is_recorded_by(it, instance) && it.uuid != own.uuid)
-    {
-        let Ok(Some(operation)) = Operation::from_extra(node, task) else { continue };
-        // Nobody was there to record how the step ended.
-        let has_failed_unseen = operation.phase == Phase::Applying && node.has_failed();
-        if operation.cause == Some(Cause::Values) || has_failed_unseen {
-            failed.extend(operation.values.into_iter().map(|(setting, value)| FailedValue {
-                setting,
-                value,
-                at: operation.stamp.clone(),
-                host: format!("node {}", node.name()),
-                uid: String::new(),
-                node: node.uuid.to_string(),
-            }));
-        }
-    }
-    failed
 }
 
 fn slot_of(host: &Object<HostSpec>) -> Option<Slot> {

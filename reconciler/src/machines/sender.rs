@@ -9,7 +9,7 @@ use openstack_sync_openstack::{Call, Error, ErrorKind, Listed, Microversion};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::fleet::{Asker, FleetState, failed_on_nodes};
+use super::fleet::{Asker, FleetState};
 use super::gate::{Consent, Obstacle};
 use super::history::History;
 use super::node::Node;
@@ -138,7 +138,7 @@ fn decide<S: Spec, T: Task>(
         (Operation::from_extra(job.node, T::NAME), job.task.goal(), Timestamp::now());
     let slot = Slot::new(job.object, cloud.service.cloud.as_str(), job.node.id());
     let on_nodes = &if goal.is_pending() {
-        failed_on_nodes(cloud, job.node, T::NAME, job.instance)
+        fleet.failed_on_nodes(cloud, job.node, T::NAME, job.instance)
     } else {
         Vec::new()
     };

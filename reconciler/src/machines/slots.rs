@@ -59,6 +59,11 @@ impl Slots {
         expires == Some(Timestamp::MIN) && old.is_some_and(|old| old.expires != expires)
     }
 
+    /// Whether a status shows an operation under way on the node.
+    pub fn has_node(&self, node: &Id) -> bool {
+        self.stored.values().any(|it| it.node == *node)
+    }
+
     /// Whether `wanted` could be granted.
     pub fn check(&self, wanted: &Slot, now: Timestamp) -> Result<(), Obstacle> {
         let granted: Vec<_> = self.granted.iter().filter_map(Weak::upgrade).collect();

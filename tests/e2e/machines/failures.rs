@@ -170,7 +170,7 @@ fn host_that_is_deleted_and_created_again_does_not_repeat_its_failure() {
 }
 
 #[test]
-fn other_fields_of_the_host_wait_while_its_node_has_failed() {
+fn other_fields_of_the_host_neither_change_a_failed_node_nor_hide_its_failure() {
     let world = World::new();
     let machine = Machine::active(&world, 1);
     let _reconciler = world.of(HOSTS).reconciler(&[]);
@@ -179,4 +179,32 @@ fn other_fields_of_the_host_wait_while_its_node_has_failed() {
     machine.wait_for_message("FirmwareFailed", "the BIOS refuses this serial number");
     machine.hosts().wait_for_resyncs();
     assert_ne!(machine.node()["boot_interface"], "redfish-https");
+
+    world.ironic.fault(
+        Fault::Answer(400, Vec::new(), json!({"error_message": {"faultstring": "no"}}).to_string()),
+        |call| call.body.to_string().contains("/shard"),
+    );
+    machine.hosts().edit(&machine.name, json!({"shard": "refused"}));
+    world.ironic.wait_for_call(|call| call.body.to_string().contains("refused"));
+    machine.wait_for_message("FirmwareFailed", "the BIOS refuses this serial number");
+}
+
+#[test]
+fn host_whose_recovery_is_blocked_can_be_deleted() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.ask_for(serial("REFUSED"));
+    machine.wait_for_reason("FirmwareFailed");
+    let locked = json!({"error_message": {"faultstring": "the node is locked"}}).to_string();
+    world
+        .ironic
+        .fault(Fault::Answer(409, Vec::new(), locked), |call| call.body["target"] == "manage");
+    machine.retry("1");
+    world.ironic.wait_for_call(|call| call.body["target"] == "manage");
+    machine.hosts().edit(&machine.name, json!({"firmwarePolicy": "Report"}));
+    machine.wait_for_message("FirmwareFailed", "It is to be tried again, but");
+    machine.hosts().delete(&machine.name);
+    machine.hosts().gone(&machine.name);
+    assert_eq!(machine.node()["extra"]["_openstack_sync_operation"]["phase"], "Failed");
 }

@@ -151,3 +151,24 @@ fn deleted_host_whose_step_hangs_goes_once_its_policy_is_lowered() {
     machine.hosts().gone(&machine.name);
     assert_eq!(machine.node()["provision_state"], "clean wait");
 }
+
+#[test]
+fn value_whose_outcome_no_host_has_seen_is_sent_to_no_other() {
+    let world = World::new();
+    let [abandoned, other] = [1, 2].map(|n| Machine::active(&world, n));
+    let killed = world.of(HOSTS).reconciler(&[]);
+    world.ironic.fault(Fault::HoldReply, |call| call.body["target"] == "service");
+    abandoned.ask_for(json!({"BootMode": "Bios"}));
+    eventually("the request to take effect", || abandoned.bios()["BootMode"] == "Bios");
+    drop(killed);
+    world.ironic.clear_faults();
+    abandoned.hosts().force_delete(&abandoned.name);
+
+    other.ask_for(json!({"BootMode": "Bios"}));
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    other.wait_for_message("FirmwareDrift", &format!("has failed on node {}", abandoned.name));
+    assert!(other.requested_targets().is_empty());
+    abandoned.create_host(json!({"firmwarePolicy": "Always"}));
+    other.wait_for_reason("Reconciled");
+    assert_eq!(abandoned.requested_targets(), ["service"]);
+}

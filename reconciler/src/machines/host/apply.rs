@@ -14,7 +14,7 @@ use super::metrics::ApplyCounter;
 use super::task::{BIOS_TASK, BiosTask, consent};
 use crate::machines::bios::BiosDiff;
 use crate::machines::failures::FailedList;
-use crate::machines::fleet::{failed_on_nodes, stored_operation};
+use crate::machines::fleet::stored_operation;
 use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
 use crate::machines::operation::{Action, Operation, Verb};
@@ -170,8 +170,12 @@ impl Applier {
         failed.copy(&match pending.is_empty() {
             true => Ok(()),
             false => {
-                let on_nodes =
-                    failed_on_nodes(cloud, node, BIOS_TASK, &pass.runtime.config.instance);
+                let on_nodes = self.shared.fleet.failed_on_nodes(
+                    cloud,
+                    node,
+                    BIOS_TASK,
+                    &pass.runtime.config.instance,
+                );
                 self.shared.fleet.lock().failures.check(uid, pending, &on_nodes, retried_at)
             }
         });

@@ -9,7 +9,6 @@ use openstack_sync_common::model::{Origin, Reason, Spec};
 use openstack_sync_openstack::{Id, Listed, Microversion};
 use serde_json::{Value, json};
 
-use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
 use crate::resources::extra::{self, set};
 use crate::resources::{
@@ -95,12 +94,8 @@ fn decide(
     let mut patch = extra::patch(&old, &extra::plan(&old, None, &[], &context, &mut plan));
     let obstacle = boot_interface_obstacle(spec, &node);
     let boot = spec.boot_interface.as_ref().filter(|_| obstacle.is_none());
-    // A value that Ironic refuses must not keep an operation from ending, or hide its failure.
-    let may_patch =
-        stored_operation(lookup.object).is_none_or(|it| !it.is_under_way() && !node.has_failed());
-    let (shard, boot) = (spec.shard.as_ref().filter(|_| may_patch), boot.filter(|_| may_patch));
     let changed = plan.changed([
-        ("shard", json!(node.shard), json!(shard.or(node.shard.as_ref()))),
+        ("shard", json!(node.shard), json!(spec.shard.as_ref().or(node.shard.as_ref()))),
         (
             "boot_interface",
             json!(node.boot_interface),

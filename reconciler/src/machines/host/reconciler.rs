@@ -17,7 +17,7 @@ use super::metrics::ApplyCounter;
 use super::task::BIOS_TASK;
 use super::{bios, describe, release};
 use crate::machines::bios::BiosDiff;
-use crate::machines::fleet::{failed_on_nodes, stored_operation};
+use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
 use crate::machines::shared::Shared;
 use crate::resources::{
@@ -116,6 +116,13 @@ impl HostReconciler {
             Err(Abort::DryRun(write)) => {
                 return Err(self.dry_run(pass, write, &found, cloud).await?);
             }
+            // A value that Ironic refuses must not keep an operation from ending, or hide its failure.
+            Err(Abort::Problem(Problem { reason: Reason::Invalid, .. }))
+                if stored_operation(&object)
+                    .is_some_and(|it| it.is_under_way() || found.has_failed()) =>
+            {
+                found
+            }
             node => node?,
         };
         drop(id_lock);
@@ -164,7 +171,7 @@ impl HostReconciler {
         }
         let (retried_at, host) = (describe::retry(pass), &pass.object);
         let settings = settings.get(&host.key()).map(|entry| entry.object);
-        let on_nodes = failed_on_nodes(cloud, node, BIOS_TASK, &pass.runtime.config.instance);
+        let on_nodes = fleet.failed_on_nodes(cloud, node, BIOS_TASK, &pass.runtime.config.instance);
         let failures = |diff: &BiosDiff| {
             fleet.lock().failures.check(host.uid(), &diff.pending, &on_nodes, retried_at)
         };

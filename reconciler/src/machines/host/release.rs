@@ -1,6 +1,6 @@
 //! Releasing a node: ending the operation on it, and removing our entries from its `extra`.
 
-use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::host::{HostSpec, Phase, Request};
 use openstack_sync_common::model::{Object, Reason, Spec};
 
 use super::apply::{Applier, ApplyState};
@@ -67,7 +67,14 @@ async fn release_own_node(
         FoundResource::NotOwn(why) => return Ok(Progress::Done(PruneResult::Kept(why))),
         FoundResource::Nothing => return Ok(Progress::Done(PruneResult::NoResource)),
     };
-    let operation = stored_operation(&pass.object).filter(|it| it.node == node.uuid);
+    let mut operation = stored_operation(&pass.object).filter(|it| it.node == node.uuid);
+    // A recovery that has not begun is given up, and the failure stands.
+    if let Some(it) = &mut operation
+        && it.phase == Phase::Recovering
+        && it.request != Some(Request::Sent)
+    {
+        it.phase = Phase::Failed;
+    }
     if let Some(operation) = operation.as_ref().filter(|it| it.is_under_way()) {
         // With the policy lowered nothing more would be sent, so a step that hangs is not waited for.
         if node.is_moving()

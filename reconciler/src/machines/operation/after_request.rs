@@ -23,10 +23,11 @@ impl Running<'_> {
             return self.returned(was_sent);
         }
         if !was_sent {
-            return Action::Store(Some(Operation {
-                values: Values::new(),
-                ..self.moved_by_others()
-            }));
+            let mut moved = self.moved_by_others();
+            if moved.cause != Some(Cause::Values) {
+                moved.values.clear();
+            }
+            return Action::Store(Some(moved));
         }
         let is_working = ["clean", "servic"].iter().any(|it| node.provision_state.starts_with(it));
         let is_ours = is_working && target == self.working_state();

@@ -21,9 +21,19 @@ pub fn next(inputs: &Inputs) -> Action {
     }
     // In a rebuilt cluster an object may be applied before the settings that it is to have. The
     // node's record must still be there when those arrive.
-    let is_unrelated = in_extra.is_some_and(|it| it.goal != inputs.goal.digest);
-    if in_status.is_none() && !inputs.goal.is_pending() && is_unrelated {
-        return Action::Done;
+    if let Some(unrelated) = in_extra.filter(|it| it.goal != inputs.goal.digest)
+        && in_status.is_none()
+        && !inputs.goal.is_pending()
+    {
+        // The values that the machine has are no longer held against other hosts.
+        let mut rest = unrelated.clone();
+        rest.values.retain(|name, value| inputs.goal.wanted.get(name) != Some(value));
+        let is_well = !node.has_failed() && check_idle(node).is_ok() && !inputs.consent.is_paused;
+        return if is_well && rest != *unrelated {
+            Action::CopyToNode(Some(rest))
+        } else {
+            Action::Done
+        };
     }
     if let Some(further) = in_extra.filter(|it| is_further_on(it, in_status, node)) {
         return match (has_done_nothing(further, node), check_idle(node)) {

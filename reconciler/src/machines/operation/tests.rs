@@ -244,6 +244,19 @@ fn recovery_that_a_person_interrupts_stays_a_failure_and_goes_on_afterwards() {
 }
 
 #[test]
+fn record_of_an_earlier_host_loses_the_values_that_the_machine_has() {
+    let both = [("x".into(), "bad".into()), ("y".into(), "1".into())].into();
+    let (record, rescued) =
+        (Operation { values: both, ..operation(Phase::Failed) }, moved("manageable"));
+    let wanted = [("y".into(), "1".into())].into();
+    let goal = Goal { digest: "another", wanted: &wanted, pending: &NOTHING };
+    let next_with = |record| next(&Inputs { in_extra: Some(record), goal, ..inputs(&rescued) });
+    let rest = operation(Phase::Failed);
+    assert_eq!(next_with(&record), Action::CopyToNode(Some(rest.clone())));
+    assert_eq!(next_with(&rest), Action::Done);
+}
+
+#[test]
 fn someone_elses_move_is_not_taken_for_ours() {
     let two_runs = history(&[("INFO", "manual_cleaning_end", ""); 2]);
     let later =
