@@ -18,8 +18,8 @@ from .wire import request
 PACKAGE = "nautobot==3.3.0"
 CONDA_PACKAGES = ("postgresql=18", "redis-server=8")
 SEED = Path(__file__).with_name("nautobot_seed.py")
-# The ports after the seven of the lab itself.
-POSTGRES, REDIS, WEB = 7, 8, 9
+# The ports after the eight of the lab itself.
+POSTGRES, REDIS, WEB = 8, 9, 10
 
 
 def with_own_tools(lab: Lab) -> Lab:
