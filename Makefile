@@ -1,7 +1,7 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test test-nautobot soak fuzz bench lint generate
+.PHONY: help build demo dev test test-matrix test-nautobot soak fuzz bench lint generate
 
 # Runs a command with a fresh lab, and stops the lab whatever happens.
 WITH_LAB := tests/with-lab
@@ -25,6 +25,12 @@ dev: build ## Leave the lab, the webhook and the reconciler running, until Ctrl-
 test: build ## Run the unit, property and end-to-end tests; ONLY=name picks some
 	tests/lab/lab promtool
 	$(WITH_LAB) cargo test --locked --workspace --no-fail-fast $(ONLY)
+
+test-matrix: build ## Test what differs on MariaDB and on two older releases; ONLY=name picks other tests
+	for variant in LAB_MARIADB=1 LAB_RELEASE=2025.1 LAB_RELEASE=2024.1; do \
+		env $$variant $(WITH_LAB) cargo test --locked --workspace --test e2e -- \
+			$(or $(ONLY),clouds::databases clouds::releases); \
+	done
 
 test-nautobot: build ## Test against a real Nautobot; REGENERATE=1 records its answers
 	REAL_NAUTOBOT=1 $(WITH_LAB) bash -c 'tests/lab/lab nautobot && eval "$$(tests/lab/lab env)" \

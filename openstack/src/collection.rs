@@ -81,7 +81,7 @@ pub struct Call<'a> {
     pub method: Method,
     pub collection: &'static Collection,
     pub id: Option<&'a Id>,
-    /// The path segments after the id.
+    /// The path segments after the id. Without an id, the first is the name of a resource.
     pub below: &'a [&'a str],
     pub query: Vec<(&'static str, &'a str)>,
     pub body: Option<Value>,

@@ -34,6 +34,15 @@ impl Service {
         }
     }
 
+    /// The resource that Ironic takes `name` for. Its database decides whether letter case counts.
+    pub async fn get_by_name<R: Listed>(&self, name: &str) -> Result<Option<R>, Error> {
+        let below = &[name];
+        match self.resource(&Call { below, ..R::COLLECTION.call(Method::GET, None) }).await {
+            Err(Error { kind: ErrorKind::Gone, .. }) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
     pub async fn create<R: Listed>(&self, body: Value) -> Result<R, Error> {
         let body = Some(R::COLLECTION.wrap(body));
         self.resource(&Call { body, ..R::COLLECTION.call(Method::POST, None) }).await

@@ -10,6 +10,8 @@ pub enum ErrorKind {
     Invalid,
     /// The login failed, or `clouds.yaml` is wrong.
     Credentials,
+    /// The entry of `clouds.yaml`, or its catalog, does not have the service at all.
+    NoService,
     /// The token lacks the role or the scope.
     Forbidden,
     /// The service is too old, or lacks an extension.

@@ -8,7 +8,7 @@ use reqwest::{Client, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::api::Peer;
-use crate::config::{Config, PasswordLogin};
+use crate::config::{Config, KeystoneLogin, PasswordLogin};
 use crate::error::{Error, ErrorKind};
 use crate::passwords::Next;
 use crate::refusal;
@@ -19,6 +19,7 @@ const NO_ROLE: &str = "Keystone answered 401 to the scope, and accepts the passw
 
 pub(crate) struct Keystone<'a> {
     pub config: &'a Config,
+    pub login: &'a KeystoneLogin,
     pub http: &'a Client,
     pub transport: &'a Transport,
 }
@@ -32,10 +33,10 @@ enum Answer {
 impl Keystone<'_> {
     /// The answer to a login that succeeded.
     pub async fn log_in(&self) -> Result<Reply, Error> {
-        if let Some(login) = &self.config.password_login {
+        if let Some(login) = &self.login.by_password {
             return self.log_in_with_password(login).await;
         }
-        match self.post(&self.config.login).await? {
+        match self.post(&self.login.body).await? {
             Answer::Accepted(reply) => Ok(reply),
             Answer::Refused(error) => Err(error),
         }
@@ -56,7 +57,7 @@ impl Keystone<'_> {
                     Answer::Refused(error) => break 'refused (None, not_sent_again(error)),
                 }
             }
-            match self.post(&self.config.login).await? {
+            match self.post(&self.login.body).await? {
                 Answer::Accepted(reply) => {
                     refusals.accepted(&password, scope);
                     return Ok(reply);
@@ -73,7 +74,7 @@ impl Keystone<'_> {
     }
 
     async fn post(&self, body: &SecretString) -> Result<Answer, Error> {
-        let request = (self.http.post(self.config.tokens_url.clone()))
+        let request = (self.http.post(self.login.tokens_url.clone()))
             .header(CONTENT_TYPE, "application/json")
             .body(body.expose_secret().to_owned())
             .timeout(self.config.timeout);

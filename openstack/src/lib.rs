@@ -24,6 +24,7 @@ mod refusal;
 mod renewals;
 mod service;
 mod session;
+mod tls;
 mod token;
 mod transport;
 mod urls;

@@ -19,6 +19,7 @@ pub(crate) struct Refused<'a> {
     /// The id of the resource that it addressed, if not a whole collection.
     pub id: Option<&'a str>,
     pub secrets: &'a [&'a str],
+    pub sent: Option<&'a Value>,
 }
 
 /// Whether a success is the service's own: a JSON object, or nothing but its headers. The answer to
@@ -43,6 +44,12 @@ pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
     if body.get(key).is_none() && !is_about_token {
         return not_own(call.api.into(), status);
     }
+    if status == 500
+        && let Some(why) = why_not_stored(call, &body)
+    {
+        // Neutron does not give the cause, so this may be another fault, after which the write stands.
+        return Error { is_unanswered: call.api == Api::Neutron, ..ErrorKind::Invalid.error(why) };
+    }
     let (kind, said) = match call.api {
         Api::Ironic => {
             let said = ironic_text(&body);
@@ -56,7 +63,9 @@ pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
     };
     let remedy = match kind {
         ErrorKind::Invalid => "correct the spec",
-        ErrorKind::Credentials => "check that it trusts the Keystone of auth_url",
+        ErrorKind::Credentials | ErrorKind::NoService => {
+            "check that it trusts the Keystone of auth_url"
+        }
         ErrorKind::Forbidden if call.api == Api::Ironic => "use a system-scoped admin's credential",
         ErrorKind::Forbidden => "use the credential of a project's admin",
         ErrorKind::Unsupported if call.api == Api::Ironic => "check its version",
@@ -71,6 +80,46 @@ pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
     Error {
         is_unanswered,
         ..kind.error(sentence(call.api.into(), status, &said, call.secrets, remedy))
+    }
+}
+
+/// The cause of a 500, if the service's database cannot store what was sent.
+fn why_not_stored(call: &Refused, body: &Value) -> Option<String> {
+    let (api, said) = (call.api, ironic_text(body));
+    let is_database = match api {
+        Api::Ironic if said.contains("Data too long for column") => {
+            let column = said
+                .split("for column ")
+                .nth(1)?
+                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let column = column.into_iter().find(|word| !word.is_empty())?;
+            return Some(format!(
+                "Ironic answered 500, since its database has no room for {column}; shorten it"
+            ));
+        }
+        Api::Ironic => said.contains("Incorrect string value"),
+        Api::Neutron => body["NeutronError"]["type"] == "HTTPInternalServerError",
+    };
+    let (field, wide) = wide_character("", call.sent?).filter(|_| is_database)?;
+    Some(format!(
+        "{api} answered 500 to {wide:?} (U+{:X}) in {field}; a utf8mb3 database cannot store a character \
+         above U+FFFF, so remove it",
+        u32::from(wide)
+    ))
+}
+
+/// The first character above U+FFFF, and its field. Ironic stores `args` and `extra` as escaped JSON.
+fn wide_character<'a>(field: &'a str, value: &'a Value) -> Option<(&'a str, char)> {
+    match value {
+        _ if ["args", "extra"].contains(&field) => None,
+        Value::String(text) => Some((field, text.chars().find(|c| c.len_utf16() > 1)?)),
+        Value::Array(items) => items.iter().find_map(|item| wide_character(field, item)),
+        // An operation of a JSON patch.
+        Value::Object(map) if let Some(Value::String(path)) = map.get("path") => {
+            wide_character(path.split('/').nth(1)?, map.get("value")?)
+        }
+        Value::Object(map) => map.iter().find_map(|(key, value)| wide_character(key, value)),
+        _ => None,
     }
 }
 
@@ -112,6 +161,8 @@ fn ironic_text(body: &Value) -> String {
 
 fn ironic_kind(status: u16, id: Option<&str>, said: &str) -> ErrorKind {
     match status {
+        // No conductor for the node's driver or group is alive.
+        400 if said.starts_with("No valid host") => ErrorKind::Unavailable,
         400 | 413 => ErrorKind::Invalid,
         401 => ErrorKind::Credentials,
         403 => ErrorKind::Forbidden,
@@ -159,7 +210,8 @@ mod tests {
 
     fn ironic(status: u16, said: &str) -> Error {
         let body = json!({"error_message": json!({"faultstring": said}).to_string()}).to_string();
-        let call = Refused { api: Api::Ironic, id: Some("1234"), secrets: &["hunter2"] };
+        let call =
+            Refused { api: Api::Ironic, id: Some("1234"), secrets: &["hunter2"], sent: None };
         of_call(&call, status, body.as_bytes())
     }
 
@@ -178,7 +230,7 @@ mod tests {
         ] {
             let body =
                 json!({"NeutronError": {"type": error_type, "message": "about 1234"}}).to_string();
-            let call = Refused { api: Api::Neutron, id, secrets: &[] };
+            let call = Refused { api: Api::Neutron, id, secrets: &[], sent: None };
             assert_eq!(of_call(&call, status, body.as_bytes()).kind, kind, "{error_type}");
         }
     }
@@ -189,14 +241,18 @@ mod tests {
         for status in 300..600 {
             for body in ["", "<html>1234 already exists</html>", r#"{"message": "1234"}"#] {
                 let errors = [Api::Ironic, Api::Neutron].map(|api| {
-                    of_call(&Refused { api, id: Some("1234"), secrets: &[] }, status, body.as_ref())
+                    of_call(
+                        &Refused { api, id: Some("1234"), secrets: &[], sent: None },
+                        status,
+                        body.as_ref(),
+                    )
                 });
                 for error in errors.into_iter().chain([of_login(status, body.as_ref(), &[])]) {
                     assert_eq!((error.kind, error.is_unanswered), (ErrorKind::Unavailable, true));
                 }
             }
         }
-        let call = Refused { api: Api::Ironic, id: Some("1234"), secrets: &[] };
+        let call = Refused { api: Api::Ironic, id: Some("1234"), secrets: &[], sent: None };
         assert_eq!(of_call(&call, 404, other_service.as_ref()).kind, ErrorKind::Unavailable);
     }
 
@@ -218,6 +274,43 @@ mod tests {
     #[test]
     fn apostrophe_starts_no_quotation() {
         assert!(ironic(400, "It can't be done while retired").message.contains("while retired"));
+    }
+
+    #[test]
+    fn node_without_a_conductor_is_tried_again() {
+        let error = ironic(400, "No valid host was found. Reason: No conductor service registered");
+        assert_eq!((error.kind, error.is_unanswered), (ErrorKind::Unavailable, false));
+    }
+
+    #[test]
+    fn what_the_database_cannot_store_is_invalid_and_any_other_500_is_not() {
+        let ironic = |said| json!({"error_message": json!({"faultstring": said}).to_string()});
+        let neutron = json!({"NeutronError": {"type": "HTTPInternalServerError"}});
+        let wrong_text = ironic("(1366, \"Incorrect string value: 'hunter2'\")");
+        let patch =
+            json!([{"path": "/extra/a", "value": "🚀"}, {"path": "/description", "value": "😀"}]);
+        for (api, answer, sent, cause) in [
+            (
+                Api::Neutron,
+                &neutron,
+                json!({"pool": {"tags": ["a", "😀"]}}),
+                Some("(U+1F600) in tags"),
+            ),
+            (Api::Neutron, &neutron, json!({"pool": {"tags": ["é"]}}), None),
+            (Api::Ironic, &wrong_text, patch.clone(), Some("(U+1F600) in description")),
+            (Api::Ironic, &ironic("Timed out"), patch.clone(), None),
+            (
+                Api::Ironic,
+                &ironic("(1406, \"Data too long for column 'args' at"),
+                patch,
+                Some("room for args"),
+            ),
+        ] {
+            let call = Refused { api, id: None, secrets: &[], sent: Some(&sent) };
+            let Error { kind, message, .. } = of_call(&call, 500, answer.to_string().as_bytes());
+            assert_eq!(kind == ErrorKind::Invalid, cause.is_some(), "{message}");
+            assert!(message.contains(cause.unwrap_or("tried again")), "{message}");
+        }
     }
 
     #[test]

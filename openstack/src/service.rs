@@ -4,20 +4,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use reqwest::StatusCode;
-use reqwest::header::{ACCEPT, HeaderValue, IF_MATCH};
+use reqwest::header::{ACCEPT, IF_MATCH};
 use secrecy::ExposeSecret;
 use tokio::sync::OwnedSemaphorePermit;
 use url::Url;
 
-use crate::api::{Api, Peer};
+use crate::api::Api;
 use crate::collection::{Call, Collection};
 use crate::error::{Error, ErrorKind};
 use crate::id::Id;
 use crate::limits::Limits;
 use crate::refusal::{self, Refused};
 use crate::session::{Login, Session};
-use crate::token::{CloudId, Scope};
-use crate::transport::{Reply, Transport, unreadable_reply};
+use crate::token::{CloudId, Scope, Token};
+use crate::transport::{Reply, Transport};
 use crate::urls::join_path;
 use crate::version::Microversion;
 use crate::write_guard::WriteGuard;
@@ -48,13 +48,13 @@ impl Service {
     /// Logs in if necessary, and finds the endpoint and its version.
     pub async fn connect(session: &Arc<Session>, api: Api) -> Result<Self, Error> {
         let login = session.login().await?;
+        let (cloud, url) = session.endpoint(&login, api)?;
         if api == Api::Neutron && !matches!(login.scope, Scope::Project { .. }) {
             return Err(ErrorKind::Forbidden.error(format!(
                 "Neutron shows nothing to a token of scope {}; use a project's admin",
                 login.scope
             )));
         }
-        let (cloud, url) = login.token.endpoint(api, session.config.endpoint_query(api))?;
         let version = match api {
             Api::Ironic => session.ironic_version(&login, &url).await?,
             Api::Neutron => Microversion::NONE,
@@ -64,7 +64,7 @@ impl Service {
             limits: session.transport.limits(&url),
             cloud,
             scope: login.scope.clone(),
-            is_reader: login.token.is_reader(),
+            is_reader: login.token.as_ref().is_some_and(Token::is_reader),
             version,
             secrets: Vec::new(),
             guard: None,
@@ -169,10 +169,14 @@ impl Service {
 
     /// Turns anything but the service's own success into an error.
     fn check(&self, call: &Call<'_>, login: &Login, reply: &Reply) -> Result<(), Error> {
-        let error = if !reply.status.is_success() {
+        let error = if let Some(error) = login.standalone_refusal(reply) {
+            error
+        } else if !reply.status.is_success() {
             let own = [login.secret.expose_secret(), self.session.config.secret.expose_secret()];
             let secrets: Vec<_> = self.secrets.iter().map(String::as_str).chain(own).collect();
-            let refused = Refused { api: self.api, id: call.id.map(Id::as_str), secrets: &secrets };
+            let id = call.id.map(Id::as_str).or(call.below.first().copied());
+            let refused =
+                Refused { api: self.api, id, secrets: &secrets, sent: call.body.as_ref() };
             refusal::of_call(&refused, reply.status.as_u16(), &reply.body)
         } else if refusal::is_own_success(reply, call.write_kind().is_some()) {
             return Ok(());
@@ -195,8 +199,7 @@ impl Service {
     /// caller saw, since its decisions rest on them.
     async fn login(&self) -> Result<Arc<Login>, Error> {
         let login = self.session.login().await?;
-        let (cloud, url) =
-            login.token.endpoint(self.api, self.session.config.endpoint_query(self.api))?;
+        let (cloud, url) = self.session.endpoint(&login, self.api)?;
         if cloud != self.cloud || url != self.url || login.scope != self.scope {
             return Err(
                 ErrorKind::Unavailable.error("the token's scope or catalog has just changed")
@@ -213,13 +216,9 @@ impl Service {
     ) -> Result<Reply, Error> {
         let path = [call.collection.path].into_iter().chain(call.id.map(Id::as_str));
         let path: Vec<_> = path.chain(call.below.iter().copied()).collect();
-        let mut token = HeaderValue::from_str(login.secret.expose_secret())
-            .map_err(|_| unreadable_reply(Peer::Keystone))?;
-        token.set_sensitive(true);
         let mut request =
             (self.session.http.request(call.method.clone(), join_path(&self.url, &path)))
                 .query(&call.query)
-                .header("X-Auth-Token", token)
                 .header(ACCEPT, "application/json")
                 .timeout(self.session.config.timeout * if is_slow { SLOW_FACTOR } else { 1 });
         if self.api == Api::Ironic {
@@ -231,6 +230,9 @@ impl Service {
         if let Some(body) = &call.body {
             request = request.json(body);
         }
-        self.session.transport.exchange(self.api.into(), request).await
+        self.session
+            .transport
+            .exchange(self.api.into(), self.session.authorize(request, login)?)
+            .await
     }
 }

@@ -2,24 +2,30 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use secrecy::SecretString;
+use reqwest::header::HeaderValue;
+use reqwest::{RequestBuilder, StatusCode};
+use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 use url::Url;
 
-use crate::api::Peer;
+use crate::api::{Api, Peer};
 use crate::cached::Cached;
-use crate::config::Config;
+use crate::config::{Auth, Config};
 use crate::error::{Error, ErrorKind};
 use crate::keystone::Keystone;
 use crate::limits::CALLS_PER_CREDENTIAL;
 use crate::renewals::Renewals;
-use crate::token::{Scope, Token};
-use crate::transport::{Transport, unreadable_reply};
+use crate::token::{CloudId, Scope, Token};
+use crate::transport::{Reply, Transport, unreadable_reply};
+use crate::urls::versioned;
 use crate::version::Microversion;
+
+/// How long the microversions of an Ironic without Keystone are taken to stay the same.
+const STANDALONE_LIFE: Duration = Duration::from_hours(1);
 
 pub struct Session {
     pub(crate) config: Config,
@@ -38,7 +44,8 @@ pub struct Session {
 
 pub(crate) struct Login {
     pub secret: SecretString,
-    pub token: Token,
+    /// `None` for an Ironic without Keystone.
+    pub token: Option<Token>,
     pub scope: Scope,
     pub asked_at: Instant,
     renew_at: Instant,
@@ -48,6 +55,14 @@ pub(crate) struct Login {
 }
 
 impl Login {
+    /// Without Keystone, a 401 may come from a web server in front of Ironic, in any form.
+    pub fn standalone_refusal(&self, reply: &Reply) -> Option<Error> {
+        (self.token.is_none() && reply.status == StatusCode::UNAUTHORIZED).then(|| {
+            ErrorKind::Credentials
+                .error("Ironic answered 401; check auth_type, username and password in clouds.yaml")
+        })
+    }
+
     fn is_usable_until(&self, until: Instant) -> bool {
         Instant::now() < until && !self.is_discarded.load(Ordering::Relaxed)
     }
@@ -114,24 +129,64 @@ impl Session {
             token: Token,
         }
         let (Self { config, http, transport, .. }, asked_at) = (self, Instant::now());
-        let reply = Keystone { config, http, transport }.log_in().await?;
-        let Body { token } = reply.json()?;
-        let secret =
-            reply.header("X-Subject-Token").ok_or_else(|| unreadable_reply(reply.from))?.into();
-        let scope = token.scope().ok_or_else(|| {
-            ErrorKind::Credentials.error("the token has no scope; add project_name or system_scope")
-        })?;
+        let (secret, scope, token) = match &config.auth {
+            // Such an Ironic has no policy, so everyone sees everything.
+            Auth::Standalone { .. } => (config.secret.clone(), Scope::System, None),
+            Auth::Keystone(login) => {
+                let reply = Keystone { config, login, http, transport }.log_in().await?;
+                let Body { token } = reply.json()?;
+                let secret =
+                    reply.header("X-Subject-Token").ok_or_else(|| unreadable_reply(reply.from))?;
+                (secret.into(), token.checked_scope(&login.unsent_scope)?, Some(token))
+            }
+        };
+        let life = token.as_ref().map_or(STANDALONE_LIFE, Token::life);
         let login = Arc::new(Login {
             secret,
             scope,
             asked_at,
-            renew_at: asked_at + token.life().mul_f32(0.8),
-            expires_at: asked_at + token.life(),
+            renew_at: asked_at + life.mul_f32(0.8),
+            expires_at: asked_at + life,
             token,
             is_discarded: AtomicBool::new(false),
             ironic_version: Cached::default(),
         });
         Ok(self.current.lock().insert(login).clone())
+    }
+
+    /// The cloud that this credential leads to, and the versioned URL of its API.
+    pub(crate) fn endpoint(&self, login: &Login, api: Api) -> Result<(CloudId, Url), Error> {
+        let query = self.config.endpoint_query(api);
+        let why_not = match (&login.token, &query.endpoint) {
+            _ if !query.is_enabled => format!("has_{} is false", api.service_types()[0]),
+            (Some(token), _) => return token.endpoint(api, query),
+            (None, Some(url)) if api == Api::Ironic => {
+                let url = versioned(url.clone(), api.version_path());
+                return Ok((CloudId::of_url(&url), url));
+            }
+            (None, _) => "its auth_type is for an Ironic without Keystone".into(),
+        };
+        Err(ErrorKind::NoService
+            .error(format!("this entry of clouds.yaml has no {api}, since {why_not}; use another")))
+    }
+
+    /// Adds the token, or the user and the password of an Ironic without Keystone.
+    pub(crate) fn authorize(
+        &self,
+        request: RequestBuilder,
+        login: &Login,
+    ) -> Result<RequestBuilder, Error> {
+        let secret = login.secret.expose_secret();
+        Ok(match &self.config.auth {
+            Auth::Standalone { user: None } => request,
+            Auth::Standalone { user: Some(user) } => request.basic_auth(user, Some(secret)),
+            Auth::Keystone(_) => {
+                let mut token =
+                    HeaderValue::from_str(secret).map_err(|_| unreadable_reply(Peer::Keystone))?;
+                token.set_sensitive(true);
+                request.header("X-Auth-Token", token)
+            }
+        })
     }
 
     /// The microversion to speak to the Ironic at `url`, discovered once per login.
@@ -142,13 +197,18 @@ impl Session {
     ) -> Result<Microversion, Error> {
         let discover = async |_| {
             self.transport.limits(url).wait_for_retry_after().await;
-            let request = self.http.get(url.clone()).timeout(self.config.timeout);
+            let mut request = self.http.get(url.clone()).timeout(self.config.timeout);
+            // A web server in front of Ironic may ask for the password here too.
+            if login.token.is_none() {
+                request = self.authorize(request, login)?;
+            }
             let reply = self.transport.exchange(Peer::Ironic, request).await?;
             let bound = |which| {
                 reply.header(&format!("X-OpenStack-Ironic-API-{which}-Version"))?.parse().ok()
             };
             match (bound("Minimum"), bound("Maximum")) {
                 (Some(oldest), Some(newest)) => Microversion::choose(oldest, newest),
+                _ if let Some(error) = login.standalone_refusal(&reply) => Err(error),
                 _ => Err(reply.with_retry_after(ErrorKind::Unavailable.error(format!(
                     "{url} answered {} and named no API versions; check that it is Ironic, and up",
                     reply.status.as_u16()

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use url::Url;
 
 use crate::api::Api;
-use crate::config::EndpointQuery;
+use crate::config::{EndpointQuery, UnsentScope};
 use crate::error::{Error, ErrorKind};
 use crate::urls::versioned;
 
@@ -37,6 +37,7 @@ struct Named {
 #[serde(default)]
 struct Entry {
     id: String,
+    name: String,
     r#type: String,
     endpoints: Vec<Endpoint>,
 }
@@ -86,6 +87,11 @@ impl Display for Scope {
 pub struct CloudId(String);
 
 impl CloudId {
+    /// For a service that no catalog lists. Another URL then counts as another cloud.
+    pub(crate) fn of_url(url: &Url) -> Self {
+        Self(url.to_string())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -102,7 +108,30 @@ impl Token {
         self.roles.iter().all(|role| role.name.eq_ignore_ascii_case("reader"))
     }
 
-    pub fn scope(&self) -> Option<Scope> {
+    /// The token's scope. It is an error if it has none, or another than its entry names.
+    pub fn checked_scope(&self, named: &UnsentScope) -> Result<Scope, Error> {
+        let no_project = Named::default();
+        let Named { id, name } = self.project.as_ref().unwrap_or(&no_project);
+        let differs = match (&named.project_id, &named.project_name) {
+            _ if named.is_system => self.system.is_none(),
+            (Some(named), _) => named != id,
+            (None, named) => {
+                named.as_ref().is_some_and(|it| it.to_lowercase() != name.to_lowercase())
+            }
+        };
+        if differs {
+            return Err(ErrorKind::Credentials.error(format!(
+                "the application credential is of project {}, and its entry names another scope; remove \
+                 that scope, or use another credential",
+                quote(name)
+            )));
+        }
+        self.scope().ok_or_else(|| {
+            ErrorKind::Credentials.error("the token has no scope; add project_name or system_scope")
+        })
+    }
+
+    fn scope(&self) -> Option<Scope> {
         let is_admin = self.roles.iter().any(|role| role.name.eq_ignore_ascii_case("admin"));
         let project = self.project.as_ref().map(|p| Scope::Project { id: p.id.clone(), is_admin });
         project
@@ -110,45 +139,57 @@ impl Token {
             .or_else(|| self.domain.as_ref().map(|domain| Scope::Domain(domain.id.clone())))
     }
 
-    /// The cloud that `endpoint_query` means, and the versioned URL of its API.
-    pub fn endpoint(
-        &self,
-        api: Api,
-        endpoint_query: &EndpointQuery,
-    ) -> Result<(CloudId, Url), Error> {
+    /// The cloud that `query` means, and the versioned URL of its API.
+    pub fn endpoint(&self, api: Api, query: &EndpointQuery) -> Result<(CloudId, Url), Error> {
         let offered = || {
-            (self.catalog.iter().filter(|entry| api.service_types().contains(&&*entry.r#type)))
+            (query.service_types.iter())
+                .flat_map(|kind| self.catalog.iter().filter(move |entry| entry.r#type == *kind))
                 .flat_map(|entry| entry.endpoints.iter().map(move |endpoint| (entry, endpoint)))
         };
-        let in_region = || {
-            offered().filter(|(_, at)| {
-                endpoint_query.region.as_ref().is_none_or(|name| at.region() == name)
+        let candidates = || {
+            offered().filter(|(entry, at)| {
+                query.region.as_ref().is_none_or(|name| at.region() == name)
+                    && query
+                        .service_name
+                        .as_ref()
+                        .is_none_or(|name| entry.name == *name || entry.name.is_empty())
             })
         };
-        let listed =
-            in_region().find(|(_, endpoint)| endpoint.interface == endpoint_query.interface);
-        let url = endpoint_query.endpoint.clone().or_else(|| http_url(&listed?.1.url)).ok_or_else(
-            || {
-                let others: Vec<_> = offered()
-                    .map(|(_, at)| format!("{} in {}", quote(&at.interface), quote(at.region())))
-                    .collect();
-                ErrorKind::Credentials.error(format!(
-                "the catalog has no {} endpoint of {api} in {} (it has: {}); correct interface or \
-                 region_name, or set {}_endpoint_override",
-                quote(&endpoint_query.interface),
-                endpoint_query.region.as_deref().map_or("any region".into(), quote),
-                if others.is_empty() { "none".into() } else { others.join(", ") },
-                api.service_types()[0],
-            ))
-            },
-        )?;
-        let url = versioned(url, api.version_path());
-        let cloud = match listed.or_else(|| in_region().next()) {
-            Some((entry, endpoint)) => format!("{}/{}", entry.id, endpoint.region()),
-            None => url.to_string(),
+        let listed = (query.interfaces.iter())
+            .find_map(|interface| candidates().find(|(_, at)| at.interface == *interface));
+        let url = query.endpoint.clone().or_else(|| http_url(&listed?.1.url));
+        let url =
+            versioned(url.ok_or_else(|| no_endpoint(api, query, offered()))?, api.version_path());
+        let cloud = match listed.or_else(|| candidates().next()) {
+            Some((entry, endpoint)) => CloudId(format!("{}/{}", entry.id, endpoint.region())),
+            None => CloudId::of_url(&url),
         };
-        Ok((CloudId(cloud), url))
+        Ok((cloud, url))
     }
+}
+
+fn no_endpoint<'a>(
+    api: Api,
+    query: &EndpointQuery,
+    offered: impl Iterator<Item = (&'a Entry, &'a Endpoint)>,
+) -> Error {
+    let named = |name: &str| {
+        query.service_name.as_ref().map(|_| format!(" named {}", quote(name))).unwrap_or_default()
+    };
+    let describe = |(entry, at): (&Entry, &Endpoint)| {
+        format!("{} in {}{}", quote(&at.interface), quote(at.region()), named(&entry.name))
+    };
+    let others: Vec<_> = offered.map(describe).collect();
+    let kind = if others.is_empty() { ErrorKind::NoService } else { ErrorKind::Credentials };
+    kind.error(format!(
+        "the catalog has no {} endpoint of {api} in {}{} (it has: {}); correct interface or \
+         region_name, or set {}_endpoint_override",
+        quote(&query.interfaces.join(" or ")),
+        query.region.as_deref().map_or("any region".into(), quote),
+        named(query.service_name.as_deref().unwrap_or_default()),
+        if others.is_empty() { "none".into() } else { others.join(", ") },
+        api.service_types()[0],
+    ))
 }
 
 #[cfg(test)]
@@ -164,7 +205,10 @@ mod tests {
             "endpoints": [at("public", "a", "http://a/"), at("internal", "b", "http://b/x/v1")]}]});
         let endpoint_query = EndpointQuery {
             region: Some(region.into()),
-            interface: interface.into(),
+            interfaces: vec![interface.into()],
+            is_enabled: true,
+            service_types: vec!["baremetal".into()],
+            service_name: None,
             endpoint: url.and_then(http_url),
         };
         let (cloud, url) =

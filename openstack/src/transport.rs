@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use prometheus::{IntCounterVec, Opts};
 use reqwest::header::HeaderMap;
-use reqwest::{Certificate, Client, Identity, Method, RequestBuilder, StatusCode};
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use url::Url;
 
@@ -17,6 +17,7 @@ use crate::error::{Error, ErrorKind};
 use crate::fence::Fence;
 use crate::limits::{Limits, parse_retry_after};
 use crate::passwords::Refusals;
+use crate::tls::build_client;
 
 /// A page of 1,000 nodes takes about 10 MiB.
 const MAX_REPLY: usize = 32 << 20;
@@ -179,28 +180,4 @@ fn explain(error: reqwest::Error) -> String {
     let cause = cause.map_or_else(|| "no reason given".into(), ToString::to_string);
     let remedy = if cause.contains("certificate") { "check cacert" } else { "check the service" };
     format!("cannot be reached ({cause}); {remedy}")
-}
-
-fn build_client(tls: &Tls) -> Result<Client, Error> {
-    let unusable = |what: &str| ErrorKind::Credentials.error(format!("{what}; give it in PEM"));
-    let mut builder = Client::builder()
-        .user_agent(concat!("openstack-sync/", env!("CARGO_PKG_VERSION")))
-        // A token must not follow a redirect to another host.
-        .redirect(reqwest::redirect::Policy::none())
-        .tls_danger_accept_invalid_certs(!tls.verify);
-    if let Some(pem) = &tls.authority {
-        let authorities = Certificate::from_pem_bundle(pem).ok().filter(|all| !all.is_empty());
-        builder = builder
-            .tls_certs_only(authorities.ok_or_else(|| unusable("cacert holds no certificate"))?);
-    }
-    if let Some(pem) = tls.identity() {
-        let identity =
-            Identity::from_pem(pem).map_err(|_| unusable("cert or key is not readable"))?;
-        builder = builder.identity(identity);
-    }
-    builder.build().map_err(|error| {
-        let cause = error.source().map(ToString::to_string).unwrap_or_default();
-        ErrorKind::Credentials
-            .error(format!("TLS cannot be set up ({cause}); check cacert, cert and key"))
-    })
 }

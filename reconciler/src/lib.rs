@@ -25,7 +25,7 @@ mod sync;
 pub use kinds::NautobotOptions;
 pub use machines::host::Effect;
 pub use options::Options;
-pub use preview::{Forecast, Found, Planned, Preview, Previewable};
+pub use preview::{Entry, Forecast, Found, Planned, Preview, Previewable};
 pub use resources::{Diff, Ownership};
 pub use run::run;
 pub use runtime::{Conflict, Problem};

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod cli;
+mod clouds;
 mod install;
 mod kinds;
 mod lab;

@@ -31,6 +31,9 @@ impl<'a> Machine<'a> {
             "redfish_address": redfish("").trim_end_matches('/'),
             "redfish_system_id": format!("/redfish/v1/Systems/{system}"),
         });
+        // That release fails without a user.
+        let user = json!({"redfish_username": system, "redfish_password": "any"});
+        let info = if LAB.release == "2024.1" { merged(info, user) } else { info };
         let node =
             Ironic.post("nodes", json!({"name": name, "driver": "redfish", "driver_info": info}));
         Self { world, name: name.into(), uuid: text(&node, "/uuid").into(), system }

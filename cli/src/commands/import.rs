@@ -35,6 +35,10 @@ pub async fn run(options: &Import, out: &mut String) -> anyhow::Result<Exit> {
     }
     if out.is_empty() {
         terminal::print_stderr("note: there is nothing to import");
+    } else if out.contains("cloudName: envvars") {
+        terminal::print_stderr(
+            "note: cloudName is envvars; set OS_CLOUD_NAME to the name of the entry in the Secret",
+        );
     }
     Ok(exit)
 }

@@ -24,13 +24,14 @@ pub enum Command {
     /// Show what the reconciler would change; nothing is written
     #[command(after_help = "Examples:
   openstack-sync plan manifests/ --os-cloud admin
-  openstack-sync plan manifests/ --os-cloud system,admin --instance dfw3 --namespace openstack")]
+  openstack-sync plan manifests/ --os-cloud system,admin --instance dfw3 --namespace openstack
+  openstack-sync plan sites/ --os-cloud dfw3/openstack=dfw3-admin,iad1/openstack=iad1-admin")]
     Plan(Plan),
 
     /// Print manifests for what a cloud holds
     #[command(after_help = "Examples:
   openstack-sync import --os-cloud system,admin --secret openstack > site.yaml
-  openstack-sync import --os-cloud admin --secret openstack --kind nsr")]
+  source openrc && openstack-sync import --secret openstack --kind nsr")]
     Import(Import),
 
     /// Print older manifests in today's shape
@@ -63,14 +64,9 @@ pub struct Manifests {
 
 #[derive(Args)]
 pub struct Clouds {
-    /// An entry of clouds.yaml. Each kind uses the one that sees the most of its cloud
-    #[arg(
-        long = "os-cloud",
-        env = "OS_CLOUD",
-        required = true,
-        value_name = "NAME",
-        value_delimiter = ','
-    )]
+    /// An entry of clouds.yaml; each kind uses the one that sees the most of its cloud. After
+    /// [NAMESPACE/]SECRET=, it is for the objects that name that Secret [default: the OS_* variables]
+    #[arg(long = "os-cloud", env = "OS_CLOUD", value_name = "NAME", value_delimiter = ',')]
     pub names: Vec<String>,
 }
 

@@ -1,10 +1,11 @@
 //! An index of the names and id ranges that the objects of one kind use, for finding conflicts
-//! quickly among tens of thousands. Only objects of one namespace and `cloudName` can conflict.
+//! quickly among tens of thousands. A conflict is a fault if the two are certainly for one cloud,
+//! and a warning if they may be.
 
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::clouds::{KnownClouds, Relation};
 use crate::base::{Findings, MultiMap, ObjectKey, Path, quote};
 use crate::model::{IdRange, Object, PREFIX, Spec};
 
@@ -14,16 +15,16 @@ const MAX_CONFLICTS_SHOWN: usize = 5;
 pub struct ObjectIndex<S> {
     /// Boxed, since up to half of a table's slots are empty.
     specs: HashMap<Key, Box<S>>,
-    /// By namespace and `cloudName`.
-    scopes: HashMap<(String, String), Scope>,
+    claims: Claims,
+    clouds: KnownClouds,
 }
 
 /// The maps share one copy of each key, since they are most of the webhook's memory.
 type Key = Arc<ObjectKey>;
 
-/// The objects that can conflict with each other.
+/// Which objects use each name and each id.
 #[derive(Default)]
-struct Scope {
+struct Claims {
     names: MultiMap<String, Key>,
     /// For each id space, each range's length class, first id and object. A range of class `c` has
     /// at most 2^c ids, so a search for overlaps need only look that far back in each class.
@@ -32,7 +33,7 @@ struct Scope {
 
 impl<S> Default for ObjectIndex<S> {
     fn default() -> Self {
-        Self { specs: HashMap::new(), scopes: HashMap::new() }
+        Self { specs: HashMap::new(), claims: Claims::default(), clouds: KnownClouds::default() }
     }
 }
 
@@ -43,20 +44,27 @@ impl<S: Spec> Extend<Object<S>> for ObjectIndex<S> {
 }
 
 impl<S: Spec> ObjectIndex<S> {
+    /// The relations in which two objects with one name certainly mean one resource.
+    const SHARING_NAMES: &[Relation] = if S::NAMES_ARE_PER_PROJECT {
+        &[Relation::SameScope]
+    } else {
+        &[Relation::SameScope, Relation::SameCloud]
+    };
+
     /// Adds or updates an object. One that is being deleted, or does not parse, is removed instead.
     pub fn track(&mut self, object: Object<S>) {
-        let (key, is_deleting) = (object.key(), object.is_deleting());
-        match object.spec {
-            Ok(spec) if !is_deleting => self.insert(key, spec),
-            _ => self.remove(&key),
+        let (key, is_deleting) = (Arc::new(object.key()), object.is_deleting());
+        // It is counted before its earlier version goes, so that what is known of its cloud stays.
+        if !is_deleting {
+            self.clouds.add(&object);
         }
-    }
-
-    fn insert(&mut self, key: ObjectKey, spec: S) {
         self.remove(&key);
-        let key = Arc::new(key);
-        self.scopes.entry(scope_of(&key, &spec)).or_default().insert(&key, &spec);
-        self.specs.insert(key, Box::new(spec));
+        if let Ok(spec) = object.spec
+            && !is_deleting
+        {
+            self.claims.insert(&key, &spec);
+            self.specs.insert(key, Box::new(spec));
+        }
     }
 
     pub fn get(&self, key: &ObjectKey) -> Option<&S> {
@@ -65,80 +73,150 @@ impl<S: Spec> ObjectIndex<S> {
 
     pub fn remove(&mut self, key: &ObjectKey) {
         let Some((key, spec)) = self.specs.remove_entry(key) else { return };
-        if let Entry::Occupied(mut scope) = self.scopes.entry(scope_of(&key, &*spec)) {
-            scope.get_mut().remove(&key, &*spec);
-            if scope.get().names.is_empty() {
-                scope.remove();
-            }
-        }
+        self.claims.remove(&key, &*spec);
+        self.clouds.remove(&key, &*spec);
     }
 
-    /// Whether another object uses the name of `spec`.
+    /// Whether another object for the same cloud uses the name of `spec`.
     pub fn is_name_taken(&self, key: &ObjectKey, spec: &S) -> bool {
-        let scope = self.scopes.get(&scope_of(key, spec));
-        scope.is_some_and(|it| it.names.get(&spec.identity()).iter().any(|other| **other != *key))
+        self.namesakes(key, spec).any(|other| Self::SHARING_NAMES.contains(&other.relation))
     }
 
     /// Reports the other objects that use the name or the ids of `spec`. If the edit `is_renamed`,
     /// a taken name is only a warning, since the next edit may free it.
     pub fn check(&self, key: &ObjectKey, spec: &S, is_renamed: bool, findings: &mut Findings) {
-        let Some(scope) = spec.common().and(self.scopes.get(&scope_of(key, spec))) else { return };
-        let override_hint = format!("or annotate this object with {PREFIX}allow=conflict");
-        let same_name = scope.names.get(&spec.identity()).iter();
-        for (other, theirs) in self.others(key, same_name).take(MAX_CONFLICTS_SHOWN) {
+        if spec.common().is_some() {
+            self.check_name(key, spec, is_renamed, findings);
+            self.check_ids(key, spec, is_renamed, findings);
+        }
+    }
+
+    fn check_name(&self, key: &ObjectKey, spec: &S, is_renamed: bool, findings: &mut Findings) {
+        let (path, noun, name) =
+            (Path::field(S::KIND.name_field), S::KIND.noun, || quote(spec.name()));
+        let (certain, possible) =
+            certain_or_possible(self.namesakes(key, spec), Self::SHARING_NAMES);
+        for Other { key: other, spec: theirs, .. } in certain {
             if is_renamed {
                 let text = format!(
-                    "{} is the name of {other} too; this object gets its {} once that one is \
+                    "{} is the name of {other} too; this object gets its {noun} once that one is \
                      renamed or deleted, and says Conflict until then",
-                    quote(spec.name()),
-                    S::KIND.noun
+                    name()
                 );
-                findings.warn(Path::field(S::KIND.name_field), text);
+                findings.warn(path.clone(), text);
             } else if theirs == spec {
                 let text = format!(
-                    "is a copy of {other}, and shares its {}; delete one to finish the rename",
-                    S::KIND.noun
+                    "is a copy of {other}, and shares its {noun}; delete one to finish the rename"
                 );
                 findings.warn(Path::spec(), text);
             } else {
-                let (ours, theirs) = (quote(spec.name()), quote(theirs.name()));
-                let text =
-                    format!("{ours} is taken by {other} ({theirs}); rename one, {override_hint}");
-                findings.fault(Path::field(S::KIND.name_field), text);
+                let theirs = quote(theirs.name());
+                let text = format!(
+                    "{} is taken by {other} ({theirs}); rename one, {}",
+                    name(),
+                    or_allow()
+                );
+                findings.fault(path.clone(), text);
             }
         }
-
-        let Some(range) = spec.id_range() else { return };
-        let overlaps = self
-            .others(key, scope.overlap_candidates(&range))
-            .filter(|(_, theirs)| {
-                *theirs != spec && !(is_renamed && theirs.identity() == spec.identity())
-            })
-            .filter_map(|(other, theirs)| Some((other, theirs.id_range()?)))
-            .filter(|(_, theirs)| theirs.overlaps(&range));
-        for (other, theirs) in overlaps.take(MAX_CONFLICTS_SHOWN) {
-            let text = format!(
-                "{}-{} on {} overlaps {other} ({}-{}); change one of them, {override_hint}",
-                range.first, range.last, range.id_space, theirs.first, theirs.last
-            );
-            findings.fault(Path::spec(), text);
+        if let Some(Other { key: other, .. }) = possible {
+            findings
+                .warn(path, format!("{} is the name of {other} too; {}", name(), if_same_cloud()));
         }
     }
 
+    fn check_ids(&self, key: &ObjectKey, spec: &S, is_renamed: bool, findings: &mut Findings) {
+        let Some(range) = spec.id_range() else { return };
+        let overlaps =
+            self.others(key, spec, self.claims.overlap_candidates(&range)).filter(|other| {
+                // A namesake in a cloud that may be another has been reported already.
+                let is_reported = is_renamed || other.relation == Relation::Unknown;
+                other.spec.id_range().is_some_and(|theirs| theirs.overlaps(&range))
+                    && other.spec != spec
+                    && !(is_reported && other.spec.identity() == spec.identity())
+            });
+        let describe = |other: &Other<S>| {
+            let ids = other.spec.id_range().map(|it| format!("{}-{}", it.first, it.last));
+            format!("{range} overlaps {} ({})", other.key, ids.unwrap_or_default())
+        };
+        let (certain, possible) =
+            certain_or_possible(overlaps, &[Relation::SameScope, Relation::SameCloud]);
+        for other in certain {
+            findings.fault(
+                Path::spec(),
+                format!("{}; change one of them, {}", describe(&other), or_allow()),
+            );
+        }
+        if let Some(other) = possible {
+            findings.warn(Path::spec(), format!("{}; {}", describe(&other), if_same_cloud()));
+        }
+    }
+
+    fn namesakes<'a>(
+        &'a self,
+        key: &'a ObjectKey,
+        spec: &'a S,
+    ) -> impl Iterator<Item = Other<'a, S>> {
+        self.others(key, spec, self.claims.names.get(&spec.identity()).iter())
+    }
+
+    /// Those of `keys` that are other objects, and not for another cloud.
     fn others<'a>(
         &'a self,
         own_key: &'a ObjectKey,
+        own_spec: &'a S,
         keys: impl Iterator<Item = &'a Key>,
-    ) -> impl Iterator<Item = (&'a ObjectKey, &'a S)> {
-        keys.map(Arc::as_ref)
-            .filter(move |key| *key != own_key)
-            .filter_map(|key| Some((key, self.get(key)?)))
+    ) -> impl Iterator<Item = Other<'a, S>> {
+        keys.map(Arc::as_ref).filter(move |key| *key != own_key).filter_map(move |key| {
+            let spec = self.get(key)?;
+            let relation = self.clouds.relation((own_key, own_spec), (key, spec));
+            (relation != Relation::OtherCloud).then_some(Other { key, spec, relation })
+        })
     }
 }
 
-impl Scope {
+struct Other<'a, S> {
+    key: &'a ObjectKey,
+    spec: &'a S,
+    relation: Relation,
+}
+
+/// The first few conflicts whose relation is among `certain`, or if there is none, the first other one.
+fn certain_or_possible<'a, S>(
+    others: impl Iterator<Item = Other<'a, S>>,
+    certain: &[Relation],
+) -> (Vec<Other<'a, S>>, Option<Other<'a, S>>) {
+    let (mut found, mut possible) = (Vec::new(), None);
+    for other in others {
+        if !certain.contains(&other.relation) {
+            possible.get_or_insert(other);
+            continue;
+        }
+        found.push(other);
+        if found.len() == MAX_CONFLICTS_SHOWN {
+            break;
+        }
+    }
+    let possible = possible.filter(|_| found.is_empty());
+    (found, possible)
+}
+
+fn or_allow() -> String {
+    format!("or annotate this object with {PREFIX}allow=conflict")
+}
+
+fn if_same_cloud() -> String {
+    format!(
+        "that is a conflict if both are for one cloud, which `openstack-sync plan` can tell. Change one, {}",
+        or_allow()
+    )
+}
+
+impl Claims {
     fn insert(&mut self, key: &Key, spec: &impl Spec) {
-        self.names.insert(spec.identity(), key.clone());
+        if spec.common().is_some() {
+            self.names.insert(spec.identity(), key.clone());
+        }
         if let Some(range) = spec.id_range() {
             let entry = range_entry(&range, key);
             self.ranges.entry(range.id_space).or_default().insert(entry);
@@ -170,11 +248,6 @@ impl Scope {
             })
         })
     }
-}
-
-fn scope_of(key: &ObjectKey, spec: &impl Spec) -> (String, String) {
-    let cloud = spec.common().map(|it| it.cloud_credentials_ref.cloud_name.clone());
-    (key.namespace.clone(), cloud.unwrap_or_default())
 }
 
 fn range_entry(range: &IdRange, key: &Key) -> (u32, i64, Key) {

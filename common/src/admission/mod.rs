@@ -1,5 +1,6 @@
 //! Admission: normalising a spec, and validating an object by itself and against the others.
 
+mod clouds;
 mod index;
 mod normalise;
 mod review;

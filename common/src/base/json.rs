@@ -91,7 +91,20 @@ fn value_size(value: &Value) -> usize {
         Value::Object(map) => stored_size(map),
         Value::Array(items) => list_size(items.iter().map(value_size)),
         Value::String(text) => string_size(text),
+        Value::Number(number) if let Some(float) = number.as_f64().filter(|_| number.is_f64()) => {
+            float_size(float)
+        }
         other => other.to_string().len(),
+    }
+}
+
+/// Python writes `1e-05` and `1e+16`, and what lies between them without an exponent.
+fn float_size(float: f64) -> usize {
+    let scientific = format!("{float:e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    match exponent.parse::<i32>().unwrap_or_default() {
+        -4..16 => format!("{float:?}").len(),
+        exponent => format!("{digits}e{exponent:+03}").len(),
     }
 }
 
@@ -126,5 +139,10 @@ mod tests {
         let value = json!({"a": [1, null], "b": {}, "c": "é\n😀"});
         let python = r#"{"a": [1, null], "b": {}, "c": "\u00e9\n\ud83d\ude00"}"#;
         assert_eq!(stored_size(value.as_object().unwrap()), python.len());
+        for python in
+            ["1e-07", "1e-05", "0.0001", "-1.5e+16", "1000000000000000.0", "0.0", "1e+300"]
+        {
+            assert_eq!(float_size(python.parse().unwrap()), python.len(), "{python}");
+        }
     }
 }

@@ -3,6 +3,7 @@
 pub mod json;
 pub mod secrets;
 
+mod collation;
 mod digest;
 mod findings;
 mod key;
@@ -12,6 +13,7 @@ mod quoting;
 mod spelling;
 mod syntax;
 
+pub use collation::is_same_in_database;
 pub use digest::digest;
 pub use findings::{Finding, Findings, Severity};
 pub use key::ObjectKey;

@@ -92,6 +92,7 @@ impl ProfileSpec {
         }
         check_no_secret_reference(&|| path.clone(), meta_info, findings);
         let text = serde_json::to_string(meta_info).unwrap_or_default();
+        warn_of_4_byte_characters(path.clone(), &text, findings);
         // The text itself is not quoted, since it may hold a password.
         let length = text.chars().count();
         if length > MAX_META_INFO {

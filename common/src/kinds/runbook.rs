@@ -12,7 +12,9 @@ use crate::model::{
 };
 use crate::rules::ironic;
 use crate::rules::steps::{self, Action, Usage};
-use crate::rules::text::{MAX_TEXT_LENGTH, check_characters, check_length, check_required};
+use crate::rules::text::{
+    MAX_TEXT_LENGTH, check_characters, check_length, check_required, warn_of_4_byte_characters,
+};
 
 /// The entries of `extra` by which the Python operator knows its runbooks.
 pub const PYTHON_MARKERS: [(&str, &str); 3] = [
@@ -162,6 +164,7 @@ impl Spec for RunbookSpec {
         for (field, text) in [("description", &self.description), ("owner", &self.owner)] {
             let text = text.as_deref().unwrap_or_default();
             check_length(Path::field(field), text, MAX_TEXT_LENGTH, "", findings);
+            warn_of_4_byte_characters(Path::field(field), text, findings);
         }
         if let Some(owner) = self.owner().filter(|_| self.is_public()) {
             let text = format!(

@@ -11,6 +11,7 @@ use crate::model::{
 use crate::rules::AnyCase;
 use crate::rules::text::{
     MAX_TEXT_LENGTH, check_length, check_neutron_name, check_required, trim_spaces,
+    warn_of_4_byte_characters,
 };
 
 /// Starts the name of a range that we create, as it does for the Python operator.
@@ -110,6 +111,7 @@ impl SegmentRangeSpec {
                 findings.fault(path, "is required for vlan; name one, such as physnet1");
             }
             (NetworkType::Vlan, name) => {
+                warn_of_4_byte_characters(path.clone(), name, findings);
                 check_length(path, name, MAX_PHYSICAL_NETWORK, " in Neutron", findings);
             }
             (_, "") => {}

@@ -26,6 +26,9 @@ pub trait Spec:
     /// How many values a spec may hold. Parsed, each can take over 600 bytes.
     const MAX_VALUES: usize = 20_000;
 
+    /// Whether credentials of two projects mean two resources by one name.
+    const NAMES_ARE_PER_PROJECT: bool = false;
+
     /// `None` for a kind that is not synced by itself.
     fn common(&self) -> Option<&CommonFields> {
         None

@@ -56,10 +56,10 @@ pub(crate) fn check_characters(
     out.fault(path, text);
 }
 
-/// Warns of characters above U+FFFF: Neutron accepts them, but MySQL's `utf8mb3` cannot store them.
+/// Warns of characters above U+FFFF: OpenStack accepts them, but MySQL's `utf8mb3` cannot store them.
 pub(crate) fn warn_of_4_byte_characters(path: Path, text: &str, out: &mut Findings) {
     if let Some(wide) = text.chars().find(|c| u32::from(*c) > 0xFFFF) {
-        out.warn(path, format!("{wide:?} fails in a Neutron whose database is utf8mb3; remove it"));
+        out.warn(path, format!("{wide:?} fails in a cloud whose database is utf8mb3; remove it"));
     }
 }
 

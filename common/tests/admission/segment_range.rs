@@ -96,18 +96,56 @@ fn case_spaces_and_prefix_are_normalised() {
 }
 
 #[test]
-fn only_ranges_of_one_id_space_namespace_and_cloud_clash() {
+fn only_other_ranges_with_the_same_ids_in_one_id_space_clash() {
     let new = range("a", json!({}));
-    let mut elsewhere = range("b", json!({}));
-    elsewhere["metadata"]["namespace"] = "other".into();
     let others = [
-        elsewhere,
         range("c", json!({"physical_network": "physnet2"})),
-        range("d", json!({"cloudCredentialsRef": {"secretName": "s", "cloudName": "other"}})),
         range("e", json!({"minimum": 201, "maximum": 300})),
         range("a", json!({"minimum": 150})),
     ];
     assert_found(check(&new, &others).iter(), &[]);
+}
+
+#[test]
+fn conflict_is_a_fault_in_one_cloud_and_a_warning_where_that_is_not_known() {
+    let ready = |mut object: Value, place: &str| {
+        let (cloud, scope) = place.split_once(' ').unwrap_or_default();
+        let condition = json!({"type": "Ready", "status": "True", "reason": "Reconciled", "message": "", "lastTransitionTime": ""});
+        if !place.is_empty() {
+            object["status"] = json!({"cloud": cloud, "scope": scope, "conditions": [condition]});
+        }
+        object
+    };
+    // Ours, theirs, and the numbers of faults and warnings for the same ids and for the same name.
+    for (our_place, their_place, for_ids, for_name) in [
+        ("", "", (0, 1), (0, 1)),
+        ("", "x p", (0, 1), (0, 1)),
+        ("x p", "x p", (1, 0), (1, 0)),
+        ("x p", "x q", (1, 0), (1, 0)),
+        ("x p", "y p", (0, 0), (0, 0)),
+    ] {
+        for (namespace, secret, cloud) in
+            [("other", "s", "c"), ("ns", "other", "c"), ("ns", "s", "other")]
+        {
+            let mut theirs = range(
+                "b",
+                json!({"cloudCredentialsRef": {"secretName": secret, "cloudName": cloud}}),
+            );
+            theirs["metadata"]["namespace"] = namespace.into();
+            let ours = range("c", json!({"physical_network": "apart"}));
+            let others = [ready(theirs, their_place), ready(ours, our_place)];
+            let counts =
+                [json!({}), json!({"name": "b", "physical_network": "physnet2"})].map(|changes| {
+                    let findings = check(&range("a", changes), &others);
+                    (findings.faults().count(), findings.warnings().count())
+                });
+            assert_eq!(
+                counts,
+                [for_ids, for_name],
+                "{our_place}; {their_place}; {namespace}/{secret}/{cloud}"
+            );
+        }
+    }
 }
 
 #[test]

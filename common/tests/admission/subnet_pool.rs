@@ -44,7 +44,14 @@ fn bad_field_is_refused_with_its_reason() {
             "address_scope.shared",
             "only in a shared",
         ),
-        (json!({"tags": vec!["t"; 51]}), "tags", "the limit is 50"),
+        (json!({"tags": vec!["t"; 50]}), "tags", "the limit is 49"),
+        (json!({"tags": ["Prod", "prod"]}), "tags[1]", "one tag to MySQL"),
+        (json!({"tags": ["e", "x", "é "]}), "tags[2]", "one tag to MySQL"),
+        (
+            json!({"tags": ["UnderStack-operator-neutron-subnet-pool"]}),
+            "tags[0]",
+            "one tag to MySQL",
+        ),
         (nautobot("ftp://n", ID), "nautobot.url", "http or https"),
         (nautobot("http://n", "7"), "nautobot.prefix_refs[0].id", "not a UUID"),
     ] {
@@ -66,12 +73,12 @@ fn host_bits_are_cleared_and_repeats_dropped() {
 
 #[test]
 fn text_that_only_some_databases_hold_gets_a_warning() {
-    let changes = json!({"description": "fast 🚀", "tags": ["Prod", "prod", "é"]});
+    let changes = json!({"description": "fast 🚀", "tags": ["é", "🚀"]});
     let findings = findings_of::<SubnetPoolSpec>(&pool(changes), None, &[]);
     assert_found(findings.faults(), &[]);
     assert_found(
         findings.warnings(),
-        &[("spec.tags[1]", "one tag"), ("spec.description", "utf8mb3")],
+        &[("spec.tags[1]", "utf8mb3"), ("spec.description", "utf8mb3")],
     );
 }
 

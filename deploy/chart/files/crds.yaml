@@ -1192,7 +1192,7 @@ spec:
                 description: "Whether every project may use the pool. Unset: false for a new pool, and either for an existing one. Immutable once synced."
                 type: boolean
               tags:
-                description: At most 50. Tags that others add in Neutron are left alone.
+                description: At most 49. Tags that others add in Neutron are left alone.
                 items:
                   type: string
                 type: array

@@ -1,33 +1,16 @@
-//! The keys of one entry, in whichever place and spelling they were given.
+//! Reading the values of one entry.
 
 use openstack_sync_common::base::http_url;
 use openstack_sync_common::base::json::Map;
 use serde_json::Value;
 use url::Url;
 
-/// An entry as one flat map: its own keys, those of its region, and those under `auth`.
+/// An entry as one flat map.
 pub(super) struct Settings(Map);
 
 impl Settings {
-    pub fn of(entry: &Value) -> Result<Self, String> {
-        let mut settings = Self(Map::new());
-        settings.add(entry);
-        let wanted = settings.text(&["region_name"])?;
-        let name = |region: &Value| region.get("name").unwrap_or(region).clone();
-        let mut regions = entry["regions"].as_array().into_iter().flatten();
-        if let Some(region) = regions.find(|r| wanted.as_ref().is_none_or(|w| name(r) == **w)) {
-            settings.0.insert("region_name".into(), name(region));
-            settings.add(&region["values"]);
-        }
-        Ok(settings)
-    }
-
-    fn add(&mut self, level: &Value) {
-        for (key, value) in
-            [level, &level["auth"]].into_iter().filter_map(Value::as_object).flatten()
-        {
-            self.0.insert(key.replace('-', "_"), value.clone());
-        }
+    pub fn new(keys: Map) -> Self {
+        Self(keys)
     }
 
     /// The first of `keys` that is set.
@@ -49,8 +32,22 @@ impl Settings {
         Ok(None)
     }
 
+    /// As [`Self::text`], for a key that may also be a list of texts.
+    pub fn list(&self, key: &str) -> Result<Vec<String>, String> {
+        let Some(Value::Array(items)) = self.0.get(key) else {
+            return Ok(Vec::from_iter(self.text(&[key])?));
+        };
+        let texts: Option<_> = items.iter().map(|it| it.as_str().map(str::to_owned)).collect();
+        texts.ok_or_else(|| format!("{key} must be text, or a list of texts"))
+    }
+
+    /// Whether the key is there, be it empty.
     pub fn has(&self, key: &str) -> bool {
         self.0.contains_key(key)
+    }
+
+    pub fn is_set(&self, key: &str) -> bool {
+        self.text(&[key]) != Ok(None)
     }
 
     pub fn require(&self, key: &str) -> Result<String, String> {
@@ -58,11 +55,12 @@ impl Settings {
     }
 
     pub fn flag(&self, key: &str) -> Result<Option<bool>, String> {
+        let hint = if key == "verify" { "; a CA belongs in cacert" } else { "" };
         match self.text(&[key])?.map(|text| text.to_lowercase()).as_deref() {
             None => Ok(None),
             Some("true" | "yes" | "on" | "1") => Ok(Some(true)),
             Some("false" | "no" | "off" | "0") => Ok(Some(false)),
-            Some(_) => Err(format!("{key} must be true or false; a CA belongs in cacert")),
+            Some(_) => Err(format!("{key} must be true or false{hint}")),
         }
     }
 
@@ -71,6 +69,20 @@ impl Settings {
             http_url(&text)
                 .ok_or_else(|| format!("{key} must be an http or https URL, without a user"))
         };
-        self.text(&[key])?.map(parse).transpose()
+        self.with_region(key)?.map(parse).transpose()
+    }
+
+    /// A URL or a path, with `{region_name}` filled in. openstacksdk knows more such placeholders.
+    pub fn with_region(&self, key: &str) -> Result<Option<String>, String> {
+        let Some(mut text) = self.text(&[key])? else { return Ok(None) };
+        if let Some(region) = self.text(&["region_name"])? {
+            text = text.replace("{region_name}", &region);
+        }
+        match ["{", "%(", "$("].iter().any(|start| text.contains(start)) {
+            true => Err(format!(
+                "{key} has a placeholder; only {{region_name}} is filled in, and only if there is a region"
+            )),
+            false => Ok(Some(text)),
+        }
     }
 }

@@ -175,7 +175,13 @@ fn decide<S: Spec, T: Task>(
 }
 
 fn is_refusal(error: &Error) -> bool {
-    !matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Credentials | ErrorKind::Outdated)
+    !matches!(
+        error.kind,
+        ErrorKind::Unavailable
+            | ErrorKind::Credentials
+            | ErrorKind::NoService
+            | ErrorKind::Outdated
+    )
 }
 
 /// Aborts if the node is gone, or no longer has the marker that it had.

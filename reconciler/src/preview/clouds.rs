@@ -12,9 +12,15 @@ use openstack_sync_openstack::{Config, Error, ErrorKind, Listed, Session, Transp
 use crate::kinds::KindOptions;
 use crate::resources::{Account, Cloud, Clouds, ResourceSpec};
 
+/// An entry of `clouds.yaml` that a preview may use.
+pub struct Entry {
+    pub name: String,
+    /// If set, it is only for the objects that name this Secret, given with or without its namespace.
+    pub secret: Option<String>,
+}
+
 pub struct Preview {
-    /// Each credential, by its name in `clouds.yaml`.
-    accounts: Vec<(String, Arc<Account>)>,
+    pub(super) accounts: Vec<(Entry, Arc<Account>)>,
     clouds: Clouds,
     pub(super) started: Instant,
     /// Without one, any instance's marker counts as ours.
@@ -28,12 +34,19 @@ pub struct Preview {
     pub secret: Result<Vec<u8>, Error>,
 }
 
+/// The credentials, as one kind can use them.
+pub(super) struct Connections<'a> {
+    /// There is at least one, and those that see everything come first.
+    pub usable: Vec<(&'a Entry, Cloud)>,
+    pub without_service: Vec<(&'a Entry, Error)>,
+}
+
 impl Preview {
-    pub fn new(configs: Vec<(String, Config)>) -> Result<Self, Error> {
+    pub fn new(configs: Vec<(Entry, Config)>) -> Result<Self, Error> {
         // A fence that was never extended lets no write through.
         let transport = Transport::new(Arc::default());
         let open =
-            |(name, config)| Ok((name, Account::new(Session::new(config, transport.clone())?)));
+            |(entry, config)| Ok((entry, Account::new(Session::new(config, transport.clone())?)));
         Ok(Self {
             accounts: configs.into_iter().map(open).collect::<Result<_, Error>>()?,
             clouds: Clouds::default(),
@@ -48,26 +61,29 @@ impl Preview {
 
     /// Lists a kind with the credential that sees the most of it, and returns that one's name too.
     pub async fn connect<K: ResourceSpec>(&self) -> Result<(&str, Cloud), Error> {
-        let (name, cloud) = self.connect_all::<K>().await?.swap_remove(0);
+        let (entry, cloud) = self.connect_all::<K>().await?.usable.swap_remove(0);
         cloud.cache::<K::Resource>().await?;
-        Ok((name, cloud))
+        Ok((&entry.name, cloud))
     }
 
-    /// Every credential that may use a kind's service, with its name. There is at least one, and those
-    /// that see everything come first.
-    pub(super) async fn connect_all<K: ResourceSpec>(&self) -> Result<Vec<(&str, Cloud)>, Error> {
-        let (api, mut all) = (K::Resource::COLLECTION.api, Vec::new());
+    pub(super) async fn connect_all<K: ResourceSpec>(&self) -> Result<Connections<'_>, Error> {
+        let (api, mut all, mut without_service) =
+            (K::Resource::COLLECTION.api, Vec::new(), Vec::new());
         let mut refusal = ErrorKind::Credentials.error("no cloud is named");
-        for (name, account) in &self.accounts {
+        for (entry, account) in &self.accounts {
             match self.clouds.connect(account.clone(), api, self.started).await {
-                Ok(cloud) => all.push((name.as_str(), cloud)),
+                Ok(cloud) => all.push((entry, cloud)),
                 Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => {
                     refusal = error
+                }
+                Err(error @ Error { kind: ErrorKind::NoService, .. }) => {
+                    without_service.push((entry, error.clone()));
+                    refusal = Error { kind: ErrorKind::Unsupported, ..error }
                 }
                 Err(error) => return Err(error),
             }
         }
         all.sort_by_key(|(_, cloud)| !cloud.service.sees_everything());
-        if all.is_empty() { Err(refusal) } else { Ok(all) }
+        if all.is_empty() { Err(refusal) } else { Ok(Connections { usable: all, without_service }) }
     }
 }

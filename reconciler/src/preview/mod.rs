@@ -5,10 +5,11 @@
 //! chance.
 
 mod clouds;
+mod competition;
 mod forecast;
 mod regions;
 mod simulation;
 
-pub use clouds::Preview;
+pub use clouds::{Entry, Preview};
 pub use forecast::{Forecast, Found, Previewable};
 pub use simulation::Planned;

@@ -1,38 +1,46 @@
-//! Planning each manifest in the cloud that its `cloudName` leads to.
+//! Planning each manifest in the cloud that its Secret and its `cloudName` lead to.
 
 use std::collections::HashSet;
 
 use openstack_sync_common::base::quote;
 use openstack_sync_common::model::{Holder, Object, PREFIX, Reason};
-use openstack_sync_openstack::Error;
+use openstack_sync_openstack::{CloudId, Error};
 
-use super::clouds::Preview;
+use super::clouds::{Connections, Entry, Preview};
 use super::forecast::{Forecast, Found, Previewable};
 use super::simulation::Planned;
 use crate::resources::{Cloud, Ownership};
 use crate::runtime::{Conflict, Problem};
 
-/// A credential, by its name in `clouds.yaml`.
-type Entry<'a> = (&'a str, Cloud);
+type Connected<'a> = (&'a Entry, Cloud);
 
 impl Preview {
     pub async fn plan<K: Previewable>(&self, objects: &[Object<K>]) -> Result<Planned, Error> {
-        let entries = self.connect_all::<K>().await?;
+        let Connections { usable: entries, without_service } = self.connect_all::<K>().await?;
+        let lacks_service = |object: &Object<K>| {
+            let is_named = |entry: &Entry| {
+                entry.name == cloud_name(object) && entry.secret == self.secret_given_for(object)
+            };
+            without_service
+                .iter()
+                .find(|(entry, _)| is_named(entry))
+                .map(|(_, error)| Problem::from(error.clone()))
+        };
         // For each cloud, the credential that sees the most of it.
         let mut seen = HashSet::new();
         let clouds: Vec<_> =
             entries.iter().filter(|(_, it)| seen.insert(it.service.cloud.clone())).collect();
-        let place_of =
-            |object: &Object<K>| match entries.iter().find(|(name, _)| *name == cloud_name(object))
-            {
-                Some((_, named)) => {
-                    clouds.iter().position(|(_, it)| it.service.cloud == named.service.cloud)
-                }
-                None => (clouds.len() == 1).then_some(0),
-            };
+        let place_of = |object: &Object<K>| {
+            let cloud =
+                self.cloud_of(object, &entries).filter(|_| lacks_service(object).is_none())?;
+            clouds.iter().position(|(_, it)| it.service.cloud == *cloud)
+        };
         let places: Vec<_> = objects.iter().map(place_of).collect();
 
-        let forecasts = objects.iter().map(|object| Err(no_entry(object))).collect();
+        let forecasts = objects
+            .iter()
+            .map(|object| Err(lacks_service(object).unwrap_or_else(|| no_entry(object))))
+            .collect();
         let mut all = Planned { forecasts, orphans: Vec::new(), instances: HashSet::new() };
         let mut left_elsewhere = Vec::new();
         for (place, entry) in clouds.into_iter().enumerate() {
@@ -63,6 +71,30 @@ impl Preview {
         }
         Ok(all)
     }
+
+    /// The object's Secret as `--os-cloud` names it, if it does.
+    fn secret_given_for<K: Previewable>(&self, object: &Object<K>) -> Option<String> {
+        let name = &object.common()?.cloud_credentials_ref.secret_name;
+        [format!("{}/{name}", object.key().namespace), name.clone()].into_iter().find(|secret| {
+            self.accounts.iter().any(|(entry, _)| entry.secret.as_ref() == Some(secret))
+        })
+    }
+
+    /// Among the entries for the object's Secret, or else those for any: the cloud of the one with
+    /// its `cloudName`, or else the one that they all lead to.
+    fn cloud_of<'c, K: Previewable>(
+        &self,
+        object: &Object<K>,
+        entries: &'c [Connected],
+    ) -> Option<&'c CloudId> {
+        let given = self.secret_given_for(object);
+        let own = || entries.iter().filter(|(entry, _)| entry.secret == given);
+        if let Some((_, cloud)) = own().find(|(entry, _)| entry.name == cloud_name(object)) {
+            return Some(&cloud.service.cloud);
+        }
+        let first = &own().next()?.1.service.cloud;
+        own().all(|(_, cloud)| cloud.service.cloud == *first).then_some(first)
+    }
 }
 
 fn cloud_name<K: Previewable>(object: &Object<K>) -> &str {
@@ -77,10 +109,10 @@ fn is_marked_for<K: Previewable>(found: &Found, object: &Object<K>) -> bool {
 fn check_absence<K: Previewable>(
     forecast: Forecast,
     object: &Object<K>,
-    (name, cloud): &Entry,
+    (Entry { name, .. }, cloud): &Connected,
 ) -> Result<Forecast, Problem> {
     let service = &cloud.service;
-    let is_objects_own = *name == cloud_name(object) && !service.is_reader;
+    let is_objects_own = name == cloud_name(object) && !service.is_reader;
     if forecast.id.is_some() || service.sees_everything() || is_objects_own {
         return Ok(forecast);
     }
@@ -94,8 +126,10 @@ fn check_absence<K: Previewable>(
 
 fn no_entry<K: Previewable>(object: &Object<K>) -> Problem {
     let message = format!(
-        "cannot tell which cloud is meant, because --os-cloud leads to several; add {} to it",
-        quote(cloud_name(object))
+        "cannot tell which cloud is meant, because --os-cloud leads to several, or to none for this \
+         Secret; add {} to it, or {}=ENTRY",
+        quote(cloud_name(object)),
+        object.common().map_or("", |it| &it.cloud_credentials_ref.secret_name)
     );
     Problem::new(Reason::CredentialsError, message)
 }

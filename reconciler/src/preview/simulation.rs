@@ -1,21 +1,18 @@
 //! Playing the passes that the reconciler would make over a set of manifests.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Instant;
 
 use openstack_sync_common::admission::valid_spec;
-use openstack_sync_common::base::quote;
 use openstack_sync_common::model::{Holder, InstanceName, Marker, Object, Origin, Record};
 use openstack_sync_openstack::{Error, Id, Listed};
 use parking_lot::Mutex;
 
 use super::clouds::Preview;
+use super::competition::{first_come_first_served, refuse_later_ranges};
 use super::forecast::{Forecast, Found, Previewable};
-use crate::resources::{
-    Claims, Cloud, Lookup, Ownership, PassResult, Plan, Resource, ResourceCache, ServiceInfo,
-    owned_by, spec_digest,
-};
+use crate::resources::{Claims, Cloud, Lookup, PassResult, Resource, ResourceCache, ServiceInfo};
 use crate::runtime::{Conflict, Problem, Progress, Wait};
 
 /// What would happen if some manifests were all the objects of their kind.
@@ -44,6 +41,7 @@ impl Preview {
         }
         simulation.retry_after_moves(objects, &mut forecasts).await;
         let mut forecasts = first_come_first_served(objects, forecasts);
+        refuse_later_ranges(objects, &mut forecasts);
         let orphans = simulation.orphans(objects, &forecasts);
         for (object, forecast) in objects.iter().zip(&mut forecasts) {
             if let Some(Wait { reason, message, .. }) = Wait::if_paused(&object.annotations) {
@@ -240,30 +238,4 @@ impl<'a, K: Previewable> Simulation<'a, K> {
 
 fn as_problem(Wait { reason, message, .. }: Wait) -> Problem {
     Problem::new(reason, message)
-}
-
-/// Of the objects that would create or claim one resource, the first gets it. Another shares it if
-/// it asks for the same.
-fn first_come_first_served<K: Previewable>(
-    objects: &[Object<K>],
-    forecasts: Vec<Result<Forecast, Problem>>,
-) -> Vec<Result<Forecast, Problem>> {
-    let mut firsts = HashMap::new();
-    let mut serve = |object: &'_ Object<K>, forecast: Forecast| {
-        let is_settled = matches!(forecast.ownership, Ownership::Own(_) | Ownership::Share(_));
-        let Some(spec) = object.spec.as_ref().ok().filter(|_| !is_settled) else {
-            return Ok(forecast);
-        };
-        // Two names can lead to one resource.
-        let wanted = forecast.id.as_ref().map_or_else(|| spec.identity(), Id::to_string);
-        let (first, digest) = firsts.entry(wanted).or_insert((object.key(), spec_digest(spec)));
-        if *first == object.key() {
-            Ok(forecast)
-        } else if K::CAN_BE_SHARED && *digest == spec_digest(spec) {
-            Ok(Forecast { plan: Plan::default(), ..forecast })
-        } else {
-            Err(owned_by(&quote(spec.name()), &Holder::from(&*first)))
-        }
-    };
-    objects.iter().zip(forecasts).map(|(object, forecast)| serve(object, forecast?)).collect()
 }

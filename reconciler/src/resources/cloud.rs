@@ -145,7 +145,11 @@ impl Cloud {
 
     /// After a write with an unknown outcome, the next pass lists the collection before it writes.
     fn invalidate_if_unknown<R: Resource, T>(&self, result: Result<T, Error>) -> Result<T, Error> {
-        if let Err(Error { kind: ErrorKind::Unavailable | ErrorKind::Gone, .. }) = &result {
+        if let Err(
+            Error { kind: ErrorKind::Unavailable | ErrorKind::Gone, .. }
+            | Error { is_unanswered: true, .. },
+        ) = &result
+        {
             self.caches::<R>().iter().for_each(|cache| cache.invalidate());
         }
         result

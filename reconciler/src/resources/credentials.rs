@@ -5,7 +5,8 @@ use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use openstack_sync_common::base::quote;
-use openstack_sync_openstack::{Api, Config, Error, ErrorKind, Session, Transport, config};
+use openstack_sync_openstack::config::{CloudsFiles, Environment};
+use openstack_sync_openstack::{Api, Config, Error, ErrorKind, Session, Transport};
 use parking_lot::Mutex;
 
 use super::cloud::{Account, Cloud, Clouds};
@@ -63,12 +64,17 @@ impl Credentials {
 
 fn read_config(data: &SecretData, cloud: &str) -> Result<Config, String> {
     let data = data.as_ref().map_err(Clone::clone)?;
-    let file = data.get("clouds.yaml").ok_or("it has no key clouds.yaml; add one")?;
+    let first_key = |names: &[String]| {
+        Ok(names.iter().find_map(|name| Some((name.clone(), data.get(name)?.clone()))))
+    };
+    let clouds = CloudsFiles::read(first_key)?;
+    if clouds.is_missing() {
+        return Err("it has no key clouds.yaml; add one".into());
+    }
     // The file is not trusted, so a path in it names another key of the Secret, and never a file.
     let files = |path: &str| {
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
         data.get(name).cloned().ok_or(format!("the Secret has no key {}; add it", quote(name)))
     };
-    (config::parse(file).and_then(|file| Config::select(&file, cloud, &files)))
-        .map_err(|why| format!("clouds.yaml: {why}"))
+    clouds.select(cloud, &Environment::default(), &files)
 }

@@ -52,7 +52,10 @@ impl RangeLocks {
             let released = self.released.notified();
             {
                 let mut held = self.held.lock();
-                if !held.iter().any(|other| other.overlaps(&range)) {
+                if !held
+                    .iter()
+                    .any(|other| other.overlaps(&range) || other.is_spelt_otherwise(&range))
+                {
                     held.push(range.clone());
                     return RangeGuard { locks: self, range };
                 }

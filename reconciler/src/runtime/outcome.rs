@@ -161,7 +161,9 @@ impl From<Error> for Problem {
     fn from(Error { kind, message, .. }: Error) -> Self {
         match kind {
             ErrorKind::Invalid => Self::new(Reason::Invalid, message),
-            ErrorKind::Credentials => Self::new(Reason::CredentialsError, message),
+            ErrorKind::Credentials | ErrorKind::NoService => {
+                Self::new(Reason::CredentialsError, message)
+            }
             ErrorKind::Forbidden => Self::new(Reason::Forbidden, message),
             ErrorKind::Unsupported => Self::new(Reason::Unsupported, message),
             // Only another refused write can show whether the clash is still there.

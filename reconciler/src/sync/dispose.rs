@@ -111,6 +111,7 @@ async fn delete<K: Kind>(
     cx: &mut Context<'_, '_, K>,
     Locked { resource, cloud, .. }: &Locked<K::Resource>,
 ) -> Result<PruneResult, Abort> {
+    K::check_deletion(resource, &cloud.cache_as_it_is().index())?;
     cx.pass.stop_if_dry_run(|| format!("delete {} {}", K::KIND.noun, resource.title()))?;
     let result = cloud.delete(&**resource).await;
     // Unless OpenStack clearly refused, the resource may well be gone.

@@ -7,7 +7,7 @@ use futures::future::BoxFuture;
 use openstack_sync_common::model::InstanceName;
 use openstack_sync_openstack::Error;
 
-use crate::resources::{Cloud, Export, Plan, PlanContext, ResourceSpec};
+use crate::resources::{Cloud, Export, Index, Plan, PlanContext, ResourceSpec};
 use crate::runtime::Problem;
 
 /// A spec that can be kept equal to a resource.
@@ -46,6 +46,14 @@ pub trait Kind: ResourceSpec {
     /// adopted.
     fn unset_fields(&self, _found: &Self::Resource, _facts: &Self::Facts) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Refuses a deletion that would harm the service, given all of its resources.
+    fn check_deletion(
+        _resource: &Self::Resource,
+        _all: &Index<Self::Resource>,
+    ) -> Result<(), Error> {
+        Ok(())
     }
 
     /// The kind's own fields of the status, once the resource equals the spec.

@@ -102,6 +102,7 @@ async fn delete<K: Kind>(
     // If the watch has stalled, the resources of new objects look like orphans.
     manager.store.catch_up().await?;
     let Some((resource, holder)) = if_deletable() else { return Ok(None) };
+    K::check_deletion(&resource, &cache.index())?;
     if !manager.runtime.config.dry_run {
         cloud.delete(&*resource).await?;
     }

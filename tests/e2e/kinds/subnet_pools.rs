@@ -67,14 +67,17 @@ fn other_peoples_tags_survive() {
     let world = World::new();
     let pools = world.of(&Pools);
     let _reconciler = pools.reconciler(&[]);
-    let many: Vec<_> = (0..50).map(|n| format!("a/{n}.é")).collect();
+    let many: Vec<_> = (0..48).map(|n| format!("a/{n}.é")).collect();
     let id = pools.sync("a", &pools.spec_with(1, json!({"tags": many})));
-    Neutron.post(&format!("subnetpools/{id}/tags"), json!({"tags": ["theirs"]}));
+    Neutron.call("PUT", &format!("subnetpools/{id}/tags/theirs"), Value::Null).ok();
+    let one_more = [&many[..], &["one more".into()]].concat();
+    pools.edit("a", json!({"tags": one_more}));
+    pools.wait_for_message("a", "Invalid", "would have 51 tags");
     pools.edit("a", json!({"tags": many[1..]}));
     pools.ready("a");
     let tags = pools.resource(&id).unwrap()["tags"].as_array().unwrap().clone();
     assert!(
-        tags.len() == 51 && tags.contains(&json!("theirs")) && !tags.contains(&json!(many[0])),
+        tags.len() == 49 && tags.contains(&json!("theirs")) && !tags.contains(&json!(many[0])),
         "{tags:?}"
     );
     pools.expect_no_writes();

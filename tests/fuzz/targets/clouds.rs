@@ -2,13 +2,15 @@
 
 #![no_main]
 
-use openstack_sync_openstack::{Config, config};
+use openstack_sync_openstack::config::{CloudsFiles, Environment};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    let Ok(file) = config::parse(file) else { return };
-    let names = file["clouds"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
-    for name in names.chain(["missing"]) {
-        if let Err(message) = Config::select(&file, name, &|_| Ok(Vec::new())) {
+    // It stands for all three files.
+    let Ok(files) = CloudsFiles::read(|names| Ok(Some((names[0].clone(), file.to_vec())))) else {
+        return;
+    };
+    for name in files.clouds().chain(["missing"]) {
+        if let Err(message) = files.select(name, &Environment::default(), &|_| Ok(Vec::new())) {
             assert!(!message.contains(char::is_control), "{message:?}");
         }
     }

@@ -23,6 +23,9 @@ impl Objects<'_> {
     /// Every resource with this world's name in its own.
     pub fn resources(&self) -> Vec<Value> {
         let collection = self.kind.collection();
+        if collection == "runbooks" && crate::LAB.release == "2024.1" {
+            return Vec::new();
+        }
         let query = if self.kind.service() == Service::Ironic { "?detail=true" } else { "" };
         let mut all = self.kind.service().get(&format!("{collection}{query}"))[collection]
             .as_array()

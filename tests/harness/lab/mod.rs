@@ -5,4 +5,4 @@ pub mod proxy;
 
 mod services;
 
-pub use services::{Answer, LAB, Lab, PASSWORD, Service};
+pub use services::{Answer, LAB, Lab, PASSWORD, Service, variable};

@@ -30,6 +30,10 @@ pub struct Lab {
     pub runtime: Runtime,
     pub http: Client,
     pub kubernetes_token: String,
+    /// Whether Ironic and Neutron are on MariaDB, and not on SQLite.
+    pub has_mariadb: bool,
+    /// Such as `2025.1`, or empty for the newest.
+    pub release: String,
     tokens: Mutex<HashMap<bool, (String, Instant)>>,
 }
 
@@ -71,7 +75,8 @@ impl Answer {
     }
 }
 
-fn variable(name: &str) -> String {
+/// One of the variables that `lab env` sets.
+pub fn variable(name: &str) -> String {
     std::env::var(name)
         .unwrap_or_else(|_| panic!("{name} is not set, so there is no lab; run `make test`"))
 }
@@ -109,8 +114,10 @@ impl Service {
                 .bearer_auth(&LAB.kubernetes_token)
                 .header("Content-Type", "application/merge-patch+json"),
             Self::Kubernetes => request.bearer_auth(&LAB.kubernetes_token),
-            _ => (request.header("X-Auth-Token", LAB.token(self != Self::Neutron)))
-                .header("X-OpenStack-Ironic-API-Version", "1.112"),
+            _ => (request.header("X-Auth-Token", LAB.token(self != Self::Neutron))).header(
+                "X-OpenStack-Ironic-API-Version",
+                if LAB.release.is_empty() { "1.112" } else { "latest" },
+            ),
         };
         if body.is_null() { request } else { request.json(&body) }
     }
@@ -142,6 +149,8 @@ impl Lab {
             .redirect(reqwest::redirect::Policy::none());
         Self {
             kubernetes_token: read("tokens.csv").split(',').next().unwrap().to_owned(),
+            has_mariadb: variable("LAB_MARIADB") == "1",
+            release: variable("LAB_RELEASE"),
             runtime: Runtime::new().unwrap(),
             http: http.build().unwrap(),
             tokens: Mutex::default(),

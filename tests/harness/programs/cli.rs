@@ -1,5 +1,7 @@
 //! Running the command line in a world.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::World;
@@ -17,12 +19,20 @@ pub fn cli(world: &World, args: &str, input: &str) -> (i32, String, String) {
     for (name, text) in [("clouds.yaml", &*clouds), ("secure.yaml", &secure), ("in.yaml", input)] {
         std::fs::write(world.directory.join(name), text).unwrap();
     }
-    let mut command = binary("openstack-sync");
-    command.args(args.split(' ')).current_dir(&world.directory).env_clear();
-    if world.directory.join("regions.yaml").exists() {
-        command.env("OS_CLIENT_CONFIG_FILE", "regions.yaml");
-    }
-    let ran = output(command.env("OS_CLOUD", "system,admin"));
+    let file = if world.directory.join("regions.yaml").exists() { "regions.yaml" } else { "" };
+    let variables = format!("OS_CLOUD=system,admin OS_CLIENT_CONFIG_FILE={file}");
+    run_in(world, binary("openstack-sync"), args, &variables)
+}
+
+/// Runs a program in the world's folder, with no variables but these, given as `A=1 B=2`.
+pub fn run_in(
+    world: &World,
+    mut command: Command,
+    args: &str,
+    variables: &str,
+) -> (i32, String, String) {
+    command.args(args.split_whitespace()).current_dir(&world.directory).env_clear();
+    let ran = output(command.envs(variables.split(' ').flat_map(|it| it.split_once('='))));
     (
         ran.status.code().unwrap(),
         String::from_utf8(ran.stdout).unwrap(),

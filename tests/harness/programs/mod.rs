@@ -6,5 +6,5 @@ mod cli;
 mod leaks;
 mod servers;
 
-pub use cli::{cli, list};
+pub use cli::{cli, list, run_in};
 pub use leaks::assert_no_secret_shows;

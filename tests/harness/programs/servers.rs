@@ -69,6 +69,11 @@ impl World {
         Process::start(self.reconciler_command().args(args), &self.directory)
     }
 
+    /// As [`Self::reconciler`], with more in its environment.
+    pub fn reconciler_with_variables(&self, variables: &[(&str, &str)]) -> Process {
+        Process::start(self.reconciler_command().envs(variables.iter().copied()), &self.directory)
+    }
+
     /// As [`Self::reconciler`], from another build.
     pub fn reconciler_from(&self, program: &Path, args: &[&str]) -> Process {
         let ours = self.reconciler_command();

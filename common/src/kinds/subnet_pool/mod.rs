@@ -2,8 +2,9 @@
 
 mod addresses;
 mod nautobot;
+mod tags;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,18 +12,11 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Findings, ObjectKey, Path, is_uuid, quote};
 use crate::model::{Column, CommonFields, KindInfo, Meta, NEUTRON_GROUP, Role, Spec, Status};
 use crate::rules::description::check_description;
-use crate::rules::text::{
-    MAX_TEXT_LENGTH, check_length, check_neutron_name, check_required, trim_name,
-    warn_of_4_byte_characters,
-};
+use crate::rules::text::{MAX_TEXT_LENGTH, check_neutron_name, check_required, trim_name};
 
 pub use addresses::{Addresses, parse_prefix};
 pub use nautobot::{Nautobot, Requirements};
-
-/// The tag by which the Python operator knows its pools.
-pub const PYTHON_TAG: &str = "understack-operator-neutron-subnet-pool";
-/// How many tags Neutron takes in one request.
-pub const MAX_TAGS: usize = 50;
+pub use tags::{MAX_TAGS, PYTHON_TAG};
 
 /// A subnet pool in Neutron: the addresses that subnets are allocated from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -65,7 +59,7 @@ pub struct SubnetPoolSpec {
     /// At most 255 characters, of which the ownership marker takes some.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// At most 50. Tags that others add in Neutron are left alone.
+    /// At most 49. Tags that others add in Neutron are left alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tags: Option<Vec<String>>,
 }
@@ -234,6 +228,8 @@ impl Spec for SubnetPoolSpec {
         verbs: KindInfo::USUAL_VERBS,
     };
 
+    const NAMES_ARE_PER_PROJECT: bool = true;
+
     type Status = SubnetPoolStatus;
 
     fn common(&self) -> Option<&CommonFields> {
@@ -282,24 +278,7 @@ impl Spec for SubnetPoolSpec {
         if let Some(project) = &self.project_id {
             check_required(Path::field("project_id"), project, MAX_TEXT_LENGTH, "", findings);
         }
-
-        let (list, tags) = (Path::field("tags"), self.tags.as_deref().unwrap_or_default());
-        if tags.len() > MAX_TAGS {
-            findings
-                .fault(list.clone(), format!("has {} tags; the limit is {MAX_TAGS}", tags.len()));
-        }
-        let mut spellings = HashMap::new();
-        for (index, tag) in tags.iter().enumerate() {
-            check_length(list.index(index), tag, MAX_TEXT_LENGTH, "", findings);
-            warn_of_4_byte_characters(list.index(index), tag, findings);
-            let first = spellings.entry(tag.to_lowercase()).or_insert(tag);
-            if *first != tag {
-                let (tag, first) = (quote(tag), quote(first));
-                let text =
-                    format!("{tag} and {first} are one tag to MySQL before Neutron 27; remove one");
-                findings.warn(list.index(index), text);
-            }
-        }
+        tags::validate(self.tags.as_deref().unwrap_or_default(), findings);
     }
 
     fn validate_room_for_marker(&self, key: &ObjectKey, findings: &mut Findings) {

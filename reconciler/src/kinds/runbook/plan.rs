@@ -6,6 +6,7 @@ use openstack_sync_common::base::json::Map;
 use openstack_sync_common::base::quote;
 use openstack_sync_common::kinds::runbook::{PYTHON_MARKERS, RunbookSpec};
 use openstack_sync_common::model::Reason;
+use openstack_sync_common::rules::ironic::is_trait;
 use openstack_sync_openstack::{Microversion, Scope};
 use serde_json::{Value, json};
 
@@ -69,9 +70,12 @@ fn check_version(spec: &RunbookSpec, version: Microversion) -> Result<(), Proble
     if version >= TRAITS || name_is_the_trait && description(spec).is_empty() {
         return Ok(());
     }
+    // Such an Ironic matches a runbook to a node by its name, which must therefore be a trait.
+    let name = [spec.runbook_name.clone()].into_iter().chain(traits(spec)).find(|it| is_trait(it));
+    let name = name.unwrap_or("CUSTOM_NAME".into());
     let message = format!(
         "traits and descriptions need Ironic API {TRAITS}, and this one offers {version}; upgrade \
-         Ironic, or make runbookName the only trait and remove the description"
+         Ironic, or remove the description and set runbookName: {name} and traits: [{name}]"
     );
     Err(Problem::new(Reason::Unsupported, message))
 }

@@ -17,8 +17,7 @@ use openstack_sync_common::kinds::subnet_pool::{
 };
 use openstack_sync_common::model::{self, InstanceName};
 use openstack_sync_common::rules::text::MAX_TEXT_LENGTH;
-use openstack_sync_openstack::{Call, Error, Listed};
-use reqwest::Method;
+use openstack_sync_openstack::Error;
 use serde_json::{Value, json};
 
 use super::description;
@@ -28,7 +27,7 @@ use crate::runtime::{Conflict, Problem};
 use crate::sync::Kind;
 use change::Change;
 use facts::Resolved;
-use resource::{SubnetPool, Tags};
+use resource::SubnetPool;
 use scope::Placement;
 
 const LENGTHS: [&str; 3] = ["min_prefixlen", "default_prefixlen", "max_prefixlen"];
@@ -146,7 +145,12 @@ impl Kind for SubnetPoolSpec {
             plan.changes.insert(0, Change::Put(fields.into()));
         }
         let old_tags = found.map(|found| found.tags.clone()).unwrap_or_default();
-        tags::plan(&old_tags, self.tags.as_deref().unwrap_or_default(), context.managed, &mut plan);
+        tags::plan(
+            &old_tags,
+            self.tags.as_deref().unwrap_or_default(),
+            context.managed,
+            &mut plan,
+        )?;
         Ok(plan)
     }
 
@@ -155,20 +159,15 @@ impl Kind for SubnetPoolSpec {
         pool: Arc<SubnetPool>,
         cloud: &Cloud,
     ) -> Result<Arc<SubnetPool>, Error> {
-        let (method, sent, mut tags) = match change {
-            Change::Put(fields) => return cloud.update(&*pool, fields).await,
+        match change {
+            Change::Put(fields) => cloud.update(&*pool, fields).await,
             Change::MoveToNewScope(scope, instance) => {
                 let scope = scope.find_or_create(&instance, cloud).await?;
-                return cloud.update(&*pool, json!({"address_scope_id": scope})).await;
+                cloud.update(&*pool, json!({"address_scope_id": scope})).await
             }
-            Change::AddTags(sent) => (Method::POST, sent, pool.tags.clone()),
-            Change::ReplaceTags(sent) => (Method::PUT, sent, Tags::new()),
-        };
-        let call = Call::new(method, SubnetPool::COLLECTION, Some(&pool.id));
-        let call = Call { below: &["tags"], body: Some(json!({"tags": sent})), ..call };
-        tags.extend(sent);
-        // This raises the revision, and the answer does not say to what.
-        cloud.send(call, SubnetPool { tags, revision_number: None, ..(*pool).clone() }).await
+            Change::AddTags(tags) => tags::add(tags, &pool, cloud).await,
+            Change::ReplaceTags(tags) => tags::replace(tags, &pool, cloud).await,
+        }
     }
 
     async fn delete_unused(

@@ -46,6 +46,8 @@ proptest! {
         [foreign, managed, wanted] in proptest::array::uniform3(0..=50_usize),
         description in "[ a]{0,216}",
     ) {
+        // Past Neutron's limit, tags may only be removed.
+        let (foreign, wanted) = (foreign.min(49), wanted.min(49 - foreign.min(49)));
         let tags = |prefix, count| (0..count).map(|n| format!("{prefix}{n}")).collect::<Vec<_>>();
         let spec = spec(json!({"name": "a", "prefixes": new, "tags": tags("ours", wanted), "description": description}));
         let before = json!({"id": ID, "name": "a", "prefixes": old, "ip_version": 4, "min_prefixlen": "9",

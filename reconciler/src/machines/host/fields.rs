@@ -37,11 +37,21 @@ pub async fn observe(
     let mut reads = FreshReads::<Node>::new(cloud, since).await?;
     loop {
         let mut evidence = Vec::new();
-        let found = find_node(spec, lookup, &reads.cache.index(), &mut evidence);
+        let mut found = find_node(spec, lookup, &reads.cache.index(), &mut evidence);
         if matches!(found, Ok(None)) && reads.list_once().await? {
             continue;
         }
-        let decision = found.and_then(|node| decide(spec, node, lookup));
+        let mut is_named =
+            found.as_ref().is_ok_and(|it| it.as_ref().is_some_and(|node| spec.names(node)));
+        if let Ok(known) = &found
+            && !is_named
+            && let Some(node) =
+                find_in_other_case(spec, known.as_deref(), lookup, &reads, cloud).await?
+        {
+            evidence.push(node.id().clone());
+            (found, is_named) = (Ok(Some(node)), true);
+        }
+        let decision = found.and_then(|node| decide(spec, node, is_named, lookup));
         let to_patch = decision.as_ref().ok().filter(|it| !it.plan.is_empty());
         if reads.confirm(&evidence, to_patch.map(|it| it.node.id())).await? {
             return Ok((decision?, reads.into_lock()));
@@ -62,9 +72,31 @@ fn find_node(
     })
 }
 
+/// The node that Ironic takes `spec.node` for, though its name has other letter case. On MySQL it does,
+/// and on SQLite it does not. If a node is `known` by its marker, no other will do.
+async fn find_in_other_case(
+    spec: &HostSpec,
+    known: Option<&Node>,
+    lookup: &Lookup<'_, HostSpec>,
+    reads: &FreshReads<'_, Node>,
+    cloud: &Cloud,
+) -> Result<Option<Arc<Node>>, Problem> {
+    let is_candidate = |it: &&Arc<Node>| {
+        it.name.eq_ignore_ascii_case(&spec.node) && known.is_none_or(|known| known.uuid == it.uuid)
+    };
+    let Some(node) = reads.cache.index().all().find(is_candidate).cloned() else { return Ok(None) };
+    if lookup.is_recorded(&node) {
+        return Ok(Some(node));
+    }
+    let named = cloud.service.get_by_name::<Node>(&spec.node).await?;
+    Ok(named.filter(|it| it.uuid == node.uuid).map(|_| node))
+}
+
+/// `is_named` tells whether `spec.node` leads to the node.
 fn decide(
     spec: &HostSpec,
     node: Option<Arc<Node>>,
+    is_named: bool,
     lookup: &Lookup<HostSpec>,
 ) -> Result<NodePlan, Problem> {
     let node = node.ok_or_else(|| {
@@ -78,7 +110,7 @@ fn decide(
     if let Ownership::Share(marker) = &ownership {
         return Err(owned_by(&node.title(), &marker.holder));
     }
-    let rename = check_name(spec, &node, lookup)?;
+    let rename = if is_named { None } else { Some(check_rename(spec, &node, lookup)?) };
     let version = lookup.service.version;
     if spec.shard.is_some() && version < SHARDS {
         let message = format!(
@@ -110,20 +142,17 @@ fn decide(
 
 /// A node that was renamed in Ironic is followed, with a note. But a marker that an earlier host of this
 /// name left must not lead to the wrong machine.
-fn check_name(
+fn check_rename(
     spec: &HostSpec,
     node: &Node,
     lookup: &Lookup<HostSpec>,
-) -> Result<Option<String>, Problem> {
-    if spec.names(node) {
-        return Ok(None);
-    }
+) -> Result<String, Problem> {
     if lookup.is_recorded(node) && lookup.record.immutable.get("node") == Some(&spec.identity()) {
-        return Ok(Some(format!(
+        return Ok(format!(
             "the node has been renamed to {}; put that into spec.node. For another node, delete this host and \
              create it again",
             quote(node.name())
-        )));
+        ));
     }
     let message = format!(
         "spec.node is {}, and this host's marker is on {}; restore the name, or delete this host \

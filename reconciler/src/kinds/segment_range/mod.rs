@@ -1,109 +1,25 @@
 //! `NeutronSegmentRange` in Neutron.
 
+mod in_use;
+mod resource;
+mod spelling;
+
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::segment_range::{NAME_PREFIX, SegmentRangeSpec, id_space};
-use openstack_sync_common::model::{self, IdRange, Mark, Marker, Origin, Spec};
+use openstack_sync_common::model::{self, Origin, Spec};
 use openstack_sync_common::rules::description::marked;
 use openstack_sync_common::rules::text::MAX_TEXT_LENGTH;
-use openstack_sync_openstack::{Collection, Error, ErrorKind, Id, Listed};
-use serde::Deserialize;
+use openstack_sync_openstack::{Error, ErrorKind};
 use serde_json::{Value, json};
 
 use super::description::marker_in;
 use super::fields::{check_immutable, unless};
-use crate::resources::{Cloud, Export, Plan, PlanContext, Resource, ResourceSpec, or_default};
+use crate::resources::{Cloud, Export, Index, Plan, PlanContext, Resource, ResourceSpec};
 use crate::runtime::{Conflict, Problem};
 use crate::sync::Kind;
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct SegmentRange {
-    id: Id,
-    #[serde(default, deserialize_with = "or_default")]
-    name: String,
-    #[serde(default, deserialize_with = "or_default")]
-    description: String,
-    /// Neutron's own, made from its configuration.
-    default: bool,
-    network_type: String,
-    #[serde(default, deserialize_with = "or_default")]
-    physical_network: String,
-    minimum: i64,
-    maximum: i64,
-    shared: bool,
-    #[serde(default, deserialize_with = "or_default")]
-    project_id: String,
-    revision_number: Option<u64>,
-}
-
-impl Listed for SegmentRange {
-    const COLLECTION: &'static Collection = &Collection {
-        // Without this, each answer lists every free id.
-        fields: &[
-            "id",
-            "name",
-            "description",
-            "default",
-            "network_type",
-            "physical_network",
-            "minimum",
-            "maximum",
-            "shared",
-            "project_id",
-            "revision_number",
-        ],
-        // Each writes a row for every id, which takes seconds.
-        has_slow_writes: true,
-        ..Collection::neutron("network_segment_ranges", "network_segment_range")
-    };
-
-    fn id(&self) -> &Id {
-        &self.id
-    }
-
-    fn revision(&self) -> Option<u64> {
-        self.revision_number
-    }
-}
-
-impl Resource for SegmentRange {
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn name_in_spec(&self) -> &str {
-        self.name.strip_prefix(NAME_PREFIX).unwrap_or(&self.name)
-    }
-
-    /// Neutron's own ranges have none, so nothing adopts them.
-    fn keys(&self) -> Vec<String> {
-        if self.default { Vec::new() } else { keys(self.name_in_spec(), self.id_range()) }
-    }
-
-    fn marker_field(&self) -> &str {
-        &self.description
-    }
-
-    fn has_python_marker(&self) -> bool {
-        self.name.starts_with(NAME_PREFIX)
-    }
-
-    fn project(&self) -> Option<&str> {
-        (!self.shared).then_some(&self.project_id)
-    }
-
-    /// Neutron's own ranges may be overlapped.
-    fn id_range(&self) -> Option<IdRange> {
-        let id_space = id_space(&self.network_type, &self.physical_network);
-        (!self.default).then_some(IdRange { id_space, first: self.minimum, last: self.maximum })
-    }
-}
-
-fn keys(name: &str, range: Option<IdRange>) -> Vec<String> {
-    let ids =
-        range.map(|IdRange { id_space, first, last }| format!("ids {first}-{last} {id_space}"));
-    [format!("name {name}")].into_iter().chain(ids).collect()
-}
+use resource::{SegmentRange, keys};
+use spelling::CheckedSpelling;
 
 impl ResourceSpec for SegmentRangeSpec {
     type Resource = SegmentRange;
@@ -124,14 +40,14 @@ impl ResourceSpec for SegmentRangeSpec {
 }
 
 impl Kind for SegmentRangeSpec {
-    type Facts = ();
+    type Facts = CheckedSpelling;
     /// The fields of a PUT.
     type Change = Value;
 
     fn plan(
         &self,
         found: Option<&SegmentRange>,
-        (): &(),
+        _: &CheckedSpelling,
         context: &PlanContext,
     ) -> Result<Plan<Value>, Problem> {
         let mut plan = Plan::default();
@@ -190,22 +106,16 @@ impl Kind for SegmentRangeSpec {
         range: Arc<SegmentRange>,
         cloud: &Cloud,
     ) -> Result<Arc<SegmentRange>, Error> {
-        let shrinks = fields["minimum"].as_i64().is_some_and(|new| new > range.minimum)
-            || fields["maximum"].as_i64().is_some_and(|new| new < range.maximum);
-        let unbound =
-            |text: &str| Mark::read(text).marker().map(|it| Marker { binding: None, ..it.clone() });
-        let is_binding_alone = fields.as_object().is_some_and(|it| it.len() == 1)
-            && unbound(fields["description"].as_str().unwrap_or_default())
-                .is_some_and(|new| Some(new) == unbound(&range.description));
-        match cloud.update(&*range, fields).await {
-            // The range works without it, and it is tried again at the next resync.
-            Err(Error { kind: ErrorKind::InUse, .. }) if is_binding_alone => Ok(range),
-            Err(Error { kind: ErrorKind::InUse, .. }) if !shrinks => Err(ErrorKind::Unsupported.error(
-                "this Neutron refuses any change of a range whose first or last id is in use; upgrade \
-                 it to 26.0.6, 27.0.4, 28.0.2 or later, or widen the range at that end",
-            )),
+        match cloud.update(&*range, fields.clone()).await {
+            Err(error @ Error { kind: ErrorKind::InUse, .. }) => {
+                in_use::explain(error, &fields, range, cloud).await
+            }
             updated => updated,
         }
+    }
+
+    fn check_deletion(range: &SegmentRange, all: &Index<SegmentRange>) -> Result<(), Error> {
+        spelling::check_deletion(range, all)
     }
 
     /// The name stays, prefix and all, since people and programs know the range by it.
@@ -235,6 +145,7 @@ impl Kind for SegmentRangeSpec {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use serde::Deserialize;
 
     use super::*;
     use crate::kinds::testing::{ID, merged, plan_with, seeded, spec};
@@ -257,7 +168,14 @@ mod tests {
         stored: &Value,
         origin: Origin,
     ) -> Result<Plan<Value>, Problem> {
-        plan_with(spec, Some(&SegmentRange::deserialize(stored).unwrap()), &(), origin, false, &[])
+        plan_with(
+            spec,
+            Some(&SegmentRange::deserialize(stored).unwrap()),
+            &CheckedSpelling,
+            origin,
+            false,
+            &[],
+        )
     }
 
     #[test]
