@@ -30,7 +30,7 @@ fn conda_step_is_judged_by_its_work_and_not_by_its_exit() {
 #[test]
 fn every_failure_shows_its_exit_status() {
     assert_contains(&failure_of("run(['sh', '-c', 'exit 7'])").unwrap(), "exited with status 7");
-    let service = "lab = Lab(Path('state').resolve(), Path(), 0); reset_state(lab)\n\
+    let service = "lab = Lab(Path('state').resolve(), Path(), 0, Variant('', False)); reset_state(lab)\n\
                    start(lab, 'it', ['sh', '-c', 'kill -TERM $$'])\n\
                    wait_for(lab, 'it', Path('never').stat)";
     assert_contains(&failure_of(service).unwrap(), "it stopped: it was killed by signal 15");
