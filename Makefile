@@ -26,10 +26,10 @@ test: build ## Run the unit, property and end-to-end tests; ONLY=name picks some
 	tests/lab/lab promtool
 	$(WITH_LAB) cargo test --locked --workspace --no-fail-fast $(ONLY)
 
-test-matrix: build ## Test what differs on MariaDB and on two older releases; ONLY=name picks other tests
+test-matrix: build ## Run the end-to-end tests on MariaDB, on 2025.1 and on 2024.1; ONLY=name picks some
 	for variant in LAB_MARIADB=1 LAB_RELEASE=2025.1 LAB_RELEASE=2024.1; do \
-		env $$variant $(WITH_LAB) cargo test --locked --workspace --test e2e -- \
-			$(or $(ONLY),clouds::databases clouds::releases); \
+		env $$variant tests/lab/lab promtool; \
+		env $$variant $(WITH_LAB) cargo test --locked --workspace --test e2e -- $(ONLY); \
 	done
 
 test-nautobot: build ## Test against a real Nautobot; REGENERATE=1 records its answers

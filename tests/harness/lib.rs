@@ -20,12 +20,13 @@ pub mod world;
 
 mod base;
 mod cleanup;
+mod unsupported;
 
 pub use base::{assert_contains, eventually, merged, repository, text, until, until_contains};
 pub use fixtures::Fixture;
 pub use kubernetes::Objects;
 pub use lab::process::{self, Process};
 pub use lab::proxy::{self, Fault, Proxy};
-pub use lab::{Answer, LAB, Service};
+pub use lab::{Answer, Feature, LAB, Service};
 pub use serde_json::{Value, json};
 pub use world::World;

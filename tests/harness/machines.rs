@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::Service::Ironic;
 use crate::fixtures::{HOSTS, Runbooks, SETTINGS};
-use crate::{Answer, LAB, Objects, World, eventually, merged, text, until};
+use crate::{Answer, Feature, LAB, Objects, World, eventually, merged, text, until};
 
 /// Whose BIOS setting names a machine has: the emulator tells by the first digit of its UUID.
 pub const DELL: char = 'd';
@@ -24,6 +24,12 @@ fn redfish(path: &str) -> String {
     format!("{}/{path}", std::env::var("LAB_REDFISH_URL").unwrap())
 }
 
+/// The entries of `driver_info` with which Ironic boots the lab's agent.
+pub fn ramdisk() -> Value {
+    let url = |file| format!("{}/agent.{file}", std::env::var("LAB_IMAGES_URL").unwrap());
+    json!({"deploy_kernel": url("kernel"), "deploy_ramdisk": url("initramfs")})
+}
+
 impl<'a> Machine<'a> {
     pub fn enrol(world: &'a World, name: &str, vendor: char) -> Self {
         let system = format!("{vendor}0000000-0000-4000-8000-{:012x}", fastrand::u64(..1 << 48));
@@ -36,7 +42,23 @@ impl<'a> Machine<'a> {
         let info = if LAB.release == "2024.1" { merged(info, user) } else { info };
         let node =
             Ironic.post("nodes", json!({"name": name, "driver": "redfish", "driver_info": info}));
-        Self { world, name: name.into(), uuid: text(&node, "/uuid").into(), system }
+        let machine = Self { world, name: name.into(), uuid: text(&node, "/uuid").into(), system };
+        if !Feature::BiosWithoutRamdisk.is_offered() {
+            machine.add_ramdisk();
+        }
+        machine
+    }
+
+    /// Gives the node what Ironic needs to boot the agent, unless it has that.
+    fn add_ramdisk(&self) {
+        if self.node()["driver_info"]["deploy_kernel"].is_null() {
+            Ironic.post(
+                "ports",
+                json!({"node_uuid": self.uuid, "address": self.record()["macs"][0]}),
+            );
+            let fields = ramdisk().as_object().unwrap().clone().into_iter();
+            self.set(fields.map(|(key, url)| (format!("driver_info/{key}"), url)).collect());
+        }
     }
 
     /// A manageable machine with these `Attributes` and `RegistryEntries`.
@@ -57,8 +79,21 @@ impl<'a> Machine<'a> {
 
     pub fn active(world: &'a World, n: u32) -> Self {
         let machine = Self::manageable(world, n, DELL);
-        machine.set_provision_state(json!({"target": "adopt"}), "active");
+        machine.adopt();
         machine
+    }
+
+    /// Makes a manageable machine active, in a way that lets any release service it.
+    pub fn adopt(&self) {
+        if !Feature::ServicingFromVirtualMedia.is_offered() {
+            // The lab has no PXE server, and only this driver takes the fake interface.
+            self.set(json!({"driver": "fake-hardware", "boot_interface": "fake"}));
+            self.set_faults(json!({"boots_from_network": true}));
+        }
+        self.set_provision_state(json!({"target": "adopt"}), "active");
+        if !Feature::BiosWithoutRamdisk.is_offered() {
+            self.set(json!({"driver_info/fast_track": true}));
+        }
     }
 
     pub fn manageable(world: &'a World, n: u32, vendor: char) -> Self {
@@ -93,6 +128,23 @@ impl<'a> Machine<'a> {
         until(state, look, |seen| seen[0] == state && seen[1].is_null());
     }
 
+    /// Changes a setting of a manageable machine through Ironic, as a person would.
+    #[track_caller]
+    pub fn set_bios_by_hand(&self, name: &str, value: &str) {
+        let args = json!({"settings": [{"name": name, "value": value}]});
+        let step = json!({"interface": "bios", "step": "apply_configuration", "args": args});
+        let without_ramdisk = Feature::BiosWithoutRamdisk.is_offered();
+        let request =
+            json!({"target": "clean", "disable_ramdisk": without_ramdisk, "clean_steps": [step]});
+        self.set_provision_state(request, "manageable");
+    }
+
+    /// Resets the BIOS at the BMC, where Ironic does not see it.
+    pub fn reset_bios(&self) {
+        let path = format!("redfish/v1/Systems/{}/BIOS/Actions/Bios.ResetBios", self.system);
+        LAB.send(LAB.http.post(redfish(&path)).json(&json!({}))).ok();
+    }
+
     /// The BIOS settings, read from the emulator and not from Ironic's cache.
     pub fn bios(&self) -> Value {
         LAB.send(LAB.http.get(redfish(&format!("redfish/v1/Systems/{}/BIOS", self.system)))).ok()["Attributes"].take()
@@ -103,12 +155,9 @@ impl<'a> Machine<'a> {
         LAB.send(LAB.http.get(redfish(&format!("machines/{}", self.system)))).ok()
     }
 
-    /// The steps of each cleaning or servicing that Ironic has begun, by the node's history.
+    /// Each request to change the BIOS that the BMC has had.
     pub fn runs(&self) -> Vec<String> {
-        let history =
-            Ironic.get(&format!("nodes/{}/history?detail=true", self.uuid))["history"].take();
-        let events = history.as_array().unwrap().iter().map(|it| text(it, "/event").to_owned());
-        events.filter(|event| event.starts_with("Starting") && event.contains("bios")).collect()
+        self.record()["bios_changes"].as_array().unwrap().iter().map(Value::to_string).collect()
     }
 
     /// Sets the agent's `failing_step` or `hanging_step`.
@@ -137,12 +186,12 @@ impl<'a> Machine<'a> {
 
     /// From now on, `provide` boots the agent and erases the disks.
     pub fn erase_on_provide(&self) {
-        Ironic.post("ports", json!({"node_uuid": self.uuid, "address": self.record()["macs"][0]}));
-        let ramdisk = format!("{}/agent.iso", std::env::var("LAB_IMAGES_URL").unwrap());
-        self.set(json!({"automated_clean": true, "driver_info/deploy_iso": ramdisk}));
+        self.add_ramdisk();
+        self.set(json!({"automated_clean": true}));
     }
 
-    /// From now on, `provide` runs this step, as a site's automated cleaning might.
+    /// From now on, `provide` runs this step, as a site's automated cleaning might. Only the newest
+    /// release can give one node steps of its own.
     pub fn run_on_provide(&self, step: Value) {
         let (name, steps) = (
             format!("CUSTOM_{}", self.world.name.to_uppercase()),
@@ -175,6 +224,22 @@ impl<'a> Machine<'a> {
 
     pub fn retry(&self, value: &str) {
         self.hosts().annotate(&self.name, "retry", value);
+    }
+
+    /// Sets `retry` on a host whose servicing has failed. An Ironic that cannot abort that must be
+    /// `Unsupported`, and then the node is serviced by hand, as the status says.
+    #[track_caller]
+    pub fn recover_from_servicing(&self, retry: &str) {
+        self.retry(retry);
+        if !Feature::AbortOfFailedServicing.is_offered() {
+            self.wait_for_message("Unsupported", "openstack baremetal node service");
+            self.set_maintenance(None);
+            let step = json!({"interface": "deploy", "step": "burnin_cpu"});
+            self.set_provision_state(
+                json!({"target": "service", "service_steps": [step]}),
+                "active",
+            );
+        }
     }
 
     /// Waits for a reason of the host's `Ready`.

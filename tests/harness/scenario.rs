@@ -8,7 +8,7 @@ pub const NO_WRITES: [&str; 0] = [];
 const UNRELATED: usize = 2;
 
 pub fn run(world: World, kind: &'static dyn Fixture, scenario: fn(Objects)) {
-    let objects = world.of(kind);
+    let Some(objects) = world.offered(kind) else { return };
     // The second is another instance's, for an object with the name that the scenarios use.
     let foreign = format!("[openstack-sync/v1 elsewhere {}/a created]", world.name);
     let ids: [_; UNRELATED] = [objects.by_hand(98, ""), objects.by_hand(99, &foreign)];

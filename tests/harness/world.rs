@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use serde_json::{Value, json};
 
 use crate::Service::{Ironic, Keystone, Kubernetes, Neutron};
-use crate::lab::PASSWORD;
+use crate::lab::{IRONIC_VERSION, PASSWORD};
 use crate::{Fault, LAB, Proxy, Service, eventually, merged, text};
 
 pub const CRDS: &str = "apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -50,7 +50,7 @@ impl World {
         Self::build(None, Some(CLUSTER.write()))
     }
 
-    /// A second namespace, for a test that has called [`Self::alone`].
+    /// A second namespace, which must not outlive this one.
     pub fn neighbour(&self) -> Self {
         Self::build(None, None)
     }
@@ -138,14 +138,17 @@ impl World {
         Kubernetes.delete(&format!("api/v1/namespaces/{}/secrets/{name}", self.name)).ok();
     }
 
-    /// Makes Ironic seem to be of an older release.
-    pub fn offer_ironic_up_to(&self, version: &'static str) {
+    /// Makes Ironic seem to be of an older release, unless it is older still. Gives the version.
+    pub fn offer_ironic_up_to(&self, minor: u32) -> String {
+        let offered = format!("1.{}", minor.min(*IRONIC_VERSION));
+        let version = offered.clone();
         let lower = Fault::edit(move |reply| {
             reply
                 .headers
                 .insert("X-OpenStack-Ironic-API-Maximum-Version", version.parse().unwrap());
         });
         self.ironic.fault(lower, |call| call.path == "/v1");
+        offered
     }
 
     /// The logs of every program that ran in this world.

@@ -29,6 +29,7 @@ const LAYERS: &[(&str, &[&str])] = &[
             "samples",
             "storm",
             "scenario",
+            "unsupported",
             "machines",
             "programs",
             "cleanup",

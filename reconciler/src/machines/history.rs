@@ -9,6 +9,9 @@ use super::node::Node;
 use crate::resources::or_default;
 
 const HISTORY: Microversion = Microversion(1, 78);
+/// Ironic 29. An older one refuses `sort_dir`, and gives the oldest entries first.
+const SORTING: Microversion = Microversion(1, 96);
+const MAX_ENTRIES: usize = 20;
 
 /// The newest entry comes first. Entries echo the arguments of steps, so they may hold secrets.
 #[derive(Default, Deserialize)]
@@ -33,12 +36,22 @@ impl History {
         if service.version < HISTORY {
             return Ok(Self::default());
         }
-        let query = vec![("detail", "true"), ("sort_dir", "desc"), ("limit", "20")];
-        let call = Call::new(Method::GET, Node::COLLECTION, Some(node));
-        match service.send(&Call { below: &["history"], query, ..call }).await {
-            Err(Error { kind: ErrorKind::Forbidden, .. }) => Ok(Self::default()),
-            reply => reply?.json(),
+        let (is_sorted, limit) = (service.version >= SORTING, MAX_ENTRIES.to_string());
+        let mut query = vec![("detail", "true")];
+        if is_sorted {
+            query.extend([("sort_dir", "desc"), ("limit", &limit)]);
         }
+        let call = Call::new(Method::GET, Node::COLLECTION, Some(node));
+        let Self { mut history } =
+            match service.send(&Call { below: &["history"], query, ..call }).await {
+                Err(Error { kind: ErrorKind::Forbidden, .. }) => Self::default(),
+                reply => reply?.json()?,
+            };
+        if !is_sorted {
+            history.reverse();
+            history.truncate(MAX_ENTRIES);
+        }
+        Ok(Self { history })
     }
 
     /// The latest error of a cleaning or a servicing after the time `stamp`.
@@ -46,7 +59,16 @@ impl History {
         self.since(stamp).find(|it| it.is_error()).map(|it| &*it.event)
     }
 
-    /// How many cleanings, servicings and deployments have ended after the time `stamp`.
+    /// Whether the work that `node` shows has failed since the node was read. The history is read
+    /// later, and MySQL keeps whole seconds.
+    pub fn is_ahead_of(&self, node: &Node) -> bool {
+        let last_move = node.provision_updated_at.parse::<Timestamp>().ok();
+        node.is_moving()
+            && self.history.iter().any(|it| it.is_error() && Some(it.created_at) >= last_move)
+    }
+
+    /// How many cleanings, servicings and deployments have ended after the time `stamp`. Ironic 29 and
+    /// older do not record that.
     pub fn runs_since(&self, stamp: &str) -> usize {
         self.since(stamp).filter(|it| it.event_type.ends_with("_end")).count()
     }

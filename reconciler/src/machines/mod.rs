@@ -20,6 +20,7 @@ mod node;
 mod operation;
 mod options;
 mod sender;
+mod servicing;
 mod settings;
 mod shared;
 mod slots;

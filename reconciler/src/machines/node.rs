@@ -44,6 +44,8 @@ pub struct Node {
     pub last_error: Option<String>,
     pub shard: Option<String>,
     #[serde(default)]
+    pub driver_info: DriverInfo,
+    #[serde(default)]
     pub driver_internal_info: InternalInfo,
     #[serde(default)]
     pub properties: Properties,
@@ -64,8 +66,14 @@ pub struct RunningStep {
     step: Option<String>,
 }
 
-// Both fields are free-form, and Ironic replaces their contents with a notice if the token may not
-// see them.
+// These three fields are free-form, and Ironic replaces their contents with a notice if the token may
+// not see them.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct DriverInfo {
+    #[serde(default)]
+    fast_track: Value,
+}
+
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct InternalInfo {
     #[serde(default)]
@@ -141,6 +149,12 @@ impl Node {
         let name =
             |it: &RunningStep| Some(format!("{}.{}", it.interface.as_ref()?, it.step.as_ref()?));
         name(&self.clean_step).or_else(|| name(&self.service_step)).filter(|_| self.is_moving())
+    }
+
+    /// By its own `driver_info`, as Ironic reads it. The API does not show the site's default.
+    pub fn is_on_fast_track(&self) -> bool {
+        let text = self.driver_info.fast_track.to_string().to_lowercase();
+        ["1", "t", "true", "on", "y", "yes"].contains(&text.trim_matches('"').trim())
     }
 
     pub fn has_no_bios(&self) -> bool {

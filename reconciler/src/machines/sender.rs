@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use openstack_sync_common::model::{InstanceName, Object, Reason, Spec};
+use openstack_sync_common::kinds::host::Phase;
+use openstack_sync_common::model::{InstanceName, Object, Spec};
 use openstack_sync_openstack::{Call, Error, ErrorKind, Listed, Microversion};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -14,11 +15,10 @@ use super::gate::{Consent, Obstacle};
 use super::history::History;
 use super::node::Node;
 use super::operation::{self, Action, Goal, Inputs, OPERATION_KEY, Operation, Verb};
+use super::servicing;
 use super::slots::Slot;
 use crate::resources::{Cloud, ResourceCache, extra};
 use crate::runtime::{Abort, Problem};
-
-const SERVICING: Microversion = Microversion(1, 87);
 
 /// What an operation does to the machine.
 pub trait Task: Send + Sync {
@@ -99,7 +99,9 @@ pub async fn advance<S: Spec, T: Task>(
     action = decide(&mut job, fleet, cloud, &history, None, true);
     let sent = match &action {
         Action::Store(Some(operation)) => {
-            return Ok(check_supported(operation, cloud).map(|()| action)?);
+            return Ok(
+                check_supported(operation, job.node, cloud.service.version).map(|()| action)?
+            );
         }
         Action::CopyToNode(operation) => {
             copy_to_node(
@@ -195,15 +197,17 @@ async fn reread(
     now.filter(|now| now.extra.marker() == node.extra.marker()).ok_or(Abort::Stale)
 }
 
-fn check_supported(operation: &Operation, cloud: &Cloud) -> Result<(), Problem> {
-    let version = cloud.service.version;
-    if operation.from != "active" || !operation.is_under_way() || version >= SERVICING {
-        return Ok(());
+/// Refuses a phase whose request this Ironic would not see through.
+fn check_supported(
+    operation: &Operation,
+    node: &Node,
+    version: Microversion,
+) -> Result<(), Problem> {
+    match operation.phase {
+        Phase::Applying if operation.from == "active" => servicing::check_service(node, version),
+        Phase::Recovering => servicing::check_abort(node, version),
+        _ => Ok(()),
     }
-    let message = format!(
-        "changing an active node needs Ironic API {SERVICING}, and this one offers {version}"
-    );
-    Err(Problem::new(Reason::Unsupported, message))
 }
 
 async fn copy_to_node(operation: Option<Value>, node: &Node, cloud: &Cloud) -> Result<(), Error> {

@@ -20,15 +20,22 @@ fn import(world: &World, flags: &str) -> (Vec<Value>, String) {
 #[test]
 fn imported_manifests_apply_and_change_nothing() {
     let world = World::new();
-    let (w, [runbooks, templates, ranges, flavors, pools]) = (
+    let (w, [templates, ranges, flavors, pools]) = (
         &world.name,
-        [&Runbooks as &dyn Fixture, &Templates, &Ranges, &Flavors, &Pools]
-            .map(|kind| world.of(kind)),
+        [&Templates as &dyn Fixture, &Ranges, &Flavors, &Pools].map(|kind| world.of(kind)),
     );
     let steps = json!([{"interface": "bios", "step": "off", "order": 1, "priority": 1, "args": {"a": "010"}}]);
     let without = |key: &str| json!([merged(steps[0].clone(), json!({key: null}))]);
-    let runbook = runbooks.post(json!({"name": format!("{w}_~A."), "steps": without("priority"), "owner": "p", "extra": {"n": "y"}}));
-    Ironic.call("PUT", &format!("runbooks/{runbook}/traits"), json!({"traits": ["CUSTOM_A"]})).ok();
+    let runbook = world.offered(&Runbooks).map(|runbooks| {
+        let fields = json!({"steps": without("priority"), "owner": "p", "extra": {"n": "y"}});
+        let body = merged(Runbooks.body(&world, 1, ""), fields);
+        if !Feature::RunbookTraits.is_offered() {
+            return runbooks.post(body);
+        }
+        let id = runbooks.post(merged(body, json!({"name": format!("{w}_~A.")})));
+        Ironic.call("PUT", &format!("runbooks/{id}/traits"), json!({"traits": ["CUSTOM_A"]})).ok();
+        id
+    });
     let flavor = flavors.by_hand(1, "About it [understack-router-flavor-operator]");
     let profile = json!({"driver": Flavors::profile(&world, 0)["driver"], "metainfo": json!({"a": w}).to_string(), "enabled": false});
     let profile = Neutron.post("service_profiles", json!({"service_profile": profile}))["service_profile"]["id"].take();
@@ -39,8 +46,7 @@ fn imported_manifests_apply_and_change_nothing() {
     let scope = Neutron.post("address-scopes", json!({"address_scope": {"name": w, "ip_version": 4}}))["address_scope"]["id"].take();
     let named =
         |n, name: String| ranges.post(merged(Ranges.body(&world, n, ""), json!({"name": name})));
-    let ids = BTreeSet::from([
-        runbook,
+    let mut ids = BTreeSet::from([
         templates.post(merged(Templates.body(&world, 1, ""), json!({"steps": without("order")}))),
         named(1, format!("{w} 网络")),
         named(2, format!("understack-sr:{w}/é")),
@@ -51,13 +57,14 @@ fn imported_manifests_apply_and_change_nothing() {
             json!({"project_id": "theirs", "shared": true}),
         )),
     ]);
-    let masked = runbooks.by_hand(2, "");
+    ids.extend(runbook);
+    let masked = templates.by_hand(2, "");
 
     let (code, printed, stderr) = cli(&world, "import --secret clouds --all-projects", "");
     assert_eq!(code, 1, "{stderr}");
     assert_contains(
         &stderr,
-        &format!("({masked}) is commented out: spec.steps[1].args.password: contains \"******\""),
+        &format!("({masked}) is commented out: spec.steps[0].args.password: contains \"******\""),
     );
     assert!(
         !printed.contains("_openstack_sync")
@@ -98,7 +105,8 @@ fn imported_manifests_apply_and_change_nothing() {
 #[test]
 fn import_leaves_out_tenants_private_resources_unless_asked() {
     let world = World::new();
-    let (runbooks, pools, ranges) = (world.of(&Runbooks), world.of(&Pools), world.of(&Ranges));
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
+    let (pools, ranges) = (world.of(&Pools), world.of(&Ranges));
     let steps = json!([{"interface": "bios", "step": "a", "order": 1}]);
     let post = |objects: Objects, n, fields| {
         objects.post(merged(objects.kind.body(&world, n, ""), fields))
@@ -120,7 +128,8 @@ fn import_leaves_out_tenants_private_resources_unless_asked() {
 #[test]
 fn import_and_plan_print_no_password() {
     let world = World::new();
-    let (runbooks, templates) = (world.of(&Runbooks), world.of(&Templates));
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
+    let templates = world.of(&Templates);
     let step = |interface, step, setting| json!([{"interface": interface, "step": step, "order": 1, "args": {"settings": [setting]}}]);
     let bios =
         step("bios", "apply_configuration", json!({"name": "AdminPassword", "value": SECRET}));

@@ -9,7 +9,8 @@ use openstack_sync_tests::*;
 #[test]
 fn reconciler_does_what_plan_printed() {
     let world = World::new();
-    let all: Vec<_> = fixtures::RESOURCES.iter().map(|kind| world.of(*kind)).collect();
+    let all = world.offered_resources();
+    let kinds = all.len();
     let reconciler = world.reconciler(&["--resync=1h"]);
     let mut contested = BTreeMap::new();
     for objects in &all {
@@ -51,10 +52,13 @@ fn reconciler_does_what_plan_printed() {
         &human,
         &format!("    ~ maximum: {} -> {}\n", world.first_id + 21, world.first_id + 22),
     );
-    assert_contains(&human, "# cannot tell whether steps[vendor.site_last].args has changed");
+    assert_contains(&human, "# cannot tell whether steps[raid.site_step].args has changed");
     assert_contains(
         &human,
-        "Plan: 5 to create, 10 to adopt, 5 to update, 5 in conflict, 5 orphaned, 5 unchanged.",
+        &format!(
+            "Plan: {kinds} to create, {} to adopt, {kinds} to update, {kinds} in conflict, {kinds} orphaned, {kinds} unchanged.",
+            2 * kinds
+        ),
     );
 
     for objects in &all {
@@ -129,7 +133,7 @@ fn reconciler_does_what_plan_printed() {
             );
         }
     }
-    reconciler.expect_metric("resources", &["Reconciled"], 25);
+    reconciler.expect_metric("resources", &["Reconciled"], 5 * kinds as u32);
     let untouched: Vec<_> = all.iter().map(|objects| objects.ready("same")).collect();
     for proxy in [&world.ironic, &world.neutron] {
         assert_eq!(
@@ -140,7 +144,10 @@ fn reconciler_does_what_plan_printed() {
     }
     assert_contains(
         &plan("human").1,
-        "Plan: 0 to create, 0 to adopt, 0 to update, 5 in conflict, 5 orphaned, 25 unchanged.",
+        &format!(
+            "Plan: 0 to create, 0 to adopt, 0 to update, {kinds} in conflict, {kinds} orphaned, {} unchanged.",
+            5 * kinds
+        ),
     );
 }
 

@@ -140,7 +140,7 @@ fn reconciler_sends_what_plan_listed() {
         Machine::active(&world, 3),
     ];
     machines.iter().for_each(|machine| machine.ask_for(json!({})));
-    let plain: Vec<_> = fixtures::RESOURCES.iter().map(|kind| world.of(*kind)).collect();
+    let plain = world.offered_resources();
     let synced = [&plain[..], &[machines[0].hosts()]].concat();
     plain.iter().for_each(|objects| edit_resources(*objects, 0, &mut random));
     reconcile(&world, &synced);

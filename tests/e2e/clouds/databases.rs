@@ -88,7 +88,7 @@ fn character_that_the_database_cannot_store_ends_as_invalid() {
             json!({"network_type": "vlan", "physical_network": format!("{}😀", world.name), "minimum": 1, "maximum": 2}),
         ),
     ];
-    if LAB.release.is_empty() {
+    if !world.lacks(Feature::RunbookTraits) {
         cases.push((world.of(&Runbooks), description()));
     }
     for (n, (objects, fields)) in (1..).zip(&cases) {

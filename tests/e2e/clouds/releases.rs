@@ -58,17 +58,12 @@ fn in_use_means_that_an_id_is_in_use() {
 #[test]
 fn remedy_for_a_runbook_on_an_older_ironic_is_admitted_and_works() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
-    if LAB.release.is_empty() {
-        world.offer_ironic_up_to("1.96");
-    }
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
+    world.offer_ironic_up_to(96);
     let (_webhook, _reconciler) = (world.webhook(), runbooks.reconciler(&[]));
     let name = format!("CUSTOM_{}", world.name.to_uppercase());
-    runbooks.create("a", &runbooks.spec_with(1, json!({"traits": [name]})));
-    if LAB.release == "2024.1" {
-        runbooks.wait_for_message("a", "Unsupported", "runbooks need Ironic API 1.92");
-        return;
-    }
+    runbooks
+        .create("a", &runbooks.spec_with(1, json!({"runbookName": world.name, "traits": [name]})));
     runbooks.wait_for_message(
         "a",
         "Unsupported",
@@ -93,4 +88,31 @@ fn node_whose_group_has_no_conductor_is_unavailable_and_tried_again() {
     machine.wait_for_message("Unavailable", "answered 400 (No valid host");
     world.ironic.clear_faults();
     machine.wait_for_reason("FirmwareNotReady");
+}
+
+#[test]
+fn active_node_is_not_rebooted_into_an_agent_that_ironic_would_refuse() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    machine.set_provision_state(json!({"target": "adopt"}), "active");
+    world.offer_ironic_up_to(110);
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({"firmwarePolicy": "Always", "firmware": {"sriovEnabled": false}}));
+    let can_use_media = Feature::ServicingFromVirtualMedia.is_offered();
+    let remedy =
+        if can_use_media { "--driver-info fast_track=true" } else { "needs Ironic API 1.91" };
+    machine.wait_for_message("Unsupported", remedy);
+    let host = machine.hosts().get(&machine.name).unwrap();
+    let manifest = machine.hosts().manifest(&machine.name, &host["spec"]).to_string();
+    let (_, plan, _) = programs::cli(&world, &format!("plan in.yaml -n {}", world.name), &manifest);
+    assert_contains(&plan, "Unsupported: changing an active node");
+    assert_eq!(machine.requested_targets(), [""; 0]);
+
+    machine.set(json!({"driver_info/fast_track": "true"}));
+    if can_use_media {
+        world.ironic.wait_for_call(|call| call.body["target"] == "service");
+    } else {
+        machine.hosts().wait_for_resyncs();
+        assert_eq!(machine.requested_targets(), [""; 0]);
+    }
 }

@@ -26,19 +26,27 @@ fn guarded(password: &str) -> Value {
 
 /// Enrols a machine of the emulator, and makes it manageable.
 fn enrol(name: &str) -> String {
-    let system =
-        format!("/redfish/v1/Systems/d0000000-0000-4000-8000-{:012x}", fastrand::u64(..1 << 48));
-    let info = json!({"redfish_address": variable("LAB_REDFISH_URL"), "redfish_system_id": system});
-    call("POST", "nodes", json!({"name": name, "driver": "redfish", "driver_info": info})).ok();
+    let (redfish, id) = (
+        variable("LAB_REDFISH_URL"),
+        format!("d0000000-0000-4000-8000-{:012x}", fastrand::u64(..1 << 48)),
+    );
+    let system = format!("/redfish/v1/Systems/{id}");
+    let info = json!({"redfish_address": redfish, "redfish_system_id": system, "redfish_username": id,
+        "redfish_password": "any"});
+    let info = merged(info, machines::ramdisk());
+    let node =
+        call("POST", "nodes", json!({"name": name, "driver": "redfish", "driver_info": info})).ok();
+    let machine = LAB.send(LAB.http.get(format!("{redfish}/machines/{id}"))).ok();
+    call("POST", "ports", json!({"node_uuid": node["uuid"], "address": machine["macs"][0]})).ok();
     call("PUT", &format!("nodes/{name}/states/provision"), json!({"target": "manage"})).ok();
-    format!("{}{system}/BIOS", variable("LAB_REDFISH_URL"))
+    format!("{redfish}{system}/BIOS")
 }
 
 fn syncs_every_ironic_kind(entry: Value) {
     let world = World::new();
     world.set_clouds(json!({"system": entry}));
     let reconciler = world.reconciler(&[]);
-    for objects in [world.of(&Runbooks), world.of(&Templates)] {
+    for objects in [world.offered(&Runbooks), world.offered(&Templates)].into_iter().flatten() {
         objects.create("a", &objects.spec(1));
         let id = text(&objects.wait_for_status("a", "Reconciled"), "/id").to_owned();
         let path = format!("{}/{id}", objects.kind.collection());

@@ -124,12 +124,22 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     let machine = Machine::enrol(&world, "rack7-u12", DELL);
     machine.set_provision_state(json!({"target": "manage"}), "manageable");
     kubectl("apply -f deploy/examples");
+    // The examples of runbooks have traits.
+    if !Feature::RunbookTraits.is_offered() {
+        let runbooks = world.of(&fixtures::Runbooks);
+        for runbook in runbooks.all() {
+            runbooks.wait_for_reason(text(&runbook, "/metadata/name"), "Unsupported");
+        }
+        kubectl("delete irb --all");
+    }
     let synced = kinds::synced().iter().map(|kind| kind.crd_name()).collect::<Vec<_>>().join(",");
     kubectl(&format!("wait {synced} --all --for=condition=Ready --timeout=90s"));
     // The reconciler makes the settings itself if they are missing.
     kubectl("delete hfs rack7-u12");
     kubectl("wait hfs/rack7-u12 --for=create --timeout=90s");
-    for kind in fixtures::all() {
+    for kind in fixtures::all()
+        .filter(|it| it.collection() != "runbooks" || Feature::RunbookTraits.is_offered())
+    {
         let what = format!("an object of the kind {} from the examples", kind.info().kind);
         eventually(&what, || !world.of(kind).all().is_empty());
     }

@@ -16,13 +16,17 @@ fn python_markers(what: &str, source: &str) -> Value {
 /// Fills the cloud as the Python operator leaves it. Gives each resource's kind, number and id,
 /// and the text by which that operator knows it.
 fn fill(world: &World) -> Vec<(Objects<'_>, u32, String, &'static str)> {
-    let (runbooks, ranges, flavors, pools) =
-        (world.of(&Runbooks), world.of(&Ranges), world.of(&Flavors), world.of(&Pools));
-    let runbook = runbooks.post(merged(
-        Runbooks.body(world, 1, ""),
-        json!({"extra": python_markers("runbook", "IronicRunbook")}),
-    ));
-    Ironic.call("PUT", &format!("runbooks/{runbook}/traits"), json!({"traits": ["CUSTOM_A"]})).ok();
+    let (ranges, flavors, pools) = (world.of(&Ranges), world.of(&Flavors), world.of(&Pools));
+    let runbook = world.offered(&Runbooks).map(|runbooks| {
+        let extra = json!({"extra": python_markers("runbook", "IronicRunbook")});
+        let id = runbooks.post(merged(Runbooks.body(world, 1, ""), extra));
+        if Feature::RunbookTraits.is_offered() {
+            Ironic
+                .call("PUT", &format!("runbooks/{id}/traits"), json!({"traits": ["CUSTOM_A"]}))
+                .ok();
+        }
+        (runbooks, 1, id, r#""_understack_runbook_operator":"managed""#)
+    });
 
     let prefixed = ranges.post(merged(
         Ranges.body(world, 1, ""),
@@ -42,17 +46,15 @@ fn fill(world: &World) -> Vec<(Objects<'_>, u32, String, &'static str)> {
     );
 
     let pool = pools.by_hand(1, "");
-    Neutron.post(
-        &format!("subnetpools/{pool}/tags"),
-        json!({"tags": ["ours", "understack-operator-neutron-subnet-pool"]}),
-    );
-    vec![
-        (runbooks, 1, runbook, r#""_understack_runbook_operator":"managed""#),
+    let tags = json!({"tags": ["ours", "understack-operator-neutron-subnet-pool"]});
+    Neutron.call("PUT", &format!("subnetpools/{pool}/tags"), tags).ok();
+    let in_neutron = [
         (ranges, 1, prefixed, r#""name":"understack-sr:w"#),
         (ranges, 2, ranges.by_hand(2, ""), r#""name":"w"#),
         (flavors, 1, flavor, "[understack-router-flavor-operator]"),
         (pools, 1, pool, "understack-operator-neutron-subnet-pool"),
-    ]
+    ];
+    runbook.into_iter().chain(in_neutron).collect()
 }
 
 #[test]
@@ -87,7 +89,7 @@ fn everything_is_adopted_in_place_and_keeps_the_python_markers() {
     world.of(&Flavors).wait_for_resyncs();
     assert_eq!(
         (world.ironic.take_writes(), world.neutron.take_writes()),
-        (vec!["PATCH".to_owned()], vec!["PUT".to_owned(); 4])
+        (vec!["PATCH".to_owned(); resources.len() - 4], vec!["PUT".to_owned(); 4])
     );
     assert_eq!(Flavors::profiles(&world), profiles);
 

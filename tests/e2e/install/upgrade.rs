@@ -67,6 +67,13 @@ fn lasting_part(sample: &str, object: &Value, was_unavailable: bool) -> Value {
         }
         _ => {}
     }
+    // An older Ironic has booted the agent to bring the node into the sample's state.
+    if is_host
+        && !Feature::BiosWithoutRamdisk.is_offered()
+        && let Some(agent) = object.pointer_mut("/status/conditions/1")
+    {
+        *agent = json!({"type": "AgentSupported"});
+    }
     // `Ready` was false in between, so its time has rightly moved.
     if was_unavailable && let Some(ready) = object.pointer_mut("/status/conditions/0") {
         ready.as_object_mut().unwrap().remove("lastTransitionTime");
@@ -76,8 +83,10 @@ fn lasting_part(sample: &str, object: &Value, was_unavailable: bool) -> Value {
 
 /// Waits until the reconciler has been through every kind more than once.
 fn wait_for_every_kind(world: &World) {
-    for kind in fixtures::RESOURCES.iter().chain([&HOSTS]) {
-        world.of(*kind).wait_for_resyncs();
+    for objects in fixtures::RESOURCES.iter().chain([&HOSTS]).map(|kind| world.of(*kind)) {
+        if !objects.all().is_empty() {
+            objects.wait_for_resyncs();
+        }
     }
 }
 
@@ -147,8 +156,11 @@ fn assert_stored_records_are_acted_on(all: &[Seeded]) {
         objects.resource(&sample.id).unwrap()
     };
     // Only an entry that `status.managedEntries` lists is ever removed.
-    let runbook = edited("created-runbook", json!({"extra": {"team": null}}));
-    assert_eq!((runbook["extra"].get("team"), &runbook["extra"]["tier"]), (None, &json!(1)));
+    let has_extra = |it: &&Seeded| ["created-runbook", "created-template"].contains(&&*it.name);
+    for sample in all.iter().filter(has_extra) {
+        let extra = edited(&*sample.name, json!({"extra": {"team": null}}))["extra"].take();
+        assert_eq!((extra.get("team"), &extra["tier"]), (None, &json!(1)));
+    }
     let pool = edited("created-pool", json!({"tags": ["ours"]}));
     assert!(!pool["tags"].as_array().unwrap().contains(&json!("blue")), "{pool}");
 
@@ -167,14 +179,14 @@ fn request_that_had_arrived_is_not_repeated_though_the_bios_still_differs() {
     let world = World::new();
     let all = samples::seed(&world);
     let machine = find(&all, APPLYING).machine.as_ref().unwrap();
-    let undo = json!({"interface": "bios", "step": "apply_configuration", "args": {"settings": [{"name": "SriovGlobalEnable", "value": "Enabled"}]}});
-    machine.set_provision_state(
-        json!({"target": "clean", "disable_ramdisk": true, "clean_steps": [undo]}),
-        "manageable",
-    );
+    machine.set_bios_by_hand("SriovGlobalEnable", "Enabled");
 
     let _reconciler = world.of(HOSTS).reconciler(FLAGS);
-    machine.wait_for_message("FirmwareDrift", "someone else has moved the node");
+    match LAB.release.is_empty() {
+        true => machine.wait_for_message("FirmwareDrift", "someone else has moved the node"),
+        // An older Ironic keeps no record of the second cleaning.
+        false => machine.wait_for_message("FirmwareFailed", "did not stick"),
+    }
     machine.hosts().wait_for_resyncs();
     assert_eq!(machine.requested_targets(), NO_WRITES);
 }

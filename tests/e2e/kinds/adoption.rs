@@ -26,7 +26,7 @@ fn tenants_pool_and_private_scope_are_passed_over() {
     let shared = scope(&world, json!({"name": name, "project_id": "tenant", "shared": true}));
     let pythons = pools.post(merged(Pools.body(&world, 2, ""), tenant));
     let tags = json!({"tags": ["understack-operator-neutron-subnet-pool"]});
-    Neutron.post(&format!("subnetpools/{pythons}/tags"), tags);
+    Neutron.call("PUT", &format!("subnetpools/{pythons}/tags"), tags).ok();
     assert_eq!(
         pools.sync("b", &pools.spec_with(2, json!({"address_scope": {"name": name}}))),
         pythons
@@ -39,7 +39,7 @@ fn tenants_pool_and_private_scope_are_passed_over() {
 #[test]
 fn tenants_runbook_is_adopted_only_if_the_spec_names_its_owner() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let owned = |n, extra| {
         runbooks
             .post(merged(Runbooks.body(&world, n, ""), json!({"owner": "tenant", "extra": extra})))
@@ -125,19 +125,26 @@ fn short_spec_does_not_reset_a_flavor() {
 }
 
 #[test]
-fn short_spec_does_not_reset_a_runbook_or_a_template() {
+fn short_spec_does_not_reset_a_runbook() {
     let world = World::new();
-    let (runbooks, templates) = (world.of(&Runbooks), world.of(&Templates));
+    if world.lacks(Feature::RunbookTraits) {
+        return;
+    }
+    let runbooks = world.of(&Runbooks);
     let fields = json!({"public": true, "disable_ramdisk": true});
     let id = runbooks.post(merged(Runbooks.body(&world, 1, ""), fields));
     Ironic.call("PUT", &format!("runbooks/{id}/traits"), json!({"traits": ["CUSTOM_A"]})).ok();
     let lines = [r#"traits: ["CUSTOM_A"]"#, "disableRamdisk: true", "public: true"];
     let added = serde_saphyr::from_str(&lines.join("\n")).unwrap();
     assert_needs(runbooks, &id, runbooks.spec_with(1, json!({"traits": null})), &lines, added);
+}
 
+#[test]
+fn short_spec_does_not_reset_a_template() {
+    let world = World::new();
+    let templates = world.of(&Templates);
     let (id, mut short) = (templates.by_hand(1, ""), templates.spec(1));
     short["steps"][0]["args"].take();
-    world.ironic.take_writes();
     assert_needs(
         templates,
         &id,

@@ -35,6 +35,10 @@ const DELIBERATE: &[(&str, &str)] = &[
 fn assert_admission_agrees(kind: &str) {
     let fixture = KINDS.iter().find(|(name, _)| *name == kind).unwrap().1;
     let world = World::new();
+    // Nearly every case of a runbook has a name that is no trait.
+    if kind == "runbook" && world.lacks(Feature::RunbookTraits) {
+        return;
+    }
     let (_webhook, objects) = (world.webhook(), world.of(fixture));
     let _reconciler = objects.reconciler(&["--resync=1h"]);
     let cases = cases(kind);
@@ -47,7 +51,9 @@ fn assert_admission_agrees(kind: &str) {
         let deliberate = [format!("{kind}: {title}"), title.into()]
             .iter()
             .find_map(|key| DELIBERATE.iter().find(|(t, _)| t == key));
-        let reason = deliberate.map(|(_, reason)| *reason).or(case["deliberate"].as_str());
+        // An older release may accept what the newest refuses, and admission cannot tell them apart.
+        let of_newest = case["refusal"].as_str().filter(|_| !LAB.release.is_empty());
+        let reason = deliberate.map(|(_, reason)| *reason).or(case["deliberate"].as_str()).or(of_newest);
 
         // The cache may still hold the last case, which had the same name.
         let is_settled = |answer: &Answer| !answer.text.contains("allow=conflict");
@@ -58,10 +64,15 @@ fn assert_admission_agrees(kind: &str) {
         );
         if answer.is_ok() {
             assert!(reason.is_none(), "{title}: admitted, though it is to be refused");
-            let id = objects.ready(&name);
+            // Admission only warns of it, since it cannot know the database.
+            let is_unstorable = LAB.has_mariadb && !accepted && title.contains("emoji");
+            let id = (!is_unstorable).then(|| objects.ready(&name));
+            if is_unstorable {
+                objects.wait_for_message(&name, "Invalid", "above U+FFFF");
+            }
             objects.delete(&name);
             objects.gone(&name);
-            assert_eq!(objects.resource(&id), None, "{title}");
+            assert_eq!(id.and_then(|id| objects.resource(&id)), None, "{title}");
         } else if accepted {
             let reason = reason
                 .unwrap_or_else(|| panic!("{title}: the service accepts it: {}", answer.text));

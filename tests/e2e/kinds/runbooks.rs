@@ -7,11 +7,12 @@ use openstack_sync_tests::*;
 #[test]
 fn project_scope_syncs_once_and_cannot_publish() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let _reconciler = runbooks.reconciler(&[]);
     let id = runbooks.sync("a", &runbooks.spec_with(1, Objects::using("manager")));
     assert_eq!(runbooks.resource(&id).unwrap()["owner"], LAB.keystone_id("projects", "tenant"));
-    assert_eq!(world.ironic.take_writes(), ["POST", "PUT"]);
+    let calls = if Feature::RunbookTraits.is_offered() { &["POST", "PUT"][..] } else { &["POST"] };
+    assert_eq!(world.ironic.take_writes(), calls);
     runbooks.wait_for_resyncs();
 
     runbooks.edit("a", json!({"public": true}));
@@ -22,7 +23,7 @@ fn project_scope_syncs_once_and_cannot_publish() {
 #[test]
 fn masked_password_is_sent_again_only_for_a_new_generation() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let reconciler = runbooks.reconciler(&[]);
     let id = runbooks.sync("a", &runbooks.spec(1));
     assert_eq!(runbooks.resource(&id).unwrap()["steps"][1]["args"]["password"], "******");
@@ -42,7 +43,7 @@ fn masked_password_is_sent_again_only_for_a_new_generation() {
 #[test]
 fn any_edit_leaves_the_steps_in_order_under_the_same_uuid() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let _reconciler = runbooks.reconciler(&["--resync=1h"]);
     let id = runbooks.sync("a", &runbooks.spec(1));
     let mut random = fastrand::Rng::with_seed(9);
@@ -65,17 +66,20 @@ fn any_edit_leaves_the_steps_in_order_under_the_same_uuid() {
             *secret = "******".into();
         }
         let stored = runbooks.resource(&id).unwrap();
-        assert_eq!((&stored["steps"], &stored["traits"]), (&json!(steps), &json!(["CUSTOM_A"])));
-        let writes: Vec<_> =
-            world.ironic.calls().into_iter().filter(|call| call.is_write()).collect();
-        assert!(writes.len() <= 1 || writes[0].body == json!({"traits": []}), "{writes:#?}");
+        assert_eq!(stored["steps"], json!(steps));
+        if Feature::RunbookTraits.is_offered() {
+            assert_eq!(stored["traits"], json!(["CUSTOM_A"]));
+            let writes: Vec<_> =
+                world.ironic.calls().into_iter().filter(|call| call.is_write()).collect();
+            assert!(writes.len() <= 1 || writes[0].body == json!({"traits": []}), "{writes:#?}");
+        }
     }
 }
 
 #[test]
 fn scrambled_steps_are_put_back_in_sequence() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let mut body = Runbooks.body(&world, 1, "");
     body["steps"].as_array_mut().unwrap().reverse();
     let id = runbooks.post(body);
@@ -87,7 +91,7 @@ fn scrambled_steps_are_put_back_in_sequence() {
 #[test]
 fn foreign_extra_survives_and_a_dropped_entry_goes() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let _reconciler = runbooks.reconciler(&[]);
     let id =
         runbooks.sync("a", &runbooks.spec_with(1, json!({"extra": {"a.b/c": 1, "team": "x"}})));
@@ -107,7 +111,7 @@ fn foreign_extra_survives_and_a_dropped_entry_goes() {
 #[test]
 fn unset_owner_is_never_changed() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let id =
         runbooks.post(merged(Runbooks.body(&world, 1, ""), json!({"public": true, "owner": "p"})));
     let _reconciler = runbooks.reconciler(&[]);
@@ -119,8 +123,8 @@ fn unset_owner_is_never_changed() {
 #[test]
 fn below_1_115_disable_ramdisk_is_never_patched() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
-    world.offer_ironic_up_to("1.113");
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
+    world.offer_ironic_up_to(113);
     let _reconciler = runbooks.reconciler(&[]);
     let id = runbooks.sync("a", &runbooks.spec(1));
     world.ironic.take_writes();
@@ -134,20 +138,27 @@ fn below_1_115_disable_ramdisk_is_never_patched() {
 #[test]
 fn below_1_112_a_runbook_syncs_if_its_name_is_its_trait() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
-    world.offer_ironic_up_to("1.111");
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
+    let offered = world.offer_ironic_up_to(111);
     let reconciler = runbooks.reconciler(&[]);
     let name = format!("CUSTOM_{}", world.name.to_uppercase());
     let id = runbooks
         .sync("old", &runbooks.spec_with(1, json!({"runbookName": name, "traits": [name]})));
     runbooks.edit("old", json!({"steps": runbooks.variant(1, 1)["steps"]}));
     runbooks.ready("old");
-    runbooks.create("new", &runbooks.spec(2));
-    runbooks.wait_for_message("new", "Unsupported", "API 1.112, and this one offers 1.111");
+    runbooks.create("new", &runbooks.spec_with(2, json!({"traits": ["CUSTOM_A"]})));
+    runbooks.wait_for_message(
+        "new",
+        "Unsupported",
+        &format!("API 1.112, and this one offers {offered}"),
+    );
     let version = |call: &proxy::Call| call.headers.get("X-OpenStack-Ironic-API-Version").cloned();
-    assert_eq!(world.ironic.count(|call| version(call).is_some_and(|sent| sent != "1.111")), 0);
+    assert_eq!(world.ironic.count(|call| version(call).is_some_and(|sent| sent != &offered)), 0);
     runbooks.expect_no_writes();
 
+    if !Feature::RunbookTraits.is_offered() {
+        return;
+    }
     // Once Ironic is upgraded, the runbook needs its name as a trait to stay runnable.
     reconciler.stop();
     world.ironic.clear_faults();
@@ -163,11 +174,11 @@ fn below_1_112_a_runbook_syncs_if_its_name_is_its_trait() {
 #[test]
 fn ironic_without_runbooks_never_means_gone() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let reconciler = runbooks.reconciler(&[]);
     runbooks.sync("a", &runbooks.spec(1));
     reconciler.stop();
-    world.offer_ironic_up_to("1.91");
+    world.offer_ironic_up_to(91);
     let _reconciler = runbooks.reconciler(&[]);
     runbooks.delete("a");
     runbooks.wait_for_message("a", "Unsupported", "API 1.92, and this one offers 1.91");
@@ -176,7 +187,7 @@ fn ironic_without_runbooks_never_means_gone() {
 #[test]
 fn refused_steps_leave_the_runbook_runnable() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let _reconciler = runbooks.reconciler(&["--resync=1h"]);
     let id = runbooks.sync("a", &runbooks.spec(1));
     let refusal =
@@ -191,7 +202,7 @@ fn refused_steps_leave_the_runbook_runnable() {
 #[test]
 fn uuid_in_an_odd_spelling_stops_nothing() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let uuid = format!("{:032X}", u128::from(world.first_id) << 64 | 0xABC);
     runbooks.post(merged(Runbooks.body(&world, 1, ""), json!({"uuid": uuid})));
     let _reconciler = runbooks.reconciler(&[]);
@@ -202,7 +213,7 @@ fn uuid_in_an_odd_spelling_stops_nothing() {
 fn masked_arguments_that_someone_sent_back_are_sent_again() {
     for kind in [&Runbooks as &dyn Fixture, &fixtures::Templates] {
         let world = World::new();
-        let objects = world.of(kind);
+        let Some(objects) = world.offered(kind) else { continue };
         let reconciler = objects.reconciler(&[]);
         let id = objects.sync("a", &objects.spec(1));
         let resends = || {

@@ -124,9 +124,13 @@ fn default_range_is_never_touched() {
     let world = World::new();
     let ranges = world.of(&Ranges);
     let _reconciler = ranges.reconciler(&[]);
-    let defaults =
-        || Neutron.get("network_segment_ranges?default=true&fields=id&fields=revision_number");
+    // Neutron 24 cannot filter by `default`.
+    let defaults = || {
+        let all = Neutron.get("network_segment_ranges?fields=id&fields=revision_number&fields=default");
+        Vec::from_iter(all["network_segment_ranges"].as_array().unwrap().iter().filter(|it| it["default"] == true).cloned())
+    };
     let before = defaults();
+    assert!(!before.is_empty());
     let same = json!({"network_type": "vlan", "physical_network": "physnet2", "minimum": 4000, "maximum": 4049});
     let id = ranges.sync("a", &ranges.spec_with(1, same));
     assert_eq!(ranges.resource(&id).unwrap()["default"], false);

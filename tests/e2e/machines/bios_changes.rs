@@ -155,7 +155,7 @@ fn request_that_keeps_failing_is_shown_and_an_older_ironic_boots_its_ramdisk() {
     let world = World::new();
     let [first, second] = [1, 2].map(|n| Machine::manageable(&world, n, DELL));
     let spec = json!({"firmwarePolicy": "Always", "firmware": {"sriovEnabled": false}});
-    world.offer_ironic_up_to("1.109");
+    world.offer_ironic_up_to(109);
     let _reconciler = world.of(HOSTS).reconciler(&[]);
     first.create_host(json!({}));
     first.wait_for_reason("Reconciled");
@@ -181,10 +181,12 @@ fn active_node_is_serviced_only_under_always_and_keeps_its_boot_interface() {
         (&machine.node()["shard"], &machine.node()["boot_interface"]),
         (&json!("cell-1"), &json!("redfish-https"))
     );
-    machine.hosts().edit(&machine.name, json!({"bootInterface": "redfish-virtual-media"}));
+    let can_use_media = Feature::ServicingFromVirtualMedia.is_offered();
+    let interface = can_use_media.then_some("redfish-virtual-media");
+    machine.hosts().edit(&machine.name, json!({"bootInterface": interface}));
     machine.wait_for_reason("Reconciled");
 
-    machine.set_provision_state(json!({"target": "adopt"}), "active");
+    machine.adopt();
     machine.hosts().edit(
         &machine.name,
         json!({"firmwarePolicy": "WhenIdle", "firmware": {"sriovEnabled": false}}),

@@ -20,7 +20,8 @@ fn retry_recovers_a_failed_servicing_unless_a_person_holds_the_node() {
         text(&status, "/message").starts_with("the BIOS refuses this serial number"),
         "{status}"
     );
-    assert_eq!(status["maintenance"], true);
+    // Only the newest release sets it after a failed servicing.
+    assert_eq!(status["maintenance"], LAB.release.is_empty());
 
     // The alert's series outlasts an outage.
     world.ironic.fault(Fault::status(503), |_| true);
@@ -28,6 +29,13 @@ fn retry_recovers_a_failed_servicing_unless_a_person_holds_the_node() {
     reconciler.expect_metric("host_failed", &[&format!("{}/{}", world.name, machine.name)], 1);
     world.ironic.clear_faults();
 
+    if !Feature::AbortOfFailedServicing.is_offered() {
+        machine.set_settings(serial("FINE"));
+        machine.wait_for_message("FirmwareFailed", "needs Ironic API 1.101");
+        machine.recover_from_servicing("1");
+        machine.wait_for_reason("Reconciled");
+        return assert_eq!(machine.requested_targets(), ["service"; 2]);
+    }
     machine.retry("1");
     until("a second failure", || machine.requested_targets(), |sent| sent.len() == 3);
     machine.wait_for_message("FirmwareFailed", "which also recovers the node");
@@ -99,9 +107,20 @@ fn rescued_node_is_not_sent_the_value_again_and_says_that_it_is_left_manageable(
 fn automated_cleaning_that_resets_the_bios_ends_in_a_failure() {
     let world = World::new();
     let machine = Machine::available(&world, 1);
-    machine.run_on_provide(json!({"interface": "bios", "step": "factory_reset"}));
-    let _reconciler = world.of(HOSTS).reconciler(&[]);
-    machine.ask_for(json!({"BootMode": "Bios"}));
+    let _reconciler = world.of(HOSTS).reconciler(&["--late-write-window=1h"]);
+    if LAB.release.is_empty() {
+        machine.run_on_provide(json!({"interface": "bios", "step": "factory_reset"}));
+        machine.ask_for(json!({"BootMode": "Bios"}));
+    } else {
+        // The reset comes just before the cleaning, which begins by reading the BIOS.
+        let is_provide = |call: &proxy::Call| call.body["target"] == "provide";
+        machine.erase_on_provide();
+        world.ironic.fault(Fault::html(504), is_provide);
+        machine.ask_for(json!({"BootMode": "Bios"}));
+        let provide = world.ironic.wait_for_call(is_provide);
+        machine.reset_bios();
+        until("Ironic to agree", || world.ironic.deliver(&provide), Answer::is_ok);
+    }
     machine.wait_for_message("FirmwareFailed", "automated cleaning resets the BIOS");
     machine.hosts().wait_for_resyncs();
     assert_eq!(machine.requested_targets(), ["manage", "clean", "provide"]);
@@ -111,15 +130,20 @@ fn automated_cleaning_that_resets_the_bios_ends_in_a_failure() {
 fn cause_of_a_failed_automated_cleaning_is_shown_without_its_arguments() {
     let world = World::new();
     let machine = Machine::available(&world, 1);
-    machine.run_on_provide(
-        json!({"interface": "deploy", "step": "burnin_cpu", "args": {"pin": SECRET}}),
-    );
-    machine.set_faults(json!({"failing_step": "burnin_cpu"}));
+    let has_arguments = LAB.release.is_empty();
+    match has_arguments {
+        true => machine.run_on_provide(
+            json!({"interface": "deploy", "step": "erase_devices", "args": {"pin": SECRET}}),
+        ),
+        false => machine.erase_on_provide(),
+    }
+    machine.set_faults(json!({"failing_step": "erase_devices"}));
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.ask_for(json!({"BootMode": "Bios"}));
-    let message = machine.hosts().wait_for_message(&machine.name, "FirmwareFailed", "burnin_cpu");
+    let message =
+        machine.hosts().wait_for_message(&machine.name, "FirmwareFailed", "erase_devices");
     assert!(message.starts_with("the lab was told to fail"), "{message}");
-    assert_contains(&machine.node().to_string(), SECRET);
+    assert_eq!(machine.node().to_string().contains(SECRET), has_arguments);
     // The value itself was good, so it is not held against other hosts.
     assert_eq!(machine.status()["failedValues"], Value::Null);
     assert!(!machine.status().to_string().contains(SECRET));

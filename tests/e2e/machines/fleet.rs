@@ -27,8 +27,8 @@ fn bad_value_stops_at_one_machine_across_a_restart_and_its_hosts_deletion() {
 
     // The value that was sent beside the bad one is free once the failed host has it.
     failed[0].set_settings(json!({"SerialNumber": "FINE"}));
-    failed[0].wait_for_message("FirmwareFailed", "retry");
-    failed[0].retry("1");
+    failed[0].wait_for_message("FirmwareFailed", "To go on");
+    failed[0].recover_from_servicing("1");
     others[0].set_settings(json!({"SerialNumber": "FINE"}));
     others[0].wait_for_reason("Reconciled");
     failed[0].hosts().delete(&failed[0].name);
@@ -135,8 +135,9 @@ fn value_that_fails_while_its_host_is_deleted_stays_held_until_its_node_has_it()
 
     failed.set_settings(values("FINE"));
     failed.create_host(json!({"firmwarePolicy": "Always"}));
-    failed.wait_for_message("FirmwareFailed", "which also recovers the node");
-    failed.retry("1");
+    failed.wait_for_message("FirmwareFailed", "To go on");
+    failed.recover_from_servicing("1");
     other.wait_for_reason("Reconciled");
-    assert_eq!(failed.requested_targets(), ["service", "abort", "service"]);
+    let abort = Feature::AbortOfFailedServicing.is_offered().then_some("abort");
+    assert_eq!(failed.requested_targets(), [&["service"], abort.as_slice(), &["service"]].concat());
 }

@@ -27,11 +27,7 @@ fn report_shows_drift_and_never_changes_a_node() {
     reconciler.expect_metric("resources", &["IronicHost", "FirmwareDrift"], 1);
 
     // Someone else makes the change, through Ironic.
-    let step = json!({"interface": "bios", "step": "apply_configuration", "args": {"settings": [{"name": "SriovGlobalEnable", "value": "Disabled"}]}});
-    machine.set_provision_state(
-        json!({"target": "clean", "disable_ramdisk": true, "clean_steps": [step]}),
-        "manageable",
-    );
+    machine.set_bios_by_hand("SriovGlobalEnable", "Disabled");
     machine.wait_for_reason("Reconciled");
     until(
         "the new value",

@@ -92,7 +92,7 @@ fn change_does_not_continue_on_a_node_that_was_enrolled_again() {
 fn protected_node_and_one_with_an_unknown_operation_are_left_alone() {
     let world = World::new();
     let [protected, unknown] = [1, 2].map(|n| Machine::manageable(&world, n, DELL));
-    protected.set_provision_state(json!({"target": "adopt"}), "active");
+    protected.adopt();
     protected.set(json!({"protected": true}));
     unknown.set(json!({"extra": {KEY: {"task": "of a later release"}}}));
     let _reconciler = world.of(HOSTS).reconciler(&[]);

@@ -36,16 +36,17 @@ fn node_that_a_person_cleans_after_us_is_not_provided() {
     until("our cleaning", || machine.bios(), |bios| bios["BootMode"] == "Bios");
     drop(killed);
     world.ironic.clear_faults();
-    let args = json!({"settings": [{"name": "SerialNumber", "value": "MINE"}]});
-    let step = json!({"interface": "bios", "step": "apply_configuration", "args": args});
-    machine.set_provision_state(
-        json!({"target": "clean", "disable_ramdisk": true, "clean_steps": [step]}),
-        "manageable",
-    );
+    machine.set_bios_by_hand("SerialNumber", "MINE");
 
     let _reconciler = world.of(HOSTS).reconciler(&[]);
-    machine.wait_for_message("Reconciled", "is left manageable");
-    assert_eq!(machine.requested_targets(), ["manage", "clean"]);
+    if LAB.release.is_empty() {
+        machine.wait_for_message("Reconciled", "is left manageable");
+        assert_eq!(machine.requested_targets(), ["manage", "clean"]);
+    } else {
+        // An older Ironic keeps no record of a cleaning that has succeeded.
+        machine.wait_for_reason("Reconciled");
+        assert_eq!(machine.requested_targets(), ["manage", "clean", "provide"]);
+    }
 }
 
 #[test]

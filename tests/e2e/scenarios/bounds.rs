@@ -1,6 +1,6 @@
 //! Input past a limit is refused. The benchmark measures what that costs.
 
-use openstack_sync_tests::fixtures::{Pools, Runbooks};
+use openstack_sync_tests::fixtures::{Pools, Runbooks, Templates};
 use openstack_sync_tests::programs::oversized::{bad_traits, empty_settings, stall};
 use openstack_sync_tests::*;
 
@@ -34,12 +34,12 @@ fn client_that_stalls_is_disconnected() {
 #[test]
 fn listing_past_a_limit_is_refused_and_causes_no_write() {
     let world = World::new();
-    let (runbooks, pools) = (world.of(&Runbooks), world.of(&Pools));
-    let ids = [runbooks, pools].map(|objects| objects.by_hand(1, ""));
+    let (templates, pools) = (world.of(&Templates), world.of(&Pools));
+    let ids = [templates, pools].map(|objects| objects.by_hand(1, ""));
     for (objects, id, items, padding, is_endless, limit) in [
-        (runbooks, &ids[0], 40, 1 << 20, false, "an answer over the limit of 32 MiB"),
-        (runbooks, &ids[0], 1, 3 << 20, false, "the limit of 2 MiB in one item"),
-        (runbooks, &ids[0], 1000, 0, true, "the limit of 30000 items"),
+        (templates, &ids[0], 40, 1 << 20, false, "an answer over the limit of 32 MiB"),
+        (templates, &ids[0], 1, 3 << 20, false, "the limit of 2 MiB in one item"),
+        (templates, &ids[0], 1000, 0, true, "the limit of 30000 items"),
         (pools, &ids[1], 10, 1 << 20, true, "the limit of 32 MiB; remove some"),
         (pools, &ids[1], 1, 0, true, "the limit of 2000 pages"),
     ] {

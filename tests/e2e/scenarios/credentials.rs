@@ -1,14 +1,14 @@
 //! `clouds.yaml`, tokens, and whom they are trusted with.
 
 use openstack_sync_tests::Service::Ironic;
-use openstack_sync_tests::fixtures::Runbooks;
+use openstack_sync_tests::fixtures::Templates;
 use openstack_sync_tests::lab::PASSWORD;
 use openstack_sync_tests::*;
 
 #[test]
 fn every_form_of_entry_logs_in_once() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let templates = world.of(&Templates);
     let (user, project) = (LAB.keystone_id("users", "admin"), LAB.keystone_id("projects", "admin"));
     let lab: Value =
         serde_saphyr::from_slice(&std::fs::read(LAB.directory.join("clouds.yaml")).unwrap())
@@ -27,20 +27,20 @@ fn every_form_of_entry_logs_in_once() {
             "regions": ["RegionOne"], "interface": "internal", "identity_api_version": 3, "api_timeout": 60},
     });
     world.set_clouds(clouds.clone());
-    let _reconciler = runbooks.reconciler(&[]);
+    let _reconciler = templates.reconciler(&[]);
     for (n, cloud) in (1..).zip(clouds.as_object().unwrap().keys()) {
-        runbooks.sync(cloud, &runbooks.spec_with(n, Objects::using(cloud)));
+        templates.sync(cloud, &templates.spec_with(n, Objects::using(cloud)));
     }
-    runbooks.sync("second", &runbooks.spec_with(9, Objects::using("ids")));
-    runbooks.wait_for_resyncs();
+    templates.sync("second", &templates.spec_with(9, Objects::using("ids")));
+    templates.wait_for_resyncs();
     assert_eq!(world.keystone.take_writes().len(), 5);
 }
 
 #[test]
 fn bad_secret_is_named_and_a_mended_one_works_without_a_resync() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
-    let _reconciler = runbooks.reconciler(&["--resync=1h"]);
+    let templates = world.of(&Templates);
+    let _reconciler = templates.reconciler(&["--resync=1h"]);
     let system = |changes| json!({"system": merged(world.clouds()["system"].take(), changes)});
     let wrong_password =
         json!(json!({"clouds": world.clouds()}).to_string().replace(PASSWORD, "wrong"));
@@ -57,18 +57,18 @@ fn bad_secret_is_named_and_a_mended_one_works_without_a_resync() {
         (wrong_password, "Keystone answered 401"),
     ]) {
         world.set_secret("clouds", json!({"clouds.yaml": file}));
-        runbooks.create(&format!("r{n}"), &runbooks.spec(n));
-        runbooks.wait_for_message(&format!("r{n}"), "CredentialsError", reason);
+        templates.create(&format!("r{n}"), &templates.spec(n));
+        templates.wait_for_message(&format!("r{n}"), "CredentialsError", reason);
     }
     world.set_clouds(world.clouds());
-    runbooks.ready("r1");
-    runbooks.ready("r4");
+    templates.ready("r1");
+    templates.ready("r4");
 }
 
 #[test]
 fn ca_comes_from_the_same_secret() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let templates = world.of(&Templates);
     let certificate = World::write_key_pair(&world.directory);
     let url = world
         .ironic
@@ -85,24 +85,24 @@ fn ca_comes_from_the_same_secret() {
         "clouds",
         json!({"clouds.yaml": json!({"clouds": clouds}).to_string(), "site.pem": certificate}),
     );
-    let _reconciler = runbooks.reconciler(&[]);
-    runbooks.create("unknown", &runbooks.spec_with(1, Objects::using("unknown")));
-    runbooks.wait_for_message("unknown", "Unavailable", "check cacert");
-    runbooks.sync("trusted", &runbooks.spec_with(2, Objects::using("trusted")));
-    runbooks.sync("unchecked", &runbooks.spec_with(3, Objects::using("unchecked")));
+    let _reconciler = templates.reconciler(&[]);
+    templates.create("unknown", &templates.spec_with(1, Objects::using("unknown")));
+    templates.wait_for_message("unknown", "Unavailable", "check cacert");
+    templates.sync("trusted", &templates.spec_with(2, Objects::using("trusted")));
+    templates.sync("unchecked", &templates.spec_with(3, Objects::using("unchecked")));
 }
 
 #[test]
 fn token_is_renewed_before_it_expires() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let templates = world.of(&Templates);
     let short_lived = Fault::edit(|reply| {
         let issued: jiff::Timestamp = text(&reply.body, "/token/issued_at").parse().unwrap();
         reply.body["token"]["expires_at"] = json!(issued + jiff::SignedDuration::from_secs(2));
     });
     world.keystone.fault(short_lived, |_| true);
-    let reconciler = runbooks.reconciler(&[]);
-    runbooks.sync("a", &runbooks.spec(1));
+    let reconciler = templates.reconciler(&[]);
+    templates.sync("a", &templates.spec(1));
     eventually("two renewals", || world.keystone.calls().len() >= 3);
     reconciler.expect_metric("openstack_requests_total", &["401"], 0);
 }
@@ -110,22 +110,22 @@ fn token_is_renewed_before_it_expires() {
 #[test]
 fn token_follows_no_redirect_and_no_link_to_another_host() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
-    let (first, elsewhere) = (runbooks.by_hand(1, ""), Proxy::in_front_of(Ironic));
+    let templates = world.of(&Templates);
+    let (first, elsewhere) = (templates.by_hand(1, ""), Proxy::in_front_of(Ironic));
     let redirect = Fault::Answer(
         307,
-        vec![("Location", format!("{}/v1/runbooks", elsewhere.url))],
+        vec![("Location", format!("{}/v1/deploy_templates", elsewhere.url))],
         String::new(),
     );
     world.ironic.fault(redirect, proxy::Call::is_listing);
-    let _reconciler = runbooks.reconciler(&[]);
-    runbooks.create("a", &runbooks.spec(2));
-    runbooks.wait_for_message("a", "Unavailable", "redirects are not followed");
+    let _reconciler = templates.reconciler(&[]);
+    templates.create("a", &templates.spec(2));
+    templates.wait_for_message("a", "Unavailable", "redirects are not followed");
 
-    let link = format!("{}/v1/runbooks?marker={first}", elsewhere.url);
+    let link = format!("{}/v1/deploy_templates?marker={first}", elsewhere.url);
     let lead_away = Fault::edit(move |reply| reply.body["next"] = link.as_str().into());
     world.ironic.fault(lead_away, |call| call.is_listing() && !call.path.contains("marker="));
-    runbooks.ready("a");
+    templates.ready("a");
     assert!(world.ironic.count(|call| call.path.contains(&first)) > 0);
     assert_eq!(elsewhere.calls().len(), 0);
 }

@@ -8,7 +8,7 @@ use openstack_sync_tests::*;
 #[test]
 fn errors_that_quote_secrets_are_not_repeated() {
     let world = World::new();
-    let runbooks = world.of(&Runbooks);
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
     let reconciler = runbooks.reconciler(&["--resync=1h"]);
 
     // Ironic quotes a whole patch when it refuses one, as it does an owner for a public runbook.

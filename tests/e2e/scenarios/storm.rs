@@ -48,8 +48,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
     let (world, mut random, started) = (World::new(), Rng::with_seed(seed), Instant::now());
     let mut user = Admin::create(&world);
     world.set_clouds(user.clouds());
-    let mut states: Vec<_> =
-        fixtures::RESOURCES.iter().map(|kind| KindState::new(world.of(*kind))).collect();
+    let mut states: Vec<_> = world.offered_resources().into_iter().map(KindState::new).collect();
     let mut hosts = Hosts::new(&world);
     let proxies = [&world.keystone, &world.ironic, &world.neutron];
     proxies.iter().for_each(|proxy| proxy.rule(random_faults(random.fork())));

@@ -52,9 +52,9 @@ fn overlap_and_duplicate_name_are_refused_while_the_other_object_lives() {
     );
     assert_contains(&ranges.dry_run("copy", &ranges.spec(1)).warnings(), "is a copy of");
 
-    runbooks.create("after", &runbooks.spec(1));
-    let upper_case =
-        runbooks.spec_with(1, json!({"runbookName": format!("{}-1", world.name.to_uppercase())}));
+    let named = |name| runbooks.spec_with(1, json!({"runbookName": name}));
+    runbooks.create("after", &named("wipe"));
+    let upper_case = named("WIPE");
     until(
         "a refusal",
         || runbooks.dry_run("b", &upper_case),

@@ -23,7 +23,7 @@ impl Objects<'_> {
     /// Every resource with this world's name in its own.
     pub fn resources(&self) -> Vec<Value> {
         let collection = self.kind.collection();
-        if collection == "runbooks" && crate::LAB.release == "2024.1" {
+        if self.kind.needs().is_some_and(|feature| !feature.is_offered()) {
             return Vec::new();
         }
         let query = if self.kind.service() == Service::Ironic { "?detail=true" } else { "" };

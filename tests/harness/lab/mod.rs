@@ -3,6 +3,8 @@
 pub mod process;
 pub mod proxy;
 
+mod features;
 mod services;
 
+pub use features::{Feature, IRONIC_VERSION};
 pub use services::{Answer, LAB, Lab, PASSWORD, Service, variable};

@@ -6,7 +6,7 @@ use super::format::{self, Placeholders, Sample, fixture_of};
 use crate::Service::{Ironic, Kubernetes, Neutron};
 use crate::fixtures::SECRET;
 use crate::machines::{DELL, Machine};
-use crate::{Objects, World, merged, text};
+use crate::{Feature, Objects, World, merged, text};
 
 /// A sample as it now exists in a world.
 pub struct Seeded<'a> {
@@ -20,7 +20,11 @@ pub struct Seeded<'a> {
 
 pub fn seed(world: &World) -> Vec<Seeded<'_>> {
     let mut placeholders = Placeholders::of(world);
-    format::load().iter().map(|sample| seed_one(world, sample, &mut placeholders)).collect()
+    let mut samples = format::load();
+    if world.lacks(Feature::RunbookTraits) {
+        samples.retain(|sample| fixture_of(&sample.objects[0]).collection() != "runbooks");
+    }
+    samples.iter().map(|sample| seed_one(world, sample, &mut placeholders)).collect()
 }
 
 fn seed_one<'a>(world: &'a World, sample: &Sample, placeholders: &mut Placeholders) -> Seeded<'a> {
@@ -79,7 +83,8 @@ fn enrol<'a>(
     for (sent, request) in (1..).zip(&sample.requests) {
         let outcome =
             if request.to_string().contains("REFUSED") { "clean failed" } else { "manageable" };
-        machine.set_provision_state(request.clone(), outcome);
+        let ramdisk = json!({"disable_ramdisk": Feature::BiosWithoutRamdisk.is_offered()});
+        machine.set_provision_state(merged(request.clone(), ramdisk), outcome);
         placeholders.set_stamp(&sample.name, sent, &machine.node());
     }
     machine

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::base::until;
 use crate::fixtures::repeated;
+use crate::lab::Feature;
 use crate::machines::{DELL, Machine};
 use crate::world::World;
 
@@ -63,8 +64,10 @@ impl<'a> Hosts<'a> {
             let sent = repeated(runs.iter().cloned());
             assert_eq!(sent, [""; 0], "{} was sent a value twice", machine.name);
             let boots = boots(machine) - boots_before;
+            // An older Ironic boots the agent before the change, after it, and then the instance.
+            let each = if Feature::BiosWithoutRamdisk.is_offered() { 1 } else { 3 };
             assert!(
-                boots <= runs.len() as u64 && runs.len() as u64 <= edits + 1,
+                boots <= each * runs.len() as u64 && runs.len() as u64 <= edits + 1,
                 "{boots} boots: {runs:?}"
             );
             boots

@@ -89,7 +89,11 @@ impl Applier {
                     messages::blocked(&obstacle, stored.as_ref(), &task.diff, node, poll).into()
                 );
             }
-            Action::Failed(why) => return Err(messages::failed(&why, stored.as_ref(), node).into()),
+            Action::Failed(why) => {
+                return Err(
+                    messages::failed(&why, stored.as_ref(), node, cloud.service.version).into()
+                );
+            }
             Action::Wait => poll,
             Action::Send(verb) => {
                 pass.status.apply.iter_mut().for_each(|apply| apply.request = Some(Request::Sent));

@@ -17,6 +17,7 @@ use crate::machines::gate::{Fleet, Obstacle};
 use crate::machines::history::History;
 use crate::machines::node::Node;
 use crate::machines::operation::{Action, Inputs, Operation, Verb, foresee};
+use crate::machines::servicing;
 use crate::resources::{Cloud, Diff};
 use crate::runtime::Problem;
 
@@ -99,6 +100,12 @@ impl BiosForecast {
             now: Timestamp::now(),
         };
         let (requests, end) = foresee(&inputs);
+        if requests.contains(&Verb::Abort) {
+            servicing::check_abort(node, cloud.service.version)?;
+        }
+        if requests.contains(&Verb::Service) {
+            servicing::check_service(node, cloud.service.version)?;
+        }
         let is_stuck = matches!(end, Action::Failed(_) | Action::Blocked(_))
             && in_extra.as_ref().is_some_and(|it| !it.is_under_way());
         let mut forecast = Self::of(&diff, &requests, end);

@@ -5,11 +5,13 @@ use std::time::Duration;
 use openstack_sync_common::base::shorten;
 use openstack_sync_common::kinds::host::{Cause, Phase, Request, Step};
 use openstack_sync_common::model::{PREFIX, Reason};
+use openstack_sync_openstack::Microversion;
 
 use crate::machines::bios::BiosDiff;
 use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
 use crate::machines::operation::Operation;
+use crate::machines::servicing;
 use crate::runtime::{Problem, Retry, Wait};
 
 /// How often a node is read while Ironic works on it.
@@ -52,7 +54,12 @@ pub fn blocked(
 }
 
 /// It leads with the cause, and ends with the way out.
-pub fn failed(why: &str, operation: Option<&Operation>, node: &Node) -> Problem {
+pub fn failed(
+    why: &str,
+    operation: Option<&Operation>,
+    node: &Node,
+    version: Microversion,
+) -> Problem {
     let retry = format!("give this host a new value of the annotation {PREFIX}retry");
     let cause = operation.and_then(|it| it.cause);
     let mend = if cause == Some(Cause::Node) {
@@ -63,6 +70,9 @@ pub fn failed(why: &str, operation: Option<&Operation>, node: &Node) -> Problem 
     let remedy = match cause {
         _ if node.has_failed() && !operation.is_some_and(|it| it.has_caused_state_of(node)) => {
             "Someone else has brought the node into that state, so recover it by hand".into()
+        }
+        _ if let Err(Problem { message, .. }) = servicing::check_abort(node, version) => {
+            format!("To go on, {mend}; {message}")
         }
         _ if node.has_failed() => {
             format!("To go on, {mend}, and {retry}, which also recovers the node")

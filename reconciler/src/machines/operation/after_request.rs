@@ -70,7 +70,7 @@ impl Running<'_> {
             (self.inputs, self.operation);
         let has_all = !self.still_differs()
             && values.iter().all(|(name, it)| goal.wanted.get(name) == Some(it));
-        history.error_since(stamp).is_some() && !has_all
+        history.error_since(stamp).is_some() && !history.is_ahead_of(node) && !has_all
             || node.last_error.is_some() && !node.has_failed() && self.still_differs()
     }
 

@@ -308,6 +308,19 @@ fn failure_that_a_person_recovered_unseen_still_counts() {
 }
 
 #[test]
+fn failure_after_the_node_was_read_is_not_taken_for_one_that_a_person_recovered() {
+    let errors = history(&[("ERROR", "cleaning", "it broke")]);
+    let cleaning = |since| {
+        let fields = json!({"target_provision_state": "manageable", "provision_updated_at": since});
+        node("clean wait", fields)
+    };
+    let action = |node| step(&sent(Phase::Applying), Inputs { history: &errors, ..inputs(&node) });
+    assert_eq!(action(cleaning("2026-01-01T00:00:08+00:00")), Action::Wait);
+    assert_eq!(action(cleaning(LATER)), Action::Wait);
+    assert!(stored(action(cleaning("2026-01-01T00:00:10+00:00"))).stays_manageable);
+}
+
+#[test]
 fn settings_corrected_on_the_way_back_are_tried() {
     let returning = Operation {
         error: Some("no".into()),

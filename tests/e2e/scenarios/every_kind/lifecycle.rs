@@ -13,8 +13,7 @@ pub fn resource_is_created_edited_renamed_repaired_and_deleted(objects: Objects)
     reconciler.expect_metric("resources", &[objects.label(), "Reconciled"], 1);
     objects.expect_no_writes();
 
-    let name_field = objects.kind.info().name_field;
-    let renamed = merged(objects.variant(1, 1), json!({name_field: objects.spec(2)[name_field]}));
+    let renamed = merged(objects.variant(1, 1), objects.kind.naming(objects.world, 2));
     for spec in [objects.variant(1, 1), renamed.clone()] {
         objects.edit("a", spec.clone());
         assert_eq!(objects.ready("a"), id);
