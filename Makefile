@@ -1,7 +1,7 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .DEFAULT_GOAL := help
-.PHONY: help build demo dev test test-matrix test-nautobot soak fuzz bench lint generate
+.PHONY: help build demo dev test test-all test-matrix test-nautobot soak fuzz bench lint generate
 
 # Runs a command with a fresh lab, and stops the lab whatever happens.
 WITH_LAB := tests/with-lab
@@ -9,6 +9,9 @@ LINTERS := .lab/lint/bin
 SCRIPTS := .ci/run cli/from-source tests/with-lab tests/demo/run tests/fuzz/run
 # The tests mostly wait for the lab, so more of them run at once than there are cores.
 export RUST_TEST_THREADS ?= 4
+# Other kinds take the same code through these scenarios, so only test-all has the time for them.
+REPEATS := every_kind::deploy_template:: every_kind::inspection_rule:: \
+	$(addprefix alone::,deploy_template:: router_flavor:: subnet_pool::)
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -24,7 +27,11 @@ dev: build ## Leave the lab, the webhook and the reconciler running, until Ctrl-
 
 test: build ## Run the unit, property and end-to-end tests; ONLY=name picks some
 	tests/lab/lab promtool
-	$(WITH_LAB) cargo test --locked --workspace --no-fail-fast $(ONLY)
+	$(WITH_LAB) cargo test --locked --workspace --no-fail-fast -- \
+		$(or $(ONLY),$(addprefix --skip=,$(REPEATS)))
+
+test-all: ## As test, with every scenario for every kind
+	$(MAKE) test REPEATS=
 
 test-matrix: build ## Run the end-to-end tests on MariaDB, on 2025.1 and on 2024.1; ONLY=name picks some
 	for variant in LAB_MARIADB=1 LAB_RELEASE=2025.1 LAB_RELEASE=2024.1; do \

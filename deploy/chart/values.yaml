@@ -11,6 +11,8 @@ kinds:
   NeutronSegmentRange: true
   NeutronRouterFlavor: true
   NeutronSubnetPool: true
+  IronicInspectionRule: true
+  IronicNode: true
   # Also switches HostFirmwareSettings and FirmwareSchema.
   IronicHost: true
 
@@ -40,6 +42,8 @@ reconciler:
   pruneLimit: 10
   pruneOrphans: false
   dryRun: false
+  # How many nodes may be verified, inspected or cleaned at once, on their way to enrollUntil.
+  maxEnrolling: 50
   # How many hosts may have their BIOS changed at once.
   maxFirmwareApplies: 1
   # No change of a BIOS starts while this many hosts have a failed one.

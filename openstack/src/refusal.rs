@@ -27,7 +27,8 @@ pub(crate) struct Refused<'a> {
 pub(crate) fn is_own_success(reply: &Reply, is_write: bool) -> bool {
     let has_own_header = OWN_HEADERS.iter().any(|name| reply.header(name).is_some());
     match reply.body.trim_ascii() {
-        [] => has_own_header,
+        // Neutron 24 answers the addition of a tag with `null`.
+        [] | b"null" => has_own_header,
         body => body.starts_with(b"{") && (has_own_header || !is_write),
     }
 }
@@ -37,6 +38,11 @@ pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
     // Neutron's policy check hides a resource with an error that it does not wrap.
     if body["type"] == "HTTPNotFound" {
         body = json!({"NeutronError": body});
+    }
+    // Neutron 24 only changes the status, and sends the resource all the same.
+    let is_resource = |it: &Value| call.id.is_some_and(|id| it["id"] == id);
+    if status == 404 && body.as_object().is_some_and(|it| it.values().any(is_resource)) {
+        body = json!({"NeutronError": {"type": "HTTPNotFound"}});
     }
     let key = if call.api == Api::Ironic { "error_message" } else { "NeutronError" };
     // The middleware that checks tokens answers in Keystone's form.
@@ -170,6 +176,7 @@ fn ironic_kind(status: u16, id: Option<&str>, said: &str) -> ErrorKind {
         404 if id.is_some_and(|id| said.contains(id)) => ErrorKind::Gone,
         405 | 406 => ErrorKind::Unsupported,
         409 if said.contains("already exists") => ErrorKind::Taken,
+        409 if said.starts_with("Can not delete node") => ErrorKind::InUse,
         _ => ErrorKind::Unavailable,
     }
 }

@@ -7,42 +7,49 @@ use anyhow::bail;
 use futures::future::{LocalBoxFuture, join_all};
 use openstack_sync_common::for_each_kind;
 use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::node::NodeSpec;
 use openstack_sync_common::model::Spec;
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_common::server::{self, serve_probes};
 use openstack_sync_openstack::{Fence, Transport};
 use tracing::{info, warn};
 
-use crate::kinds::KindOptions;
-use crate::machines;
+use crate::kinds::{KindOptions, Plain};
+use crate::machines::Machines;
 use crate::options::Options;
 use crate::resources::{Credentials, Manager, ResourceSpec};
 use crate::runtime::{
     self, Cluster, Election, LeaseConfig, Runtime, RuntimeConfig, remove_all_finalizers,
 };
-use crate::sync::{Flags, Kind, SyncReconciler};
+use crate::sync::{Flags, SyncReconciler};
 
 /// Less than the 30 seconds that Kubernetes allows between SIGTERM and SIGKILL.
 const DRAIN: Duration = Duration::from_secs(20);
 
 /// How a kind is reconciled. Every kind of `for_each_kind!` needs this, or nothing compiles.
 trait Reconciled: ResourceSpec {
-    fn start(manager: Manager<Self>, options: &Options, registry: &Registry);
+    fn start(manager: Manager<Self>, options: &Options, machines: &Machines);
 }
 
-impl<K: Kind> Reconciled for K
+impl<K: Plain> Reconciled for K
 where
     KindOptions: AsRef<Flags<K>>,
 {
-    fn start(manager: Manager<K>, options: &Options, _: &Registry) {
+    fn start(manager: Manager<K>, options: &Options, _: &Machines) {
         let (runtime, flags) = (manager.runtime.clone(), options.kinds.as_ref().clone());
         runtime::start(&runtime, SyncReconciler::new(manager, flags, options.resend_secrets));
     }
 }
 
 impl Reconciled for HostSpec {
-    fn start(manager: Manager<Self>, options: &Options, registry: &Registry) {
-        machines::start(manager, options.machines, registry);
+    fn start(manager: Manager<Self>, _: &Options, machines: &Machines) {
+        machines.start_hosts(manager);
+    }
+}
+
+impl Reconciled for NodeSpec {
+    fn start(manager: Manager<Self>, _: &Options, machines: &Machines) {
+        machines.start_nodes(manager);
     }
 }
 
@@ -73,7 +80,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     }));
 
     let work = async {
-        for_each_kind!(start(&runtime, &credentials, &options, &registry));
+        let machines = Machines::new(options.machines, &registry);
+        for_each_kind!(start(&runtime, &credentials, &options, &machines));
         stop.cancelled().await;
         runtime.passes.close();
         if tokio::time::timeout(DRAIN, runtime.passes.wait()).await.is_err() {
@@ -119,10 +127,10 @@ fn start<K: Reconciled>(
     runtime: &Arc<Runtime>,
     credentials: &Arc<Credentials>,
     options: &Options,
-    registry: &Registry,
+    machines: &Machines,
 ) {
     if options.server.handles::<K>() {
-        K::start(Manager::new(runtime, credentials, options.prune), options, registry);
+        K::start(Manager::new(runtime, credentials, options.prune), options, machines);
     }
 }
 

@@ -235,3 +235,30 @@ tests:
             exp_annotations:
               summary: 4 hosts use a driver that Ironic has retired
               runbook_url: docs/metrics.md#openstacksyncretireddriver
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_resource_not_ready{object="n/a",reason="EnrollFailed"}', values: _x9 1+0x9}
+    alert_rule_test:
+      - {alertname: OpenStackSyncEnrollFailed, eval_time: 5m}
+      - alertname: OpenStackSyncEnrollFailed
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, object: n/a}
+            exp_annotations:
+              summary: Enrolling n/a failed, and is not tried again
+              runbook_url: docs/metrics.md#openstacksyncenrollfailed
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_resources{reason="Enrolling"}', values: 4+0x1000}
+      - {series: 'openstack_sync_enroll_steps_total', values: 0+1x480 480+0x520}
+    alert_rule_test:
+      - {alertname: OpenStackSyncEnrollStalled, eval_time: 8h}
+      - alertname: OpenStackSyncEnrollStalled
+        eval_time: 16h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 4 nodes are being enrolled, and no step has begun or ended for hours
+              runbook_url: docs/metrics.md#openstacksyncenrollstalled

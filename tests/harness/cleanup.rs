@@ -5,7 +5,7 @@ use crate::{Fixture, Objects, World, text};
 impl World {
     pub fn of(&self, kind: &'static dyn Fixture) -> Objects<'_> {
         let cleanup = Box::new(move |world: &World| Objects { world, kind }.purge());
-        self.cleanups.lock().insert(kind.info().kind, cleanup);
+        self.cleanups.lock().entry(kind.info().kind).or_insert(cleanup);
         Objects { world: self, kind }
     }
 }

@@ -20,6 +20,7 @@ pub mod world;
 
 mod base;
 mod cleanup;
+mod enrolment;
 mod unsupported;
 
 pub use base::{assert_contains, eventually, merged, repository, text, until, until_contains};

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::Service::Ironic;
-use crate::fixtures::{HOSTS, Runbooks, SETTINGS};
+use crate::fixtures::{HOSTS, Runbooks, SECRET, SETTINGS};
 use crate::{Answer, Feature, LAB, Objects, World, eventually, merged, text, until};
 
 /// Whose BIOS setting names a machine has: the emulator tells by the first digit of its UUID.
@@ -13,14 +13,14 @@ pub const UNKNOWN_VENDOR: char = 'a';
 
 /// An enrolled node. Its host and settings objects have the node's name.
 pub struct Machine<'a> {
-    world: &'a World,
+    pub(crate) world: &'a World,
     pub name: String,
     pub uuid: String,
     /// The emulator's UUID for the machine.
-    system: String,
+    pub(crate) system: String,
 }
 
-fn redfish(path: &str) -> String {
+pub(crate) fn redfish(path: &str) -> String {
     format!("{}/{path}", std::env::var("LAB_REDFISH_URL").unwrap())
 }
 
@@ -31,8 +31,15 @@ pub fn ramdisk() -> Value {
 }
 
 impl<'a> Machine<'a> {
-    pub fn enrol(world: &'a World, name: &str, vendor: char) -> Self {
+    /// A machine that Ironic does not know yet. Until it has a UUID, its name stands for that.
+    pub fn new(world: &'a World, name: &str, vendor: char) -> Self {
         let system = format!("{vendor}0000000-0000-4000-8000-{:012x}", fastrand::u64(..1 << 48));
+        Self { world, name: name.into(), uuid: name.into(), system }
+    }
+
+    pub fn enrol(world: &'a World, name: &str, vendor: char) -> Self {
+        let mut machine = Self::new(world, name, vendor);
+        let system = &machine.system;
         let info = json!({
             "redfish_address": redfish("").trim_end_matches('/'),
             "redfish_system_id": format!("/redfish/v1/Systems/{system}"),
@@ -42,7 +49,7 @@ impl<'a> Machine<'a> {
         let info = if LAB.release == "2024.1" { merged(info, user) } else { info };
         let node =
             Ironic.post("nodes", json!({"name": name, "driver": "redfish", "driver_info": info}));
-        let machine = Self { world, name: name.into(), uuid: text(&node, "/uuid").into(), system };
+        machine.uuid = text(&node, "/uuid").into();
         if !Feature::BiosWithoutRamdisk.is_offered() {
             machine.add_ramdisk();
         }
@@ -83,13 +90,8 @@ impl<'a> Machine<'a> {
         machine
     }
 
-    /// Makes a manageable machine active, in a way that lets any release service it.
+    /// Makes a manageable machine active, in a way that lets any release that can service it do so.
     pub fn adopt(&self) {
-        if !Feature::ServicingFromVirtualMedia.is_offered() {
-            // The lab has no PXE server, and only this driver takes the fake interface.
-            self.set(json!({"driver": "fake-hardware", "boot_interface": "fake"}));
-            self.set_faults(json!({"boots_from_network": true}));
-        }
         self.set_provision_state(json!({"target": "adopt"}), "active");
         if !Feature::BiosWithoutRamdisk.is_offered() {
             self.set(json!({"driver_info/fast_track": true}));
@@ -147,7 +149,8 @@ impl<'a> Machine<'a> {
 
     /// The BIOS settings, read from the emulator and not from Ironic's cache.
     pub fn bios(&self) -> Value {
-        LAB.send(LAB.http.get(redfish(&format!("redfish/v1/Systems/{}/BIOS", self.system)))).ok()["Attributes"].take()
+        let request = LAB.http.get(redfish(&format!("redfish/v1/Systems/{}/BIOS", self.system)));
+        LAB.send(request.basic_auth("test", Some(SECRET))).ok()["Attributes"].take()
     }
 
     /// What the emulator has recorded, such as `boots`, `steps` and `power`.
@@ -160,7 +163,7 @@ impl<'a> Machine<'a> {
         self.record()["bios_changes"].as_array().unwrap().iter().map(Value::to_string).collect()
     }
 
-    /// Sets the agent's `failing_step` or `hanging_step`.
+    /// Sets the BMC's `password`, or the agent's `failing_step` or `hanging_step`.
     pub fn set_faults(&self, faults: Value) {
         LAB.send(LAB.http.patch(redfish(&format!("machines/{}", self.system))).json(&faults)).ok();
     }

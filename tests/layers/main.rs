@@ -30,6 +30,7 @@ const LAYERS: &[(&str, &[&str])] = &[
             "storm",
             "scenario",
             "unsupported",
+            "enrolment",
             "machines",
             "programs",
             "cleanup",

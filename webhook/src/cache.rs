@@ -49,4 +49,10 @@ impl<S: Spec> Cache<S> {
     pub fn read<T>(&self, read: impl FnOnce(&ObjectIndex<S>) -> T) -> Option<T> {
         self.index.read().as_ref().map(read)
     }
+
+    /// The same while another kind's cache is being read. It does not queue behind a writer, or two
+    /// requests that each read the other's kind could wait for ever.
+    pub fn read_for_other_kind<T>(&self, read: impl FnOnce(&ObjectIndex<S>) -> T) -> Option<T> {
+        self.index.read_recursive().as_ref().map(read)
+    }
 }

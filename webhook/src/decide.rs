@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use openstack_sync_common::base::{ObjectKey, quote};
-use openstack_sync_common::model::{KindInfo, Object, OtherKinds, Spec};
+use openstack_sync_common::model::{BootInterface, KindInfo, Object, OtherKinds, Spec};
 use openstack_sync_common::{admission, schema};
 
 use crate::cache::Cache;
@@ -41,6 +41,8 @@ pub trait KindHandler: Send + Sync {
     ) -> Result<Decision, DecideError>;
     /// The spec of a stored object, for the rules of other kinds.
     fn spec(&self, key: &ObjectKey) -> Option<Box<dyn Any>>;
+    /// The boot interfaces that stored objects give a node.
+    fn boot_interfaces(&self, node: &str) -> Vec<BootInterface>;
 }
 
 /// A handler for each kind that is switched on.
@@ -65,17 +67,28 @@ impl Handlers {
             );
             return Ok(Decision { refusal: Some(refusal), ..Decision::default() });
         };
-        handler.decide(hook, request, self)
+        handler.decide(hook, request, &Others { all: self, own: handler.kind().kind })
     }
 }
 
-impl OtherKinds for Handlers {
+/// The kinds other than the one of a request.
+pub struct Others<'a> {
+    pub all: &'a Handlers,
+    pub own: &'a str,
+}
+
+impl OtherKinds for Others<'_> {
     fn is_cluster(&self) -> bool {
         true
     }
 
     fn any_spec(&self, kind: &str, key: &ObjectKey) -> Option<Box<dyn Any>> {
-        self.0.iter().find(|handler| handler.kind().kind == kind)?.spec(key)
+        self.all.0.iter().find(|handler| handler.kind().kind == kind)?.spec(key)
+    }
+
+    fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
+        let others = self.all.0.iter().filter(|handler| handler.kind().kind != self.own);
+        others.flat_map(|handler| handler.boot_interfaces(node)).collect()
     }
 }
 
@@ -85,7 +98,11 @@ impl<S: Spec> KindHandler for Cache<S> {
     }
 
     fn spec(&self, key: &ObjectKey) -> Option<Box<dyn Any>> {
-        Some(Box::new(self.read(|index| index.get(key).cloned())??))
+        Some(Box::new(self.read_for_other_kind(|index| index.get(key).cloned())??))
+    }
+
+    fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
+        self.read_for_other_kind(|index| index.boot_interfaces(node)).unwrap_or_default()
     }
 
     fn is_ready(&self) -> bool {
@@ -155,6 +172,7 @@ fn refused_name<S: Spec>(new: &Object<S>, old: Option<&Object<S>>) -> Option<Ref
 #[cfg(test)]
 mod tests {
     use openstack_sync_common::kinds::segment_range::SegmentRangeSpec;
+    use openstack_sync_common::model::NoOtherKinds;
     use openstack_sync_common::server::watch::Update;
     use serde_json::{Value, json};
 
@@ -179,7 +197,7 @@ mod tests {
         if ready {
             cache.apply(Update::All(Default::default()));
         }
-        cache.decide(hook, &Request::parse(body.as_bytes())?, &Handlers(Vec::new()))
+        cache.decide(hook, &Request::parse(body.as_bytes())?, &NoOtherKinds)
     }
 
     #[test]

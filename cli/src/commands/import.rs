@@ -1,7 +1,7 @@
 //! `import`: prints manifests for what a cloud holds. Each is planned first, so that the user
 //! learns what applying it would change, or why it cannot be applied.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::bail;
 use futures::FutureExt;
@@ -10,7 +10,7 @@ use openstack_sync_common::admission::ObjectIndex;
 use openstack_sync_common::base::secrets::MASK;
 use openstack_sync_common::base::{Path, digest, is_object_name, quote, secrets};
 use openstack_sync_common::kinds::segment_range::NAME_PREFIX;
-use openstack_sync_common::model::{DeletionPolicy, NoOtherKinds, Object};
+use openstack_sync_common::model::{DeletionPolicy, NoOtherKinds, Object, SEND_TO_IRONIC};
 use openstack_sync_common::{admission, for_each_kind};
 use openstack_sync_openstack::{Error, ErrorKind};
 use openstack_sync_reconciler::{Forecast, Found, Preview, Previewable, Problem};
@@ -98,6 +98,12 @@ fn import_kind<'a, K: Previewable>(
                 Ok(changes) => {
                     if !changes.is_empty() {
                         note(format!("note: applying {what} changes {}", changes.join(", ")));
+                    }
+                    let keys = object.spec.iter().flat_map(K::secret_keys);
+                    let keys: BTreeSet<_> = keys.map(|it| format!("key {} in Secret {}", it.key, it.name)).collect();
+                    if !keys.is_empty() {
+                        let keys = Vec::from_iter(keys).join(", ");
+                        note(format!("note: {what} needs {keys}, with the label {SEND_TO_IRONIC}=true"));
                     }
                     text += &yaml::to_document(&manifest);
                 }

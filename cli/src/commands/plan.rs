@@ -8,6 +8,7 @@ use openstack_sync_common::base::{Severity, quote};
 use openstack_sync_common::for_each_kind;
 use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::node::NodeSpec;
 use openstack_sync_common::model::{InstanceName, Marker, Reason, Spec};
 use openstack_sync_openstack::{Error, ErrorKind};
 use openstack_sync_reconciler::{
@@ -41,6 +42,13 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
 
     preview.settings =
         report.objects::<SettingsSpec>().iter().map(|it| (it.key(), it.clone())).collect();
+
+    preview.nodes = report
+        .objects::<NodeSpec>()
+        .iter()
+        .flat_map(|it| &it.spec)
+        .map(|it| it.node_name.clone())
+        .collect();
 
     let mut kinds = Vec::new();
     for kind in for_each_kind!(plan_kind(&preview, &report)) {
@@ -146,7 +154,7 @@ fn problem_item(
 fn object_item(kind: &'static str, object: String, forecast: Forecast) -> Item {
     let Forecast { id, ownership, mut plan, drift, effects, unknown } = forecast;
     let action = match &ownership {
-        _ if plan.is_empty() && drift.is_empty() => Action::None,
+        _ if plan.is_empty() && drift.is_empty() && plan.waiting.is_empty() => Action::None,
         _ if plan.is_empty() => Action::Drift,
         Ownership::Create => Action::Create,
         Ownership::Adopt | Ownership::TakeOver(_) => Action::Adopt,

@@ -9,7 +9,7 @@ use openstack_sync_common::model::{Object, Spec};
 
 use super::diagnostic::{Diagnostic, LocatedFinding};
 use super::excerpt::Excerpt;
-use super::validator::{KindValidator, Validator, validator};
+use super::validator::{KindValidator, Others, Validator, validator};
 use crate::manifests::{self, Identity, Source, identify, list_items, title};
 use crate::yaml::{self, Document, Location, Node};
 
@@ -115,11 +115,13 @@ impl CheckReport {
                 )]
             }
             Identity::Ours(kind) => {
-                let validator =
-                    self.validators.iter_mut().find(|validator| validator.kind().kind == kind.kind);
-                validator
-                    .map(|validator| validator.validate(manifest, node, namespace))
-                    .unwrap_or_default()
+                let place = self.validators.iter().position(|it| it.kind().kind == kind.kind);
+                let Some(mut own) = place.map(|place| self.validators.swap_remove(place)) else {
+                    return;
+                };
+                let findings = own.validate(manifest, node, namespace, &Others(&self.validators));
+                self.validators.push(own);
+                findings
             }
         };
         self.objects += 1;

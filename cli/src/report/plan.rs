@@ -1,5 +1,6 @@
 //! The items of a plan, and how they are printed.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use clap::builder::styling::{AnsiColor, Style};
@@ -131,11 +132,16 @@ pub fn human(items: &[Item]) -> String {
     let start = if is_quiet { "No changes. " } else { "" };
     out += &format!("{start}{bold}Plan:{bold:#} {}.\n", parts.join(", "));
 
-    let count = |has: &dyn Fn(&Item) -> bool| items.iter().filter(|item| has(item)).count();
+    // A node and its host are one machine. One that is yet to be enrolled has no id.
+    let machines = |effect| {
+        let affected = items.iter().filter(|it| it.effects.contains(&effect));
+        affected.map(|it| it.id.as_ref().ok_or(&it.object)).collect::<HashSet<_>>().len()
+    };
+    let unknown = items.iter().filter(|it| !it.unknown.is_empty()).count();
     for (count, noun, words) in [
-        (count(&|it| it.effects.contains(&Effect::Reboot)), "machine", "will be REBOOTED"),
-        (count(&|it| it.effects.contains(&Effect::Erase)), "machine", "may be ERASED"),
-        (count(&|it| !it.unknown.is_empty()), "object", "could not be compared in full"),
+        (machines(Effect::Reboot), "machine", "will be REBOOTED"),
+        (machines(Effect::Erase), "machine", "may be ERASED"),
+        (unknown, "object", "could not be compared in full"),
     ] {
         if count > 0 {
             let _ = writeln!(out, "{bold}{} {words}.{bold:#}", plural(count, noun));

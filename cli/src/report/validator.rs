@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use openstack_sync_common::admission::{self, ObjectIndex};
 use openstack_sync_common::base::{Finding, Findings, ObjectKey, Path, Segment, Severity, quote};
-use openstack_sync_common::model::{KindInfo, NoOtherKinds, Object, Spec};
+use openstack_sync_common::model::{BootInterface, KindInfo, Object, OtherKinds, Spec};
 use openstack_sync_common::schema::{self, UNKNOWN_FIELD, UnknownFields, crd};
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,7 +18,32 @@ use crate::yaml::{Coercion, Node, coercions, secret_ranges};
 /// A [`KindValidator`] of any kind.
 pub trait Validator: Any {
     fn kind(&self) -> &'static KindInfo;
-    fn validate(&mut self, manifest: Value, node: &Node, namespace: &str) -> Vec<LocatedFinding>;
+    fn validate(
+        &mut self,
+        manifest: Value,
+        node: &Node,
+        namespace: &str,
+        others: &Others,
+    ) -> Vec<LocatedFinding>;
+    fn boot_interfaces(&self, node: &str) -> Vec<BootInterface>;
+}
+
+/// The validators of the other kinds, with the manifests that they have seen so far.
+pub struct Others<'a>(pub &'a [Box<dyn Validator>]);
+
+impl OtherKinds for Others<'_> {
+    /// Only a status refers to another object by its name, and a manifest has none.
+    fn any_spec(&self, _: &str, _: &ObjectKey) -> Option<Box<dyn Any>> {
+        None
+    }
+
+    fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
+        self.0.iter().flat_map(|validator| validator.boot_interfaces(node)).collect()
+    }
+
+    fn is_cluster(&self) -> bool {
+        false
+    }
 }
 
 pub fn validator<S: Spec>() -> Box<dyn Validator> {
@@ -45,9 +70,19 @@ impl<S: Spec> Validator for KindValidator<S> {
         S::KIND
     }
 
-    fn validate(&mut self, manifest: Value, node: &Node, namespace: &str) -> Vec<LocatedFinding> {
+    fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
+        self.index.boot_interfaces(node)
+    }
+
+    fn validate(
+        &mut self,
+        manifest: Value,
+        node: &Node,
+        namespace: &str,
+        others: &Others,
+    ) -> Vec<LocatedFinding> {
         let findings = match schema::read_json::<S>(&manifest["spec"].to_string()) {
-            Ok(spec) => self.review(spec, manifest, namespace),
+            Ok(spec) => self.review(spec, manifest, namespace, others),
             Err(too_large) => too_large,
         };
         let secrets =
@@ -66,7 +101,13 @@ impl<S: Spec> Validator for KindValidator<S> {
 }
 
 impl<S: Spec> KindValidator<S> {
-    fn review(&mut self, spec: Value, mut manifest: Value, namespace: &str) -> Findings {
+    fn review(
+        &mut self,
+        spec: Value,
+        mut manifest: Value,
+        namespace: &str,
+        others: &Others,
+    ) -> Findings {
         let mut findings = Findings::default();
         if let Some(normalised) = admission::normalise::<S>(spec)
             && json_patch::patch(&mut manifest, &normalised.patch).is_ok()
@@ -84,7 +125,7 @@ impl<S: Spec> KindValidator<S> {
 
         // If the manifest does not parse, the schema check has already said why.
         if let Some(object) = object_of(manifest, namespace) {
-            findings.extend(admission::review(&object, None, &self.index, &NoOtherKinds));
+            findings.extend(admission::review(&object, None, &self.index, others));
             self.remember(object, &mut findings);
         }
         findings

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use openstack_sync_common::base::secrets::{
-    could_be_secret, is_secret_entry, is_secret_name, redact_text,
+    NAME_KEYS, could_be_secret, is_secret_entry, is_secret_name, redact_text,
 };
 
 use super::node::{Content, Node};
@@ -34,10 +34,10 @@ fn collect(node: &Node, is_secret: bool, found: &mut Vec<Range<usize>>) {
         }
         Content::Map(entries) => {
             let text = |key| node.get(key).and_then(Node::as_str);
-            let name = text("name").or(text("Name"));
+            let name = NAME_KEYS.into_iter().find_map(text);
             let is_setting = entries.len() == 2 && name.is_some_and(is_secret_name);
             for (key, (key_node, value)) in entries {
-                let is_value = is_setting && !key.eq_ignore_ascii_case("name");
+                let is_value = is_setting && !NAME_KEYS.contains(&&**key);
                 let is_data =
                     text("kind") == Some("Secret") && ["data", "stringData"].contains(&&**key);
                 // Without a space after its colon, the value is part of the key.

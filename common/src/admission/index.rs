@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::clouds::{KnownClouds, Relation};
 use crate::base::{Findings, MultiMap, ObjectKey, Path, quote};
-use crate::model::{IdRange, Object, PREFIX, Spec};
+use crate::model::{BootInterface, IdRange, Object, PREFIX, Spec, UniqueValue};
 
 /// How many conflicting objects a refusal names.
 const MAX_CONFLICTS_SHOWN: usize = 5;
@@ -22,10 +22,11 @@ pub struct ObjectIndex<S> {
 /// The maps share one copy of each key, since they are most of the webhook's memory.
 type Key = Arc<ObjectKey>;
 
-/// Which objects use each name and each id.
+/// Which objects use each name, each unique value and each id.
 #[derive(Default)]
 struct Claims {
     names: MultiMap<String, Key>,
+    values: MultiMap<String, Key>,
     /// For each id space, each range's length class, first id and object. A range of class `c` has
     /// at most 2^c ids, so a search for overlaps need only look that far back in each class.
     ranges: HashMap<String, BTreeSet<(u32, i64, Key)>>,
@@ -88,6 +89,42 @@ impl<S: Spec> ObjectIndex<S> {
         if spec.common().is_some() {
             self.check_name(key, spec, is_renamed, findings);
             self.check_ids(key, spec, is_renamed, findings);
+            self.check_values(key, spec, findings);
+        }
+    }
+
+    /// The boot interfaces that these objects give the node of this name.
+    pub fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
+        let of = |key: &Key| {
+            let spec = self.get(key)?;
+            let (name, credentials) =
+                (spec.boot_interface()?.into(), spec.common()?.cloud_credentials_ref.clone());
+            Some(BootInterface { kind: S::KIND.kind, object: (**key).clone(), credentials, name })
+        };
+        self.claims
+            .names
+            .any_of(&[node.into(), node.to_lowercase()])
+            .into_iter()
+            .filter_map(of)
+            .collect()
+    }
+
+    fn check_values(&self, key: &ObjectKey, spec: &S, findings: &mut Findings) {
+        for UniqueValue { path, text } in spec.unique_values() {
+            // A namesake has been reported already.
+            let others = self.others(key, spec, self.claims.values.get(&text).iter());
+            let others = others.filter(|other| other.spec.identity() != spec.identity());
+            let (certain, possible) =
+                certain_or_possible(others, &[Relation::SameScope, Relation::SameCloud]);
+            for Other { key: other, .. } in certain {
+                findings.fault(
+                    path.clone(),
+                    format!("{text} is taken by {other}; correct one of them, {}", or_allow()),
+                );
+            }
+            if let Some(Other { key: other, .. }) = possible {
+                findings.warn(path, format!("{other} has {text} too; {}", if_same_cloud()));
+            }
         }
     }
 
@@ -217,6 +254,7 @@ impl Claims {
         if spec.common().is_some() {
             self.names.insert(spec.identity(), key.clone());
         }
+        spec.unique_values().into_iter().for_each(|it| self.values.insert(it.text, key.clone()));
         if let Some(range) = spec.id_range() {
             let entry = range_entry(&range, key);
             self.ranges.entry(range.id_space).or_default().insert(entry);
@@ -225,6 +263,7 @@ impl Claims {
 
     fn remove(&mut self, key: &Key, spec: &impl Spec) {
         self.names.remove(&spec.identity(), key);
+        spec.unique_values().iter().for_each(|it| self.values.remove(&it.text, key));
         if let Some(range) = spec.id_range()
             && let Some(id_space) = self.ranges.get_mut(&range.id_space)
             && id_space.remove(&range_entry(&range, key))

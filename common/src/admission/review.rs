@@ -45,13 +45,14 @@ pub fn review<S: Spec>(
         Err(unparsed) => return unparsed.findings.clone(),
     };
     let key = new.key();
-    let mut findings = check(spec, &Meta { key: &key, annotations: &new.annotations });
+    let meta = Meta { key: &key, annotations: &new.annotations };
+    let mut findings = check(spec, &meta);
     spec.validate_room_for_marker(&key, &mut findings);
     let is_renamed = old.is_some_and(|old| is_renamed(spec, old, index));
     // No field is immutable until the resource exists, so that a typo can still be corrected.
     if let Some(old) = old.filter(|old| old.status.record.id.is_some()) {
         let mut update_findings = Findings::default();
-        check_update(spec, old, &mut update_findings);
+        check_update(spec, old, &meta, &mut update_findings);
         if !is_renamed {
             findings.extend(update_findings);
         } else if let Some(fault) = update_findings.faults().next() {
@@ -82,9 +83,9 @@ fn is_renamed<S: Spec>(spec: &S, old: &Object<S>, index: &ObjectIndex<S>) -> boo
         && (spec.name() != before.name() || index.is_name_taken(&old.key(), spec))
 }
 
-fn check_update<S: Spec>(spec: &S, old: &Object<S>, findings: &mut Findings) {
+fn check_update<S: Spec>(spec: &S, old: &Object<S>, meta: &Meta, findings: &mut Findings) {
     let Ok(old_spec) = &old.spec else { return };
-    spec.validate_update(old_spec, &old.status, findings);
+    spec.validate_update(old_spec, &old.status, meta, findings);
     for ((field, now), (_, before)) in spec.immutable().into_iter().zip(old_spec.immutable()) {
         // Compared with the synced value, so that an edit that bypassed the webhook can be undone.
         let synced = old.status.record.immutable.get(field).or(before.as_ref());

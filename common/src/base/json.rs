@@ -1,5 +1,6 @@
 //! Free-form JSON: its size, its depth, and its numbers.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::quoting::{quote, shorten};
@@ -54,8 +55,17 @@ pub fn leaves(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
     }
 }
 
+/// For `serialize_with` on a list or a map in a status, where a null removes the stored field.
+pub(crate) fn null_if_empty<T, S>(items: &T, to: S) -> Result<S::Ok, S::Error>
+where
+    T: Serialize + Default + PartialEq,
+    S: Serializer,
+{
+    Some(items).filter(|items| **items != T::default()).serialize(to)
+}
+
 /// A value as a message shows it: short, and with any secret inside it masked.
-pub(crate) fn describe(value: &Value) -> String {
+pub fn describe(value: &Value) -> String {
     match value {
         Value::String(text) => quote(&redact_text(&shorten(text, 1000))),
         Value::Array(items) if items.is_empty() => "an empty list".into(),

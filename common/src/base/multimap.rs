@@ -31,10 +31,6 @@ impl<K: Hash + Eq, V: Ord> MultiMap<K, V> {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// The values of `key`, sorted.
     pub fn get(&self, key: &K) -> &[V] {
         self.0.get(key).map_or(&[], Vec::as_slice)

@@ -10,6 +10,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::path::Path;
+use super::references::SecretKeyRef;
 
 /// What a secret is replaced by. Ironic uses the same mask.
 pub const MASK: &str = "******";
@@ -21,6 +22,9 @@ const SECRET_WORDS: &str = "pass(?:word|wd|phrase)|(?:(?:\\b|_|admin)(?:pass|pw)
 /// The values of settings such as `PasswordStatus`, whose names match but which hold no secret.
 const NON_SECRET_VALUES: [&str; 7] =
     ["", "enabled", "disabled", "locked", "unlocked", "true", "false"];
+
+/// The keys of a map that say what its `value` is. An inspection rule has a `path`.
+pub const NAME_KEYS: [&str; 3] = ["name", "Name", "path"];
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns are constants")
@@ -34,7 +38,7 @@ pub fn is_secret_name(name: &str) -> bool {
         && !name.ends_with("Ref")
 }
 
-/// Whether the entry `key` of a map holds a secret. `name` is the map's entry `name`, if it has
+/// Whether the entry `key` of a map holds a secret. `name` is the map's entry of [`NAME_KEYS`], if it has
 /// one: a BIOS setting is written as `{name: AdminPassword, value: …}`.
 pub fn is_secret_entry(key: &str, name: Option<&str>) -> bool {
     is_secret_name(key) || key.eq_ignore_ascii_case("value") && name.is_some_and(is_secret_name)
@@ -77,6 +81,7 @@ pub fn redact(path: &Path, value: &mut Value) -> Vec<Path> {
 
 fn mask_below(path: &dyn Fn() -> Path, value: &mut Value, is_secret: bool, out: &mut Vec<Path>) {
     let safe = match value {
+        _ if SecretKeyRef::read(value).is_some() => return,
         Value::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
                 mask_below(&|| path().index(index), item, is_secret, out);
@@ -84,8 +89,7 @@ fn mask_below(path: &dyn Fn() -> Path, value: &mut Value, is_secret: bool, out: 
             return;
         }
         Value::Object(map) => {
-            let name =
-                map.get("name").or(map.get("Name")).and_then(Value::as_str).map(str::to_owned);
+            let name = NAME_KEYS.iter().find_map(|key| map.get(*key)?.as_str()).map(str::to_owned);
             for (key, entry) in map {
                 let is_secret = is_secret || is_secret_entry(key, name.as_deref());
                 mask_below(&|| path().key(key), entry, is_secret, out);

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::json::Map;
-use crate::base::{Findings, Path};
-use crate::model::{Column, CommonFields, IRONIC_GROUP, KindInfo, Meta, NoStatus, Role, Spec};
+use crate::base::{Findings, Path, SecretKeyRef};
+use crate::model::{Column, CommonFields, IRONIC_GROUP, KindInfo, Meta, Role, SecretStatus, Spec};
 use crate::rules::ironic;
 use crate::rules::steps::{self, Action, Usage};
 
@@ -47,7 +47,7 @@ impl Spec for DeployTemplateSpec {
         verbs: KindInfo::USUAL_VERBS,
     };
 
-    type Status = NoStatus;
+    type Status = SecretStatus;
 
     fn common(&self) -> Option<&CommonFields> {
         Some(&self.common)
@@ -74,6 +74,10 @@ impl Spec for DeployTemplateSpec {
         if let Some(extra) = &self.extra {
             ironic::check_extra(extra, &[], findings);
         }
+    }
+
+    fn secret_keys(&self) -> Vec<SecretKeyRef> {
+        self.steps.iter().flat_map(|step| step.action.secret_keys()).collect()
     }
 
     fn secrets(&self) -> Vec<String> {

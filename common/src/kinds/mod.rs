@@ -3,6 +3,8 @@
 pub mod deploy_template;
 pub mod firmware;
 pub mod host;
+pub mod inspection_rule;
+pub mod node;
 pub mod router_flavor;
 pub mod runbook;
 pub mod segment_range;
@@ -30,6 +32,8 @@ macro_rules! for_each_kind {
             $function::<$crate::kinds::segment_range::SegmentRangeSpec>($($argument),*),
             $function::<$crate::kinds::router_flavor::RouterFlavorSpec>($($argument),*),
             $function::<$crate::kinds::subnet_pool::SubnetPoolSpec>($($argument),*),
+            $function::<$crate::kinds::inspection_rule::InspectionRuleSpec>($($argument),*),
+            $function::<$crate::kinds::node::NodeSpec>($($argument),*),
             $function::<$crate::kinds::host::HostSpec>($($argument),*),
         ]
     };

@@ -9,7 +9,7 @@ use crate::model::{
     Column, CommonFields, EXTRA_KEY, KindInfo, Meta, NEUTRON_GROUP, NoStatus, Role, Spec,
 };
 use crate::rules::description::check_description;
-use crate::rules::references::check_no_secret_reference;
+use crate::rules::references::{References, check_references};
 use crate::rules::text::{
     MAX_TEXT_LENGTH, check_length, check_neutron_name, check_required, trim_name,
     warn_of_4_byte_characters,
@@ -90,7 +90,7 @@ impl ProfileSpec {
                 format!("is the boolean {value}, as YAML reads on and off; put it in quotes");
             findings.fault(path.key("vni_alloc"), text);
         }
-        check_no_secret_reference(&|| path.clone(), meta_info, findings);
+        check_references(&|| path.clone(), meta_info, References::Refused, findings);
         let text = serde_json::to_string(meta_info).unwrap_or_default();
         warn_of_4_byte_characters(path.clone(), &text, findings);
         // The text itself is not quoted, since it may hold a password.

@@ -6,15 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::json::Map;
-use crate::base::{Findings, Path, quote};
+use crate::base::{Findings, Path, SecretKeyRef, quote};
 use crate::model::{
-    Annotations, Column, CommonFields, IRONIC_GROUP, KindInfo, Meta, NoStatus, PREFIX, Role, Spec,
+    Annotations, Column, CommonFields, IRONIC_GROUP, KindInfo, Meta, PREFIX, Role, SecretStatus,
+    Spec,
 };
 use crate::rules::ironic;
 use crate::rules::steps::{self, Action, Usage};
-use crate::rules::text::{
-    MAX_TEXT_LENGTH, check_characters, check_length, check_required, warn_of_4_byte_characters,
-};
+use crate::rules::text::{MAX_TEXT_LENGTH, check_length, warn_of_4_byte_characters};
 
 /// The entries of `extra` by which the Python operator knows its runbooks.
 pub const PYTHON_MARKERS: [(&str, &str); 3] = [
@@ -82,24 +81,6 @@ impl RunbookSpec {
         self.owner.as_deref().filter(|owner| !owner.is_empty())
     }
 
-    fn validate_name(&self, findings: &mut Findings) {
-        let (path, name) = (Path::field("runbookName"), &self.runbook_name);
-        check_required(path.clone(), name, MAX_TEXT_LENGTH, "", findings);
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "._~-".contains(c);
-        check_characters(path.clone(), name, allowed, "use only A-Za-z0-9._~-", findings);
-
-        let digits: Vec<_> = name.chars().filter(|c| *c != '-').collect();
-        let mistaken_for = match name.as_str() {
-            "." | ".." => "a URL takes it for a folder",
-            _ if digits.len() == 32 && digits.iter().all(char::is_ascii_hexdigit) => {
-                "Ironic takes it for a UUID"
-            }
-            _ => return,
-        };
-        let text = format!("{} cannot be looked up: {mistaken_for}; choose another", quote(name));
-        findings.fault(path, text);
-    }
-
     fn validate_steps(&self, annotations: &Annotations, findings: &mut Findings) {
         let usage = Usage::Runbook { disable_ramdisk: self.disable_ramdisk.unwrap_or(false) };
         steps::check(self.steps.iter().map(|step| (&step.action, usage)), findings);
@@ -144,7 +125,7 @@ impl Spec for RunbookSpec {
         verbs: KindInfo::USUAL_VERBS,
     };
 
-    type Status = NoStatus;
+    type Status = SecretStatus;
 
     fn common(&self) -> Option<&CommonFields> {
         Some(&self.common)
@@ -160,7 +141,7 @@ impl Spec for RunbookSpec {
     }
 
     fn validate(&self, meta: &Meta, findings: &mut Findings) {
-        self.validate_name(findings);
+        ironic::check_name(Path::field("runbookName"), &self.runbook_name, findings);
         for (field, text) in [("description", &self.description), ("owner", &self.owner)] {
             let text = text.as_deref().unwrap_or_default();
             check_length(Path::field(field), text, MAX_TEXT_LENGTH, "", findings);
@@ -184,6 +165,10 @@ impl Spec for RunbookSpec {
         if let Some(extra) = &self.extra {
             ironic::check_extra(extra, &PYTHON_MARKERS.map(|(key, _)| key), findings);
         }
+    }
+
+    fn secret_keys(&self) -> Vec<SecretKeyRef> {
+        self.steps.iter().flat_map(|step| step.action.secret_keys()).collect()
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -11,11 +11,14 @@ pub const PREFIX: &str = "openstack-sync.understack.rackspace.net/";
 /// one.
 pub const FINALIZER: &str = "openstack-sync.understack.rackspace.net/finalizer";
 
+/// The label, with the value `true`, of a Secret whose contents may be sent to Ironic.
+pub const SEND_TO_IRONIC: &str = "openstack-sync.understack.rackspace.net/send-to-ironic";
+
 const NAMES: [&str; 7] =
     ["paused", "confirm-prune", "cancel-prune", "take-over", "accept-cloud", "allow", "retry"];
-/// What `allow` may list: two checks, and the steps that Ironic 39 drops from a runbook.
-const ALLOWABLE: [&str; 7] =
-    ["conflict", "large-range", "wait", "hold", "reboot", "power_on", "power_off"];
+/// What `allow` may list: three checks, and the steps that Ironic 39 drops from a runbook.
+const ALLOWABLE: [&str; 8] =
+    ["conflict", "large-range", "new-bmc", "wait", "hold", "reboot", "power_on", "power_off"];
 
 /// What an object's annotations ask for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -9,7 +9,8 @@ pub struct CommonFields {
     /// The cloud to sync to, and the credentials for it.
     pub cloud_credentials_ref: CredentialsRef,
     /// What deleting this object does to its resource in OpenStack: `Delete` deletes it and
-    /// `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted.
+    /// `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is
+    /// deleted only with `Delete`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
 }

@@ -59,6 +59,8 @@ pub enum Column {
     Wide(&'static str, &'static str),
     /// A text field of the status.
     Status(&'static str, &'static str),
+    /// A text field of the status, shown only with `-o wide`.
+    WideStatus(&'static str, &'static str),
     /// The status of the condition of this name.
     Condition(&'static str),
 }

@@ -13,7 +13,7 @@ mod object;
 mod spec;
 mod status;
 
-pub use annotations::{Annotations, FINALIZER, PREFIX, PruneSelection};
+pub use annotations::{Annotations, FINALIZER, PREFIX, PruneSelection, SEND_TO_IRONIC};
 pub use common_fields::{CommonFields, CredentialsRef, DeletionPolicy};
 pub use id_range::IdRange;
 pub use instance::InstanceName;
@@ -23,8 +23,8 @@ pub(crate) use marker::LONGEST_BINDING;
 pub use marker::{Binding, EXTRA_KEY, Holder, Marker, Origin, shared_marker};
 pub use marker_text::{Mark, without_markers};
 pub use object::{Object, Unparsed};
-pub use spec::{Meta, NoOtherKinds, NoStatus, OtherKinds, Spec};
+pub use spec::{BootInterface, Meta, NoOtherKinds, NoStatus, OtherKinds, Spec, UniqueValue};
 pub use status::{
     Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, PendingWrite, READY, Reason, Record,
-    Status, SyncStatus,
+    SecretStatus, Status, SyncStatus,
 };

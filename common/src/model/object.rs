@@ -9,7 +9,7 @@ use kube::api::ObjectMeta;
 use serde::Deserialize;
 
 use super::annotations::{Annotations, FINALIZER};
-use super::common_fields::CommonFields;
+use super::common_fields::{CommonFields, DeletionPolicy};
 use super::kind::VERSION;
 use super::spec::Spec;
 use super::status::Status;
@@ -37,6 +37,7 @@ impl<S: Spec> Object<S> {
     /// An object from a manifest, which has no UID and no status.
     pub fn unstored(key: ObjectKey, annotations: &BTreeMap<String, String>, mut spec: S) -> Self {
         spec.normalise(&mut Findings::default());
+        spec.set_object(&key);
         let (name, namespace) = (Some(key.name), Some(key.namespace));
         Self {
             metadata: ObjectMeta { name, namespace, ..ObjectMeta::default() },
@@ -86,6 +87,11 @@ impl<S: Spec> Object<S> {
     /// The fields of the status that only this kind has. They are empty if they do not parse.
     pub fn own_status(&self) -> S::Status {
         S::Status::deserialize(&self.status.details).unwrap_or_default()
+    }
+
+    /// The spec's, or else the kind's. With `None`, the resource's origin decides.
+    pub fn deletion_policy(&self) -> Option<DeletionPolicy> {
+        self.common().and_then(|common| common.deletion_policy).or(S::DEFAULT_POLICY)
     }
 
     pub fn common(&self) -> Option<&CommonFields> {

@@ -8,11 +8,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::annotations::Annotations;
-use super::common_fields::CommonFields;
+use super::common_fields::{CommonFields, CredentialsRef, DeletionPolicy};
 use super::id_range::IdRange;
 use super::kind::KindInfo;
 use super::status::Status;
-use crate::base::{Findings, ObjectKey};
+use crate::base::{Findings, ObjectKey, Path, SecretKeyRef};
 
 /// The spec of one kind, with its rules. All of them are pure functions.
 pub trait Spec:
@@ -21,13 +21,23 @@ pub trait Spec:
     const KIND: &'static KindInfo;
 
     /// The fields of the status that only this kind has.
-    type Status: Default + Serialize + DeserializeOwned + JsonSchema + Send + Sync;
+    type Status: Clone
+        + Default
+        + PartialEq
+        + Serialize
+        + DeserializeOwned
+        + JsonSchema
+        + Send
+        + Sync;
 
     /// How many values a spec may hold. Parsed, each can take over 600 bytes.
     const MAX_VALUES: usize = 20_000;
 
     /// Whether credentials of two projects mean two resources by one name.
     const NAMES_ARE_PER_PROJECT: bool = false;
+
+    /// What an unset `deletionPolicy` means, if that does not depend on the resource's origin.
+    const DEFAULT_POLICY: Option<DeletionPolicy> = None;
 
     /// `None` for a kind that is not synced by itself.
     fn common(&self) -> Option<&CommonFields> {
@@ -49,6 +59,19 @@ pub trait Spec:
         None
     }
 
+    /// What no other object of the kind may have in the same cloud, besides the name.
+    fn unique_values(&self) -> Vec<UniqueValue> {
+        Vec::new()
+    }
+
+    /// The boot interface that the spec gives the node of its name.
+    fn boot_interface(&self) -> Option<&str> {
+        None
+    }
+
+    /// Tells the spec which object it is in. It is called once, when the object is read.
+    fn set_object(&mut self, _key: &ObjectKey) {}
+
     /// Puts fields into their canonical form without changing their meaning, and warns of each.
     fn normalise(&mut self, _findings: &mut Findings) {}
 
@@ -60,7 +83,14 @@ pub trait Spec:
     fn validate_room_for_marker(&self, _key: &ObjectKey, _findings: &mut Findings) {}
 
     /// Finds the faults of an update from `old`. It is called only once the resource exists.
-    fn validate_update(&self, _old: &Self, _status: &Status, _findings: &mut Findings) {}
+    fn validate_update(
+        &self,
+        _old: &Self,
+        _status: &Status,
+        _meta: &Meta,
+        _findings: &mut Findings,
+    ) {
+    }
 
     /// Finds the faults that only objects of other kinds show. `status` is the stored one.
     fn validate_against_other_kinds(
@@ -83,19 +113,42 @@ pub trait Spec:
         false
     }
 
+    /// The values of Secrets that are sent to Ironic.
+    fn secret_keys(&self) -> Vec<SecretKeyRef> {
+        Vec::new()
+    }
+
     /// Values that must not show in a message, though a service's error may quote them.
     fn secrets(&self) -> Vec<String> {
         Vec::new()
     }
 }
 
+/// A value that only one object may have.
+pub struct UniqueValue {
+    pub path: Path,
+    /// In the form that is compared, and fit for a message, such as `the MAC address 52:54:00:12:34:56`.
+    pub text: String,
+}
+
+/// An object that gives a node a boot interface.
+pub struct BootInterface {
+    pub kind: &'static str,
+    pub object: ObjectKey,
+    pub credentials: CredentialsRef,
+    pub name: String,
+}
+
 /// The `Spec::Status` of a kind that has only the common status.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NoStatus {}
 
 /// The objects of other kinds that a rule can look up.
 pub trait OtherKinds {
     fn any_spec(&self, kind: &str, key: &ObjectKey) -> Option<Box<dyn Any>>;
+
+    /// The boot interfaces that objects give the node of this name.
+    fn boot_interfaces(&self, node: &str) -> Vec<BootInterface>;
 
     /// Whether the objects come from a cluster. Manifests in files have no status, and lack the
     /// objects that the reconciler creates.
@@ -114,6 +167,10 @@ pub struct NoOtherKinds;
 impl OtherKinds for NoOtherKinds {
     fn any_spec(&self, _: &str, _: &ObjectKey) -> Option<Box<dyn Any>> {
         None
+    }
+
+    fn boot_interfaces(&self, _: &str) -> Vec<BootInterface> {
+        Vec::new()
     }
 
     fn is_cluster(&self) -> bool {

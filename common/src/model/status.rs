@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::marker::Origin;
-use crate::base::json::Map;
+use crate::base::json::{Map, null_if_empty};
 
 /// The longest message, in characters.
 pub const MAX_MESSAGE: usize = 2048;
@@ -23,7 +23,7 @@ pub const PRUNE_HELD: &str = "PruneHeld";
 #[serde(rename_all = "camelCase", default)]
 pub struct Status {
     /// `Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown`
-    /// while the object is paused, is being renamed or deleted, or waits on a BIOS.
+    /// while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub sync_status: Option<SyncStatus>,
     /// What is wrong and what to do, or a note on a synced resource.
@@ -132,6 +132,15 @@ impl Status {
     }
 }
 
+// The status of a kind whose only fields of its own are about Secrets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SecretStatus {
+    /// The UID and `resourceVersion` of each Secret whose values were last sent, by its name.
+    #[serde(serialize_with = "null_if_empty")]
+    pub secret_versions: BTreeMap<String, String>,
+}
+
 // From the least risky to the most. Of several, the status shows the riskiest.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -219,6 +228,8 @@ pub enum Reason {
     FirmwareDrift,
     FirmwareApplying,
     FirmwareFailed,
+    Enrolling,
+    EnrollFailed,
 }
 
 impl Reason {
@@ -229,7 +240,8 @@ impl Reason {
             | Self::Deleting
             | Self::Paused
             | Self::FirmwareNotReady
-            | Self::FirmwareApplying => SyncStatus::Unknown,
+            | Self::FirmwareApplying
+            | Self::Enrolling => SyncStatus::Unknown,
             _ => SyncStatus::Failed,
         }
     }

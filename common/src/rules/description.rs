@@ -1,4 +1,4 @@
-//! Fitting a description and the markers into Neutron's one field for them.
+//! Fitting a description and the markers into a resource's one field for them.
 
 use super::text::{check_length, warn_of_4_byte_characters};
 use crate::base::{Findings, ObjectKey, Path};
@@ -43,7 +43,7 @@ pub(crate) fn check_description(
         binding: None,
     };
     let (path, room) = (Path::field("description"), room(python_marker, &longest, limit));
-    let why = format!(", because Neutron allows {limit} and the markers take the rest");
+    let why = format!(", because OpenStack allows {limit} and the markers take the rest");
     warn_of_4_byte_characters(path.clone(), text, out);
     check_length(path, text.trim(), room, &why, out);
 }

@@ -6,6 +6,7 @@ pub mod steps;
 pub mod text;
 
 pub(crate) mod references;
+pub(crate) mod shape;
 
 mod any_case;
 

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::text::check_required;
+use super::text::{check_characters, check_required};
 use crate::base::json::Map;
-use crate::base::{Findings, Path, is_object_name, quote};
+use crate::base::{Findings, Path, SecretKeyRef, is_object_name, quote};
 use crate::model::CredentialsRef;
 
 pub(crate) fn check_credentials(reference: &CredentialsRef, findings: &mut Findings) {
@@ -21,23 +21,66 @@ pub(crate) fn check_secret_name(path: Path, name: &str, findings: &mut Findings)
     }
 }
 
-/// Refuses `valueFrom` and the like in free-form JSON. Nothing resolves them, so OpenStack would
-/// get the reference instead of the value.
-pub(crate) fn check_no_secret_reference(path: &dyn Fn() -> Path, map: &Map, out: &mut Findings) {
-    fn check(path: &dyn Fn() -> Path, value: &Value, out: &mut Findings) {
-        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            check(&|| path().index(index), item, out);
-        }
-        value.as_object().into_iter().for_each(|map| check_no_secret_reference(path, map, out));
-    }
+/// How a value refers to a Secret.
+pub(crate) const FORM: &str = "{valueFrom: {secretKeyRef: {name: SECRET, key: KEY}}}";
+
+/// Whether a value in free-form JSON may refer to a Secret.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum References {
+    Resolved,
+    Refused,
+}
+
+/// Refuses all that looks like a reference and would not be resolved, since OpenStack would get
+/// the reference itself in place of the value.
+pub(crate) fn check_references(
+    path: &dyn Fn() -> Path,
+    map: &Map,
+    references: References,
+    out: &mut Findings,
+) {
     for (key, value) in map {
         let folded = key.to_lowercase().replace(['_', '-'], "");
-        if ["valuefrom", "secretkeyref", "configmapkeyref"].contains(&folded.as_str()) {
-            let text = "cannot refer to a Secret or a ConfigMap: OpenStack would get the reference \
-                        itself; give the value";
+        if !["valuefrom", "secretkeyref", "configmapkeyref"].contains(&folded.as_str()) {
+            check_value(&|| path().key(key), value, references, out);
+        } else if references == References::Resolved {
+            let text = format!(
+                "is not quite a reference to a Secret, so Ironic would get it as it is; in place of a value, write exactly {FORM}"
+            );
             out.fault(path().key(key), text);
         } else {
-            check(&|| path().key(key), value, out);
+            let text = "cannot refer to a Secret or a ConfigMap here: OpenStack would get the reference itself; give the value";
+            out.fault(path().key(key), text);
         }
+    }
+}
+
+pub(crate) fn check_value(
+    path: &dyn Fn() -> Path,
+    value: &Value,
+    references: References,
+    out: &mut Findings,
+) {
+    match (value, SecretKeyRef::read(value)) {
+        (_, Some(SecretKeyRef { name, key })) if references == References::Resolved => {
+            let path = path().key("valueFrom").key("secretKeyRef");
+            check_secret_name(path.key("name"), &name, out);
+            check_required(path.key("key"), &key, 253, "", out);
+            let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+            check_characters(
+                path.key("key"),
+                &key,
+                allowed,
+                "a Secret's key has only A-Za-z0-9._-",
+                out,
+            );
+        }
+        (Value::Object(map), _) => check_references(path, map, references, out),
+        (Value::Array(items), _) => {
+            for (index, item) in items.iter().enumerate() {
+                check_value(&|| path().index(index), item, references, out);
+            }
+        }
+        _ => {}
     }
 }

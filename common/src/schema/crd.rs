@@ -23,6 +23,9 @@ pub fn definition<S: Spec>() -> Value {
         Column::Status(name, field) => {
             printer_column(name, &string, &format!(".status.{field}"), 0)
         }
+        Column::WideStatus(name, field) => {
+            printer_column(name, &string, &format!(".status.{field}"), 1)
+        }
         Column::Condition(name) => printer_column(name, &string, &condition(name, "status"), 0),
     });
     let common = [

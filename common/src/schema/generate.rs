@@ -42,6 +42,10 @@ fn shape_only(schema: &Value) -> Value {
         };
         kept.insert(key.to_owned(), value);
     }
+    // A value of any type, which schemars describes as `true`, or in a list as `{}`.
+    if kept.is_empty() {
+        kept.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+    }
     kept.into()
 }
 

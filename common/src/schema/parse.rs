@@ -70,7 +70,7 @@ struct Metadata {
 impl<'de, S: Spec> Deserialize<'de> for Object<S> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Stored { metadata, spec, status } = Stored::deserialize(deserializer)?;
-        Ok(Self {
+        let mut object = Self {
             annotations: Annotations::read(&metadata.annotations.unwrap_or_default()),
             metadata: ObjectMeta {
                 name: metadata.name,
@@ -84,7 +84,10 @@ impl<'de, S: Spec> Deserialize<'de> for Object<S> {
             },
             spec: normalised_spec(spec.as_deref().map_or("{}", RawValue::get)),
             status: status.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default(),
-        })
+        };
+        let key = object.key();
+        object.spec.iter_mut().for_each(|spec: &mut S| spec.set_object(&key));
+        Ok(object)
     }
 }
 

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod deploy_template;
+mod inspection_rule;
+mod node;
 mod router_flavor;
 mod runbook;
 mod segment_range;

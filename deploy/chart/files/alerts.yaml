@@ -39,7 +39,7 @@ groups:
 
       - alert: OpenStackSyncNotReady
         expr: >-
-          sum by (namespace, kind, reason) (openstack_sync_resources{reason!~"Reconciled|Paused|Deleting|PruneHeld|Conflict|CloudChanged|CompetingWriter|FirmwareDrift|FirmwareFailed"}) > 0
+          sum by (namespace, kind, reason) (openstack_sync_resources{reason!~"Reconciled|Paused|Deleting|PruneHeld|Conflict|CloudChanged|CompetingWriter|FirmwareDrift|FirmwareFailed|Enrolling|EnrollFailed"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -108,6 +108,24 @@ groups:
         annotations:
           summary: "The webhook's certificate expires within 14 days"
           runbook_url: docs/metrics.md#openstacksynccertificateexpiring
+
+      - alert: OpenStackSyncEnrollFailed
+        expr: >-
+          max by (namespace, object) (openstack_sync_resource_not_ready{reason="EnrollFailed"})
+        labels: {severity: warning}
+        annotations:
+          summary: "Enrolling {{ $labels.object }} failed, and is not tried again"
+          runbook_url: docs/metrics.md#openstacksyncenrollfailed
+
+      - alert: OpenStackSyncEnrollStalled
+        expr: >-
+          sum by (namespace) (openstack_sync_resources{reason="Enrolling"}) > 0
+          unless sum by (namespace) (increase(openstack_sync_enroll_steps_total{}[1h])) > 0
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} nodes are being enrolled, and no step has begun or ended for hours"
+          runbook_url: docs/metrics.md#openstacksyncenrollstalled
 
       - alert: OpenStackSyncFirmwareDrift
         expr: >-

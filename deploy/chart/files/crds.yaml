@@ -66,7 +66,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
                 enum:
                 - Delete
                 - Orphan
@@ -95,7 +95,7 @@ spec:
                 items:
                   properties:
                     args:
-                      description: The step's arguments. Those of Ironic's well-known steps are checked.
+                      description: "The step's arguments. Those of Ironic's well-known steps are checked. Any value may be `{valueFrom: {secretKeyRef: {name, key}}}`, for a Secret with the label `send-to-ironic`."
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     interface:
@@ -232,8 +232,15 @@ spec:
               scope:
                 description: The scope of the token that last saw the resource.
                 type: string
+              secretVersions:
+                additionalProperties:
+                  type: string
+                description: >-
+                  The UID and `resourceVersion` of each Secret whose values were last sent, by
+                  its name.
+                type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -325,7 +332,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
                 enum:
                 - Delete
                 - Orphan
@@ -339,7 +346,7 @@ spec:
                 items:
                   properties:
                     args:
-                      description: The step's arguments. Those of Ironic's well-known steps are checked.
+                      description: "The step's arguments. Those of Ironic's well-known steps are checked. Any value may be `{valueFrom: {secretKeyRef: {name, key}}}`, for a Secret with the label `send-to-ironic`."
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     interface:
@@ -474,8 +481,15 @@ spec:
               scope:
                 description: The scope of the token that last saw the resource.
                 type: string
+              secretVersions:
+                additionalProperties:
+                  type: string
+                description: >-
+                  The UID and `resourceVersion` of each Secret whose values were last sent, by
+                  its name.
+                type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -584,7 +598,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
                 enum:
                 - Delete
                 - Orphan
@@ -730,7 +744,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -826,7 +840,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
                 enum:
                 - Delete
                 - Orphan
@@ -972,7 +986,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -1093,7 +1107,7 @@ spec:
                 format: int64
                 type: integer
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
                 enum:
                 - Delete
                 - Orphan
@@ -1316,7 +1330,694 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                enum:
+                - Synced
+                - Failed
+                - Unknown
+                type: string
+              syncedRevision:
+                description: The UID and generation of the spec that was last synced in full.
+                type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ironicinspectionrules.ironic.understack.rackspace.net
+spec:
+  group: ironic.understack.rackspace.net
+  names:
+    categories:
+    - openstack-sync
+    kind: IronicInspectionRule
+    listKind: IronicInspectionRuleList
+    plural: ironicinspectionrules
+    shortNames:
+    - iir
+    singular: ironicinspectionrule
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.priority
+      name: Priority
+      type: integer
+    - jsonPath: .spec.description
+      name: Description
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.id
+      name: ID
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          One of Ironic's inspection rules. It is tried on every node, at every
+          inspection.
+        properties:
+          spec:
+            description: The inspection rule as it should be in OpenStack.
+            properties:
+              actions:
+                description: What the rule does, in this order; at least one.
+                items:
+                  properties:
+                    args:
+                      description: >-
+                        Its arguments, by their names. Text may have fields such as `{node.name}` or
+                        `{inventory[cpu][count]}`.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    loop:
+                      description: Repeats it for each of these, as `{item}`.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    multiple:
+                      description: "Which results of a condition's loop count. Default: `any`."
+                      enum:
+                      - any
+                      - all
+                      - first
+                      - last
+                      type: string
+                    op:
+                      description: >-
+                        The operator, such as `eq` or `set-attribute`. In a condition, a leading `!`
+                        inverts it.
+                      type: string
+                  required:
+                  - args
+                  - op
+                  type: object
+                type: array
+              cloudCredentialsRef:
+                description: The cloud to sync to, and the credentials for it.
+                properties:
+                  cloudName:
+                    description: An entry under `clouds:` in that file.
+                    type: string
+                  secretName:
+                    description: A Secret in this object's namespace, with the key `clouds.yaml`.
+                    type: string
+                required:
+                - cloudName
+                - secretName
+                type: object
+              conditions:
+                description: All of these must hold. With none, the rule applies to every node.
+                items:
+                  properties:
+                    args:
+                      description: >-
+                        Its arguments, by their names. Text may have fields such as `{node.name}` or
+                        `{inventory[cpu][count]}`.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    loop:
+                      description: Repeats it for each of these, as `{item}`.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    multiple:
+                      description: "Which results of a condition's loop count. Default: `any`."
+                      enum:
+                      - any
+                      - all
+                      - first
+                      - last
+                      type: string
+                    op:
+                      description: >-
+                        The operator, such as `eq` or `set-attribute`. In a condition, a leading `!`
+                        inverts it.
+                      type: string
+                  required:
+                  - args
+                  - op
+                  type: object
+                type: array
+              deletionPolicy:
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                enum:
+                - Delete
+                - Orphan
+                type: string
+              description:
+                description: What the rule is for. It shares 255 characters with the ownership marker.
+                type: string
+              phase:
+                description: When it runs. Ironic has only `main`, the default.
+                type: string
+              priority:
+                description: "0 to 9999. The highest runs first, so where two rules set one field, the lowest wins. Default: 0."
+                format: int64
+                type: integer
+              sensitive:
+                description: "Make Ironic hide the conditions and actions. That cannot be undone. Default: false."
+                type: boolean
+              uuid:
+                description: "The UUID of a rule to adopt, or to create. It cannot change. Unset: one that is made from this object's namespace and name."
+                type: string
+            required:
+            - actions
+            - cloudCredentialsRef
+            type: object
+          status:
+            description: What the reconciler last saw and did.
+            properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
+              cloud:
+                description: "The cloud that holds the resource: the catalog's service id and the region."
+                type: string
+              conditions:
+                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last flipped.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, in full.
+                      type: string
+                    observedGeneration:
+                      description: The `metadata.generation` that this condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The name of the condition.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              id:
+                description: The resource's UUID in OpenStack.
+                type: string
+              immutable:
+                additionalProperties:
+                  type: string
+                description: The values that the resource's immutable fields were last synced with.
+                type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
+              lastSyncTime:
+                description: When this status last changed. A resync with nothing to do leaves it.
+                format: date-time
+                type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
+              managedEntries:
+                description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
+                items:
+                  type: string
+                type: array
+              message:
+                description: What is wrong and what to do, or a note on a synced resource.
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                type: integer
+              origin:
+                description: >-
+                  Whether openstack-sync created or adopted the resource. It repeats the marker,
+                  in case someone strips that. Absent while the resource is marked for another
+                  object.
+                enum:
+                - created
+                - adopted
+                type: string
+              scope:
+                description: The scope of the token that last saw the resource.
+                type: string
+              syncStatus:
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                enum:
+                - Synced
+                - Failed
+                - Unknown
+                type: string
+              syncedRevision:
+                description: The UID and generation of the spec that was last synced in full.
+                type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ironicnodes.ironic.understack.rackspace.net
+spec:
+  group: ironic.understack.rackspace.net
+  names:
+    categories:
+    - openstack-sync
+    kind: IronicNode
+    listKind: IronicNodeList
+    plural: ironicnodes
+    shortNames:
+    - irn
+    singular: ironicnode
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.nodeName
+      name: Node
+      type: string
+    - jsonPath: .spec.bmc.address
+      name: BMC
+      priority: 1
+      type: string
+    - jsonPath: .spec.enrollUntil
+      name: Until
+      type: string
+    - jsonPath: .status.reached
+      name: Reached
+      type: string
+    - jsonPath: .status.provisionState
+      name: State
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.id
+      name: ID
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A machine to enrol in Ironic, and how far to bring it. A field that is unset is
+          left as it is.
+        properties:
+          spec:
+            description: The node as it should be in OpenStack.
+            properties:
+              bmc:
+                description: "The machine's BMC. Once the node has left `enroll`, it can become another only with the annotation `allow: new-bmc`."
+                properties:
+                  address:
+                    description: >-
+                      For Redfish a URL, such as `https://bmc.example.com`. For IPMI, `host` or
+                      `host:port`.
+                    type: string
+                  credentialsRef:
+                    description: "A Secret with the keys `username` and `password`, and the label `send-to-ironic`. Unset: the node's login is left as it is."
+                    properties:
+                      secretName:
+                        description: A Secret in this object's namespace.
+                        type: string
+                    required:
+                    - secretName
+                    type: object
+                  systemId:
+                    description: "The machine's path in Redfish, such as `/redfish/v1/Systems/1`. Unset: the BMC's only system."
+                    type: string
+                  verifyCA:
+                    description: "Whether Ironic checks the Redfish BMC's certificate. Unset: left as it is; Ironic's default is true."
+                    type: boolean
+                required:
+                - address
+                type: object
+              cloudCredentialsRef:
+                description: The cloud to sync to, and the credentials for it.
+                properties:
+                  cloudName:
+                    description: An entry under `clouds:` in that file.
+                    type: string
+                  secretName:
+                    description: A Secret in this object's namespace, with the key `clouds.yaml`.
+                    type: string
+                required:
+                - cloudName
+                - secretName
+                type: object
+              conductorGroup:
+                description: The group of conductors that manage the node.
+                type: string
+              deletionPolicy:
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                enum:
+                - Delete
+                - Orphan
+                type: string
+              description:
+                description: At most 4,096 characters.
+                type: string
+              driver:
+                description: The hardware type, such as `redfish`, `idrac` or `ipmi`.
+                type: string
+              driverInfo:
+                description: >-
+                  More entries for `driver_info`, such as `deploy_kernel`, and no secret. Others'
+                  are left alone.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              enrollUntil:
+                description: "How far to bring a node from `enroll`. `Enrolled`, the default: nowhere. `Manageable`: Ironic logs in to the BMC. `Inspected`: it inspects the machine too, which may REBOOT it. `Available`: it runs the site's automated cleaning too, DISK ERASE INCLUDED."
+                enum:
+                - Enrolled
+                - Manageable
+                - Inspected
+                - Available
+                type: string
+              extra:
+                description: Free-form metadata. Entries that others add in Ironic are left alone.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              interfaces:
+                additionalProperties:
+                  type: string
+                description: "The driver's interfaces, such as `{boot: redfish-virtual-media, inspect: redfish}`."
+                type: object
+              nodeName:
+                description: "The name in Ironic: 1 to 255 of `A-Za-z0-9._~-`, and not a UUID. Changing it renames the node, or moves this object to the node of that name if another object had it."
+                type: string
+              owner:
+                description: The id of the project that owns the node.
+                type: string
+              ports:
+                description: Ports for the node to have. Those that inspection or others add are left alone.
+                items:
+                  properties:
+                    address:
+                      description: The NIC's MAC address.
+                      type: string
+                    localLinkConnection:
+                      additionalProperties:
+                        type: string
+                      description: "Its switch port, with Ironic's keys: `switch_id`, `port_id` and `switch_info`. Unset: left as it is."
+                      type: object
+                    physicalNetwork:
+                      description: "The physical network that it is cabled to; 1 to 64 characters. Unset: left as it is."
+                      type: string
+                    pxeEnabled:
+                      description: "Whether the machine may boot from it. Unset: left as it is."
+                      type: boolean
+                  required:
+                  - address
+                  type: object
+                type: array
+              properties:
+                description: >-
+                  Entries for `properties`, such as `root_device`. They are put back after an
+                  inspection.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              resourceClass:
+                description: What flavors and allocations ask for; 1 to 80 characters.
+                type: string
+              traits:
+                description: Traits for the node to have. Those that others add are left alone.
+                items:
+                  type: string
+                type: array
+              waitForHost:
+                description: "Keep the node manageable until an IronicHost for it is Ready, so that its BIOS is changed first and its disks are erased once. Default: false."
+                type: boolean
+            required:
+            - cloudCredentialsRef
+            - driver
+            - nodeName
+            type: object
+          status:
+            description: What the reconciler last saw and did.
+            properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
+              cloud:
+                description: "The cloud that holds the resource: the catalog's service id and the region."
+                type: string
+              conditions:
+                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last flipped.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, in full.
+                      type: string
+                    observedGeneration:
+                      description: The `metadata.generation` that this condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The name of the condition.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              enrollment:
+                description: The reconciler's own steps on the way to `enrollUntil`.
+                properties:
+                  error:
+                    description: >-
+                      Why it failed. With another phase than `Failed`, the node is being recovered
+                      from that.
+                    type: string
+                  goal:
+                    description: "A digest of the parts of the spec whose change starts a failed step again. Unset: only `retry` does."
+                    type: string
+                  node:
+                    description: The UUID of the node. It never goes on with another, even one of the same name.
+                    type: string
+                  phase:
+                    description: "`Resting`: no step is under way. `Pending`: its request is not sent yet. `Sent`: Ironic may have it. `Accepted`: Ironic has it. `Failed`: it is not tried again."
+                    enum:
+                    - Resting
+                    - Pending
+                    - Sent
+                    - Accepted
+                    - Failed
+                    type: string
+                  position:
+                    description: >-
+                      The node's provision state, and the times of its last change and its last
+                      inspection, when it was last seen at rest. While they stand, nobody has moved it.
+                    type: string
+                  reached:
+                    description: How far these steps have brought the node.
+                    enum:
+                    - Enrolled
+                    - Manageable
+                    - Inspected
+                    - Available
+                    type: string
+                  retry:
+                    description: A digest of the annotation `retry` as the step began.
+                    type: string
+                  step:
+                    description: The step that is under way, or that failed.
+                    enum:
+                    - manage
+                    - inspect
+                    - provide
+                    type: string
+                required:
+                - node
+                - phase
+                - position
+                - reached
+                type: object
+              id:
+                description: The resource's UUID in OpenStack.
+                type: string
+              immutable:
+                additionalProperties:
+                  type: string
+                description: The values that the resource's immutable fields were last synced with.
+                type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
+              lastSyncTime:
+                description: When this status last changed. A resync with nothing to do leaves it.
+                format: date-time
+                type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
+              login:
+                description: What the BMC's login was last sent for. It is sent again when this changes.
+                properties:
+                  retry:
+                    description: A digest of the annotation `retry`.
+                    type: string
+                  secretVersions:
+                    additionalProperties:
+                      type: string
+                    description: The UID and `resourceVersion` of the Secret, by its name.
+                    type: object
+                type: object
+              maintenance:
+                description: Whether the node is in maintenance.
+                type: boolean
+              managedEntries:
+                description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
+                items:
+                  type: string
+                type: array
+              message:
+                description: What is wrong and what to do, or a note on a synced resource.
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                type: integer
+              origin:
+                description: >-
+                  Whether openstack-sync created or adopted the resource. It repeats the marker,
+                  in case someone strips that. Absent while the resource is marked for another
+                  object.
+                enum:
+                - created
+                - adopted
+                type: string
+              powerState:
+                description: The node's power state.
+                type: string
+              provisionState:
+                description: The node's provision state.
+                type: string
+              reached:
+                description: How far the node has come, whoever brought it there.
+                enum:
+                - Enrolled
+                - Manageable
+                - Inspected
+                - Available
+                type: string
+              scope:
+                description: The scope of the token that last saw the resource.
+                type: string
+              syncStatus:
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -1378,6 +2079,14 @@ spec:
     - jsonPath: .status.powerState
       name: Power
       type: string
+    - jsonPath: .status.hardware.model
+      name: Model
+      priority: 1
+      type: string
+    - jsonPath: .status.hardware.serialNumber
+      name: Serial
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -1422,7 +2131,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
                 enum:
                 - Delete
                 - Orphan
@@ -1542,6 +2251,25 @@ spec:
               cloud:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
+              components:
+                description: The versions of the machine's firmware, as Ironic last read them.
+                items:
+                  properties:
+                    name:
+                      description: Such as `bios` or `bmc`.
+                      type: string
+                    version:
+                      description: Its present version.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              componentsReadAt:
+                description: >-
+                  The node's `provision_updated_at` when `components` was read. It is read again
+                  when that changes.
+                type: string
               conditions:
                 description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
                 items:
@@ -1613,6 +2341,72 @@ spec:
                   - value
                   type: object
                 type: array
+              hardware:
+                description: What the last inspection found.
+                properties:
+                  cpu:
+                    description: Its processors.
+                    properties:
+                      architecture:
+                        description: Such as `x86_64`.
+                        type: string
+                      count:
+                        description: How many threads they have together.
+                        format: int64
+                        type: integer
+                      model:
+                        description: Their model.
+                        type: string
+                    type: object
+                  disks:
+                    description: Its disks.
+                    items:
+                      properties:
+                        name:
+                          description: Its name, without `/dev/`.
+                          type: string
+                        rotational:
+                          description: Whether it is a spinning disk.
+                          type: boolean
+                        sizeGiB:
+                          description: Its size, rounded down.
+                          format: int64
+                          type: integer
+                      type: object
+                    type: array
+                  inspectedAt:
+                    description: When the inspection ended. The inventory is read again when that changes.
+                    type: string
+                  memoryMiB:
+                    description: Its physical memory.
+                    format: int64
+                    type: integer
+                  model:
+                    description: Its product name.
+                    type: string
+                  nics:
+                    description: Its network interfaces.
+                    items:
+                      properties:
+                        address:
+                          description: Its MAC address.
+                          type: string
+                        name:
+                          description: Its name to the agent, or its id to the BMC.
+                          type: string
+                      type: object
+                    type: array
+                  omitted:
+                    description: How many disks and NICs are left out, to keep this under 8 KiB.
+                    format: int64
+                    type: integer
+                  serialNumber:
+                    description: Its serial number.
+                    type: string
+                  vendor:
+                    description: The machine's maker.
+                    type: string
+                type: object
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -1699,7 +2493,7 @@ spec:
                 - since
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed or deleted, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed

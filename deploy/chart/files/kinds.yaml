@@ -15,6 +15,12 @@ NeutronRouterFlavor:
 NeutronSubnetPool:
   switch: NeutronSubnetPool
   verbs: [get, list, watch, patch]
+IronicInspectionRule:
+  switch: IronicInspectionRule
+  verbs: [get, list, watch, patch]
+IronicNode:
+  switch: IronicNode
+  verbs: [get, list, watch, patch]
 IronicHost:
   switch: IronicHost
   verbs: [get, list, watch, patch]

@@ -5,6 +5,7 @@
 - --late-write-window={{ .lateWriteWindow }}
 - --prune-delay={{ .pruneDelay }}
 - --prune-limit={{ has (toString .pruneLimit) (list "off" "false") | ternary "off" (int .pruneLimit) }}
+- --max-enrolling={{ int .maxEnrolling }}
 - --max-firmware-applies={{ int .maxFirmwareApplies }}
 - --max-firmware-failures={{ int .maxFirmwareFailures }}
 {{- if .pruneOrphans }}

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::deploy_template::DeployTemplateSpec;
+use openstack_sync_common::model::{Annotations, SecretStatus};
 use openstack_sync_openstack::{Collection, Error, Id, Listed, Microversion};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::secret_args;
 use super::steps::{self, Step};
 use crate::resources::extra::{Extra, set};
 use crate::resources::{
-    Cloud, Export, Plan, PlanContext, RawJson, Resend, Resource, ResourceSpec, extra,
+    Cloud, Export, Plan, PlanContext, RawJson, Resend, Resource, ResourceSpec, SecretValues, extra,
 };
 use crate::runtime::Problem;
 use crate::sync::Kind;
@@ -58,6 +60,8 @@ impl ResourceSpec for DeployTemplateSpec {
     const NAMES_ARE_UNIQUE: bool = true;
 }
 
+impl super::Plain for DeployTemplateSpec {}
+
 impl Kind for DeployTemplateSpec {
     type Facts = ();
     /// A JSON patch.
@@ -80,12 +84,14 @@ impl Kind for DeployTemplateSpec {
         let steps: Vec<_> = self
             .steps
             .iter()
-            .map(|s| Step::new(&s.action, Priority { priority: s.priority }))
+            .map(|s| Step::new(&s.action, Priority { priority: s.priority }, context.secrets))
             .collect();
         let stored = found.map(|found| found.steps.get()).unwrap_or_default();
         let steps_differ = steps::compare_all(&stored, &steps, &mut plan);
         let old_extra = found.map(|found| found.extra.get()).unwrap_or_default();
-        let extra = extra::plan(&old_extra, self.extra.as_ref(), &[], context, &mut plan);
+        let places = secret_args::places(self.steps.iter().map(|step| &step.action));
+        let markers = Vec::from_iter(places.as_deref().map(|it| (extra::SECRETS_KEY, it)));
+        let extra = extra::plan(&old_extra, self.extra.as_ref(), &markers, context, &mut plan);
         if found.is_none() {
             plan.create = Some(json!({"name": self.template_name, "steps": steps, "extra": extra}));
             return Ok(plan);
@@ -108,12 +114,20 @@ impl Kind for DeployTemplateSpec {
         cloud.update(&*template, patch.into()).await
     }
 
+    fn note_secrets(status: &mut SecretStatus, secrets: &SecretValues, _: &Annotations) {
+        status.secret_versions.clone_from(&secrets.versions);
+    }
+
     fn unmark(template: &DeployTemplate) -> Vec<Vec<Value>> {
         vec![template.extra.unmark(&[])]
     }
 
     async fn export(template: &DeployTemplate, _: &Cloud) -> Result<Export, Error> {
-        let mut steps = template.steps.get();
+        let mut steps = secret_args::with_references(
+            &template.name,
+            template.steps.get(),
+            &template.extra.get(),
+        );
         steps.sort_by_key(|step| std::cmp::Reverse(step.rank.priority));
         Ok(Export::new(json!({
             "templateName": template.name,

@@ -1,4 +1,4 @@
-//! A description in Neutron, which ends in the markers.
+//! A description that ends in the markers.
 
 use openstack_sync_common::model::{self, Mark, Reason};
 use openstack_sync_common::rules::description::marked;
@@ -23,7 +23,7 @@ pub fn plan<C>(
 ) -> Result<Option<(String, Value)>, Problem> {
     let new = marked(text, other_marker, context.marker, limit).map_err(|room| {
         let message = format!(
-            "spec.description: has {} characters; the limit is {room}, because Neutron allows \
+            "spec.description: has {} characters; the limit is {room}, because OpenStack allows \
              {limit} and the markers take the rest; shorten it",
             text.trim().chars().count()
         );

@@ -1,6 +1,7 @@
 //! One module for each plain resource: what to read, how to compare, and what to send.
 
 mod deploy_template;
+mod inspection_rule;
 mod router_flavor;
 mod runbook;
 mod segment_range;
@@ -9,10 +10,14 @@ mod subnet_pool;
 mod description;
 mod fields;
 mod options;
+mod secret_args;
 mod steps;
 
 #[cfg(test)]
-mod testing;
+pub mod testing;
 
 pub use options::KindOptions;
 pub use subnet_pool::NautobotOptions;
+
+/// A kind that needs nothing but the reconciler of [`crate::sync`].
+pub trait Plain: crate::sync::Kind {}

@@ -1,12 +1,13 @@
 //! Comparing steps with what Ironic shows of them, which hides their secrets.
 
+use openstack_sync_common::base::SecretKeyRef;
 use openstack_sync_common::base::json::Map;
 use openstack_sync_common::base::secrets::MASK;
 use openstack_sync_common::rules::steps::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::resources::{Export, Plan};
+use crate::resources::{Export, Plan, SecretValues};
 
 /// A step as Ironic takes and shows it. `R` is its rank: `order` or `priority`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,9 +31,10 @@ pub enum Comparison {
 }
 
 impl<R: PartialEq + Serialize> Step<R> {
-    pub fn new(action: &Action, rank: R) -> Self {
-        let (interface, step) = (action.interface.to_string(), action.step.clone());
-        Self { interface, step, args: action.args.clone().unwrap_or_default(), rank }
+    pub fn new(action: &Action, rank: R, secrets: &SecretValues) -> Self {
+        let mut args = action.args.clone().unwrap_or_default();
+        args.values_mut().for_each(|value| secrets.fill_in(value));
+        Self { interface: action.interface.to_string(), step: action.step.clone(), args, rank }
     }
 
     /// What makes it unique in its list, and what Ironic sorts added steps by.
@@ -73,6 +75,8 @@ fn compare_maps(wanted: &Map, shown: &Map) -> Comparison {
 
 fn compare(wanted: &Value, shown: &Value) -> Comparison {
     match (wanted, shown) {
+        // Its Secret was not read.
+        (_, Value::String(_)) if SecretKeyRef::read(wanted).is_some() => Comparison::Masked,
         (Value::Object(wanted), Value::Object(shown)) => compare_maps(wanted, shown),
         (Value::Array(wanted), Value::Array(shown)) => {
             worst(wanted.len() == shown.len(), wanted.iter().zip(shown).map(|(w, s)| compare(w, s)))

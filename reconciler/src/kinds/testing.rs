@@ -29,5 +29,10 @@ pub fn plan_with<K: Kind>(
     let marker = &Marker { instance: "site".parse().unwrap(), holder, origin, binding: None };
     let (scope, version) = (&Scope::System, Microversion::KNOWN);
     let resend = if resend_secrets { Resend::New } else { Resend::No };
-    spec.plan(found, facts, &PlanContext { marker, scope, version, resend, managed })
+    let (secrets, annotations) = (&Default::default(), &Default::default());
+    spec.plan(
+        found,
+        facts,
+        &PlanContext { marker, scope, version, resend, managed, secrets, annotations },
+    )
 }

@@ -40,6 +40,20 @@ pub enum Obstacle {
         "the node's extra has an operation that is not understood; once it has ended, remove {0}"
     )]
     UnknownOperation(&'static str),
+    /// The text is the key in `extra`.
+    #[error(
+        "an IronicNode is enrolling the node; if there is none, remove {0} from the node's extra"
+    )]
+    Enrolling(&'static str),
+    #[error("an IronicHost is changing the node's BIOS, or has failed to; see its status")]
+    HostAtWork,
+    #[error("waitForHost is set, and {0}")]
+    HostNotReady(String),
+    #[error("the node does not equal the spec yet")]
+    NotSynced,
+    /// With that node's name and id.
+    #[error("{0} has the same BMC; delete one of the two nodes")]
+    SameBmc(String),
     /// Other operations use all slots, or this node's. `stuck` names those that make no progress.
     #[error("other hosts are being changed first{stuck}")]
     NoSlot { hosts: Vec<String>, stuck: String },
@@ -113,6 +127,11 @@ pub fn may_continue(consent: Consent, node: &Node, from: &str) -> Result<(), Obs
         return Err(Obstacle::Paused);
     }
     check_policy(consent.policy, from)?;
+    check_free(node, from)
+}
+
+/// Whether nobody else has the node. An enrolment asks only this, since `enrollUntil` is its consent.
+pub fn check_free(node: &Node, from: &str) -> Result<(), Obstacle> {
     if node.maintenance {
         Err(Obstacle::Maintenance)
     } else if node.protected {

@@ -59,6 +59,11 @@ impl History {
         self.since(stamp).find(|it| it.is_error()).map(|it| &*it.event)
     }
 
+    /// The same for any kind of work.
+    pub fn any_error_since(&self, stamp: &str) -> Option<&str> {
+        self.since(stamp).find(|it| it.severity == "ERROR").map(|it| &*it.event)
+    }
+
     /// Whether the work that `node` shows has failed since the node was read. The history is read
     /// later, and MySQL keeps whole seconds.
     pub fn is_ahead_of(&self, node: &Node) -> bool {

@@ -52,6 +52,7 @@ pub struct Node {
     pub driver: String,
     pub boot_interface: Option<String>,
     pub bios_interface: Option<String>,
+    pub firmware_interface: Option<String>,
     pub inspect_interface: Option<String>,
     pub management_interface: Option<String>,
     pub power_interface: Option<String>,
@@ -155,6 +156,21 @@ impl Node {
     pub fn is_on_fast_track(&self) -> bool {
         let text = self.driver_info.fast_track.to_string().to_lowercase();
         ["1", "t", "true", "on", "y", "yes"].contains(&text.trim_matches('"').trim())
+    }
+
+    /// Whether its state allows a change of its driver or of an interface.
+    pub fn may_change_interfaces(&self) -> bool {
+        self.is_in_persons_maintenance() || self.is_before_deployment()
+    }
+
+    pub fn is_before_deployment(&self) -> bool {
+        ["enroll", "manageable", "available", "inspecting", "inspect wait"]
+            .contains(&&*self.provision_state)
+    }
+
+    /// A maintenance that Ironic has set after a fault is nobody's consent.
+    pub fn is_in_persons_maintenance(&self) -> bool {
+        self.maintenance && self.fault.is_none()
     }
 
     pub fn has_no_bios(&self) -> bool {

@@ -5,6 +5,10 @@ use std::num::NonZeroUsize;
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[group(id = "machines")]
 pub struct MachineOptions {
+    /// How many nodes may be verified, inspected or cleaned at once, on their way to enrollUntil
+    #[arg(long, env = "OPENSTACK_SYNC_MAX_ENROLLING", value_name = "N", default_value = "50")]
+    pub max_enrolling: usize,
+
     /// How many hosts may have their BIOS changed at once
     #[arg(long, env = "OPENSTACK_SYNC_MAX_FIRMWARE_APPLIES", value_name = "N")]
     #[arg(default_value = "1")]

@@ -1,10 +1,12 @@
 //! The one module that sends the requests that move a node.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use openstack_sync_common::kinds::host::Phase;
+use openstack_sync_common::kinds::node::Step;
 use openstack_sync_common::model::{InstanceName, Object, Spec};
 use openstack_sync_openstack::{Call, Error, ErrorKind, Listed, Microversion};
 use reqwest::Method;
@@ -15,8 +17,8 @@ use super::gate::{Consent, Obstacle};
 use super::history::History;
 use super::node::Node;
 use super::operation::{self, Action, Goal, Inputs, OPERATION_KEY, Operation, Verb};
-use super::servicing;
 use super::slots::Slot;
+use super::{enrolment, servicing};
 use crate::resources::{Cloud, ResourceCache, extra};
 use crate::runtime::{Abort, Problem};
 
@@ -86,6 +88,8 @@ pub async fn advance<S: Spec, T: Task>(
         return Ok(action);
     }
     let nodes = cloud.cache::<Node>().await?;
+    // An enrolment takes the same lock from its last read to its request.
+    let _lock = cloud.lock_id::<Node>(job.node.id()).await;
     // Any wait for a rate limit comes before the reads, so that the node cannot change in it.
     let cloud = &cloud.reserve::<Node>().await;
     // The node comes first. Once it has finished, so has the change of the machine.
@@ -104,12 +108,7 @@ pub async fn advance<S: Spec, T: Task>(
             );
         }
         Action::CopyToNode(operation) => {
-            copy_to_node(
-                operation.as_ref().map(|it| it.to_json(T::NAME, job.instance)),
-                job.node,
-                cloud,
-            )
-            .await?;
+            copy_to_node::<T>(operation.as_ref(), job.instance, job.node, cloud).await?;
             Ok(())
         }
         Action::Send(verb) => send(*verb, job.node, job.task, cloud).await,
@@ -147,7 +146,7 @@ fn decide<S: Spec, T: Task>(
     let asker = Asker { slot: &slot, values: goal.pending, on_nodes, retried_at: job.retried_at };
     let mut fleet = fleet.lock();
     let mut allowed = fleet.check(&asker, now);
-    allowed.slot = in_extra.clone().and(allowed.slot);
+    allowed.slot = in_extra.clone().and(enrolment::check_not_enrolling(job.node)).and(allowed.slot);
     let action = operation::next(&Inputs {
         in_status: job.stored,
         in_extra: in_extra.as_ref().ok().and_then(Option::as_ref),
@@ -176,7 +175,8 @@ fn decide<S: Spec, T: Task>(
     action
 }
 
-fn is_refusal(error: &Error) -> bool {
+/// Whether the request certainly had no effect, and would have none if it were sent again.
+pub fn is_refusal(error: &Error) -> bool {
     !matches!(
         error.kind,
         ErrorKind::Unavailable
@@ -210,15 +210,22 @@ fn check_supported(
     }
 }
 
-async fn copy_to_node(operation: Option<Value>, node: &Node, cloud: &Cloud) -> Result<(), Error> {
+async fn copy_to_node<T: Task>(
+    operation: Option<&Operation>,
+    instance: &InstanceName,
+    node: &Node,
+    cloud: &Cloud,
+) -> Result<(), Error> {
     let old = node.extra.get();
     let mut new = old.clone();
     new.remove(OPERATION_KEY);
-    new.extend(operation.map(|operation| (OPERATION_KEY.to_owned(), operation)));
+    new.extend(operation.map(|it| (OPERATION_KEY.to_owned(), it.to_json(T::NAME, instance))));
+    let earlier = Operation::from_extra(node, T::NAME).ok().flatten();
+    enrolment::note_host_operation(&mut new, node, earlier.as_ref(), operation);
     cloud.update(node, extra::patch(&old, &new).into()).await.map(drop)
 }
 
-async fn end_maintenance(node: &Node, cloud: &Cloud) -> Result<(), Error> {
+pub async fn end_maintenance(node: &Node, cloud: &Cloud) -> Result<(), Error> {
     let call = Call::new(Method::DELETE, Node::COLLECTION, Some(node.id()));
     cloud.service.send(&Call { below: &["maintenance"], ..call }).await.map(drop)
 }
@@ -232,6 +239,14 @@ async fn send(verb: Verb, node: &Node, task: &impl Task, cloud: &Cloud) -> Resul
             body["disable_ramdisk"] = true.into();
         }
     }
+    request(verb, body, node, cloud).await
+}
+
+pub async fn send_step(step: Step, node: &Node, cloud: &Cloud) -> Result<(), Error> {
+    request(step, json!({"target": step}), node, cloud).await
+}
+
+async fn request(verb: impl Display, body: Value, node: &Node, cloud: &Cloud) -> Result<(), Error> {
     let call = Call::new(Method::PUT, Node::COLLECTION, Some(node.id()));
     let call = Call { below: &["states", "provision"], body: Some(body), ..call };
     // The spec is seldom why Ironic refuses to move a node.

@@ -6,10 +6,9 @@ use openstack_sync_openstack::Microversion;
 use super::node::Node;
 use crate::runtime::Problem;
 
-const SERVICING: Microversion = Microversion(1, 87);
-/// Ironic 25. Before it, only a network boot starts the agent for a servicing. Any other reboots the
-/// machine, and then waits for the agent until the servicing times out.
-const AGENT_FROM_MEDIA: Microversion = Microversion(1, 91);
+/// Ironic 25. Ironic 24 has servicing from 1.87, but reboots the machine and then fails before the first
+/// step, with the machine powered off. With virtual media it never starts the agent at all.
+const SERVICING: Microversion = Microversion(1, 91);
 /// Ironic 32. Before it, only another servicing makes a node active again after a failed one.
 const ABORT: Microversion = Microversion(1, 101);
 /// Ironic 35. Before it, the agent of a node in `service wait` is refused unless the node is on fast
@@ -22,11 +21,6 @@ pub fn check_service(node: &Node, version: Microversion) -> Result<(), Problem> 
         format!(
             "changing an active node needs Ironic API {SERVICING}, and this one offers {version}; upgrade it"
         )
-    } else if version < AGENT_FROM_MEDIA && boots_from_media(node) {
-        format!(
-            "changing an active node that boots from virtual media needs Ironic API {AGENT_FROM_MEDIA}, \
-             and this one offers {version}; upgrade it"
-        )
     } else if version < AGENT_LOOKUP && !node.is_on_fast_track() {
         format!(
             "changing an active node needs Ironic API {AGENT_LOOKUP}, and this one offers {version}, which \
@@ -38,11 +32,6 @@ pub fn check_service(node: &Node, version: Microversion) -> Result<(), Problem> 
         return Ok(());
     };
     Err(Problem::new(Reason::Unsupported, message))
-}
-
-fn boots_from_media(node: &Node) -> bool {
-    let interface = node.boot_interface.as_deref().unwrap_or_default();
-    interface.ends_with("-virtual-media") || interface.ends_with("-https")
 }
 
 /// Whether `abort` would bring the node back from `service failed`.
@@ -66,32 +55,17 @@ mod tests {
     #[test]
     fn older_ironic_services_only_a_node_on_fast_track() {
         for (minor, fast_track, is_supported) in [
-            (86, json!(true), false),
-            (87, json!(true), true),
+            (90, json!(true), false),
+            (91, json!(true), true),
             (110, json!("True"), true),
             (110, json!("no"), false),
             (110, json!(null), false),
             (111, json!(null), true),
         ] {
             let info = json!({"fast_track": fast_track});
-            let node = Node::example(json!({"boot_interface": "ipxe", "driver_info": info}));
+            let node = Node::example(json!({"driver_info": info}));
             let verdict = check_service(&node, Microversion(1, minor));
             assert_eq!(verdict.is_ok(), is_supported, "1.{minor} {fast_track}");
-        }
-    }
-
-    #[test]
-    fn oldest_ironic_services_only_a_node_that_boots_from_the_network() {
-        for (minor, interface, is_supported) in [
-            (90, "redfish-virtual-media", false),
-            (90, "redfish-https", false),
-            (90, "pxe", true),
-            (91, "idrac-redfish-virtual-media", true),
-        ] {
-            let info = json!({"fast_track": true});
-            let node = Node::example(json!({"boot_interface": interface, "driver_info": info}));
-            let verdict = check_service(&node, Microversion(1, minor));
-            assert_eq!(verdict.is_ok(), is_supported, "1.{minor} {interface}");
         }
     }
 }

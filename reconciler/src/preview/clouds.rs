@@ -1,6 +1,6 @@
 //! The credentials and the settings of a preview.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -30,6 +30,8 @@ pub struct Preview {
     pub options: KindOptions,
     /// The manifests of the hosts' `HostFirmwareSettings`.
     pub settings: HashMap<ObjectKey, Object<SettingsSpec>>,
+    /// The names of the nodes that manifests enrol.
+    pub nodes: HashSet<String>,
     /// What a kind gets when it asks for a key of any Secret.
     pub secret: Result<Vec<u8>, Error>,
 }
@@ -55,6 +57,7 @@ impl Preview {
             namespace: None,
             options: KindOptions::default(),
             settings: HashMap::new(),
+            nodes: HashSet::new(),
             secret: Err(ErrorKind::Credentials.error("there is no cluster to read a Secret from")),
         })
     }

@@ -1,14 +1,18 @@
 //! What a preview asks of each kind.
 
+use std::sync::Arc;
+
 use futures::FutureExt;
 use openstack_sync_common::kinds::host::HostSpec;
-use openstack_sync_common::model::Marker;
+use openstack_sync_common::kinds::node::NodeSpec;
+use openstack_sync_common::model::{Marker, Reason};
 use openstack_sync_openstack::{Error, Id, Listed};
 use serde_json::json;
 
 use super::clouds::Preview;
-use crate::kinds::KindOptions;
+use crate::kinds::{KindOptions, Plain};
 use crate::machines::host::{self, BiosForecast, Effect};
+use crate::machines::ironic_node::StepsForecast;
 use crate::resources::{Cloud, Diff, Export, Lookup, Ownership, Plan, Resource, ResourceSpec};
 use crate::runtime::{Problem, Progress};
 use crate::sync::{self, Decision, Flags, Kind, MaskedValues, Sources};
@@ -79,7 +83,7 @@ pub trait Previewable: ResourceSpec {
     async fn export(resource: &Self::Resource, cloud: &Cloud) -> Result<Export, Error>;
 }
 
-impl<K: Kind> Previewable for K
+impl<K: Plain> Previewable for K
 where
     KindOptions: AsRef<Flags<K>>,
 {
@@ -92,23 +96,66 @@ where
         preview: &Preview,
         cloud: &Cloud,
     ) -> Result<Progress<Forecast>, Problem> {
-        let sources = Sources {
-            cloud,
-            changed_at: preview.started,
-            secret: &|_, _| std::future::ready(preview.secret.clone()).boxed(),
-            flags: preview.options.as_ref(),
-        };
-        Ok(match sync::observe(self, lookup, &sources, MaskedValues::Never).await?.0 {
-            Progress::Waiting(wait) => Progress::Waiting(wait),
-            Progress::Done(Decision { found, ownership, plan, .. }) => {
-                let id = found.map(|found| found.id().clone());
-                Progress::Done(Forecast::new(id, ownership, plan.without_bodies()))
-            }
-        })
+        Ok(forecast_fields(self, lookup, preview, preview.options.as_ref(), cloud).await?.0)
     }
 
     async fn export(resource: &K::Resource, cloud: &Cloud) -> Result<Export, Error> {
         <K as Kind>::export(resource, cloud).await
+    }
+}
+
+/// Gives the resource too, if there is one.
+async fn forecast_fields<K: Kind>(
+    spec: &K,
+    lookup: &Lookup<'_, K>,
+    preview: &Preview,
+    flags: &Flags<K>,
+    cloud: &Cloud,
+) -> Result<(Progress<Forecast>, Option<Arc<K::Resource>>), Problem> {
+    let sources = Sources {
+        cloud,
+        changed_at: preview.started,
+        secret: &|_, _| std::future::ready(preview.secret.clone()).boxed(),
+        secret_values: &Default::default(),
+        flags,
+    };
+    Ok(match sync::observe(spec, lookup, &sources, MaskedValues::Never).await?.0 {
+        Progress::Waiting(wait) => (Progress::Waiting(wait), None),
+        Progress::Done(Decision { found, ownership, mut plan, .. }) => {
+            plan.notes.extend(plan.waiting.iter().cloned());
+            let id = found.as_ref().map(|found| found.id().clone());
+            (Progress::Done(Forecast::new(id, ownership, plan.without_bodies())), found)
+        }
+    })
+}
+
+impl Previewable for NodeSpec {
+    const CAN_BE_DELETED: bool = true;
+    const CAN_BE_SHARED: bool = true;
+
+    async fn forecast(
+        &self,
+        lookup: &Lookup<'_, Self>,
+        preview: &Preview,
+        cloud: &Cloud,
+    ) -> Result<Progress<Forecast>, Problem> {
+        let (mut progress, found) = forecast_fields(self, lookup, preview, &(), cloud).await?;
+        if let Progress::Done(forecast) = &mut progress
+            && !matches!(forecast.ownership, Ownership::Share(_))
+        {
+            let StepsForecast { diff, effects, notes, depends_on_retry } =
+                StepsForecast::new(lookup.object, self, found.as_deref());
+            forecast.plan.changes.extend(diff.as_ref().map(drop));
+            forecast.plan.diffs.extend(diff);
+            forecast.plan.notes.extend(notes);
+            forecast.effects = effects;
+            forecast.unknown.extend(depends_on_retry.then(|| "retry".into()));
+        }
+        Ok(progress)
+    }
+
+    async fn export(node: &Self::Resource, cloud: &Cloud) -> Result<Export, Error> {
+        <Self as Kind>::export(node, cloud).await
     }
 }
 
@@ -122,7 +169,15 @@ impl Previewable for HostSpec {
         preview: &Preview,
         cloud: &Cloud,
     ) -> Result<Progress<Forecast>, Problem> {
-        let (planned, _) = host::observe(self, lookup, cloud, preview.started).await?;
+        let planned = match host::observe(self, lookup, cloud, preview.started).await {
+            Err(Problem { reason: Reason::Invalid, .. }) if preview.nodes.contains(&self.node) => {
+                let note = "cannot tell what this does to the BIOS, because an IronicNode has yet to enrol the node";
+                let plan = Plan { changes: vec![()], notes: vec![note.into()], ..Plan::default() };
+                let forecast = Forecast::new(None, Ownership::Adopt, plan);
+                return Ok(Progress::Done(Forecast { unknown: vec!["bios".into()], ..forecast }));
+            }
+            observed => observed?.0,
+        };
         let (node, settings) = (&planned.node, preview.settings.get(&lookup.object.key()));
         // The failures of other hosts are not known here, so they are not counted on to stop this one.
         let BiosForecast { diffs, is_applied, effects, notes, depends_on_retry, .. } =

@@ -63,7 +63,7 @@ impl Credentials {
 }
 
 fn read_config(data: &SecretData, cloud: &str) -> Result<Config, String> {
-    let data = data.as_ref().map_err(Clone::clone)?;
+    let data = &data.as_ref().map_err(Clone::clone)?.values;
     let first_key = |names: &[String]| {
         Ok(names.iter().find_map(|name| Some((name.clone(), data.get(name)?.clone()))))
     };

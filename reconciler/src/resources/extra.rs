@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use super::plan::{Plan, PlanContext};
 use super::raw_json::RawJson;
 
+/// The key that says which arguments of the steps come from Secrets.
+pub const SECRETS_KEY: &str = "_openstack_sync_secrets";
+
 /// `extra` as Ironic shows it. The marker is read often, so it is kept parsed.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Option<RawJson<Map>>")]
@@ -42,10 +45,12 @@ impl Extra {
         self.entries.as_ref().map_or(0, |it| it.text().len())
     }
 
-    /// The patch that takes the markers off.
+    /// The patch that takes the markers off. The secrets stay in the steps, so their list stays too.
     pub fn unmark(&self, other_markers: &[(&str, &str)]) -> Vec<Value> {
         let old = self.get();
-        patch(&old, &without_markers(&old, other_markers))
+        let mut new = without_markers(&old, other_markers);
+        new.extend(old.get_key_value(SECRETS_KEY).map(|(key, value)| (key.clone(), value.clone())));
+        patch(&old, &new)
     }
 }
 
@@ -86,6 +91,7 @@ pub fn plan<C>(
             other_markers.iter().all(|(key, value)| map.get(*key).is_some_and(|v| v == value));
         map.get(EXTRA_KEY).filter(|_| has_others).cloned()
     };
+    new.remove(SECRETS_KEY);
     new.insert(EXTRA_KEY.into(), context.marker.to_string().into());
     new.extend(other_markers.iter().map(|(key, value)| ((*key).into(), (*value).into())));
     plan.differs("marker", markers(old), markers(&new));
@@ -94,25 +100,33 @@ pub fn plan<C>(
 
 pub fn without_markers(extra: &Map, other_markers: &[(&str, &str)]) -> Map {
     let mut extra = extra.clone();
-    extra.retain(|key, _| key != EXTRA_KEY && other_markers.iter().all(|(other, _)| other != key));
+    extra.retain(|key, _| {
+        key != EXTRA_KEY
+            && key != SECRETS_KEY
+            && other_markers.iter().all(|(other, _)| other != key)
+    });
     extra
 }
 
 /// The operations of a patch from `old` to `new`. They touch single keys where Ironic can
 /// address them, so that an entry that someone adds at the same moment survives.
 pub fn patch(old: &Map, new: &Map) -> Vec<Value> {
-    let is_word = |key: &str| {
+    let is_word = |key: &String| {
         !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
     };
-    let keys: Vec<_> = changed_keys(old, new).collect();
-    if !keys.iter().all(|key| is_word(key)) {
+    if !changed_keys(old, new).all(is_word) {
         return vec![set("extra", new.clone())];
     }
+    patch_keys("extra", old, new)
+}
+
+/// The same for any `field`, if all the keys that change can be addressed.
+pub fn patch_keys(field: &str, old: &Map, new: &Map) -> Vec<Value> {
     let operation = |key: &String| match new.get(key) {
-        Some(value) => set(&format!("extra/{key}"), value.clone()),
-        None => json!({"op": "remove", "path": format!("/extra/{key}")}),
+        Some(value) => set(&format!("{field}/{key}"), value.clone()),
+        None => json!({"op": "remove", "path": format!("/{field}/{key}")}),
     };
-    keys.into_iter().map(operation).collect()
+    changed_keys(old, new).map(operation).collect()
 }
 
 /// The operation that sets a field, whether or not it has a value.
@@ -120,7 +134,7 @@ pub fn set(field: &str, value: impl Into<Value>) -> Value {
     json!({"op": "add", "path": format!("/{field}"), "value": value.into()})
 }
 
-fn changed_keys<'a>(old: &'a Map, new: &'a Map) -> impl Iterator<Item = &'a String> {
+pub fn changed_keys<'a>(old: &'a Map, new: &'a Map) -> impl Iterator<Item = &'a String> {
     let added = new.keys().filter(|key| !old.contains_key(*key));
     old.keys().chain(added).filter(|key| old.get(*key) != new.get(*key))
 }

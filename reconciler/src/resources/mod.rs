@@ -2,7 +2,7 @@
 //!
 //! | Decides, without I/O | Does the I/O |
 //! | --- | --- |
-//! | `index`, `claims`, `ownership` | `cache`, `cloud`, `credentials`, `fresh_reads` |
+//! | `index`, `claims`, `ownership` | `cache`, `cloud`, `credentials`, `secret_values`, `fresh_reads` |
 //! | `plan`, `extra`, `drift`, `summary` | `write` |
 //! | `prune::{guards, hold, limit, history}` | `prune::stored_history`, `release`, `orphans` |
 //!
@@ -27,6 +27,7 @@ mod ownership;
 mod plan;
 mod raw_json;
 mod resource;
+mod secret_values;
 mod summary;
 mod write;
 
@@ -48,4 +49,5 @@ pub use ownership::{Lookup, Match, Ownership, ServiceInfo, exactly_one, owned_by
 pub use plan::{Diff, Plan, PlanContext, Resend};
 pub use raw_json::RawJson;
 pub use resource::{Resource, ResourceSpec, or_default};
+pub use secret_values::SecretValues;
 pub use write::{NO_CHANGE, Write};

@@ -4,10 +4,12 @@ use std::fmt::{self, Display};
 
 use openstack_sync_common::base::json::Map;
 use openstack_sync_common::base::{Path, secrets, shorten};
-use openstack_sync_common::model::Marker;
+use openstack_sync_common::model::{Annotations, Marker};
 use openstack_sync_openstack::{Microversion, Scope};
 use serde::Serialize;
 use serde_json::{Value, json};
+
+use super::secret_values::SecretValues;
 
 #[derive(Debug, PartialEq)]
 pub struct Plan<C> {
@@ -19,6 +21,8 @@ pub struct Plan<C> {
     pub diffs: Vec<Diff>,
     /// What a person should know, though nothing is done about it.
     pub notes: Vec<String>,
+    /// The changes that the resource's state forbids for now, each as a sentence.
+    pub waiting: Vec<String>,
     /// Fields whose values the service masks, and which therefore could not be compared.
     pub masked: Vec<String>,
     /// The entries of `extra` or `tags` that are ours once the plan is applied.
@@ -34,6 +38,7 @@ impl<C> Default for Plan<C> {
             changes: vec![],
             diffs: vec![],
             notes: vec![],
+            waiting: vec![],
             masked: vec![],
             managed: vec![],
             unmanaged: vec![],
@@ -48,9 +53,9 @@ impl<C> Plan<C> {
 
     /// The same plan without the bodies of its calls, which may hold secrets.
     pub fn without_bodies(self) -> Plan<()> {
-        let Self { create, changes, diffs, notes, masked, managed, unmanaged } = self;
+        let Self { create, changes, diffs, notes, waiting, masked, managed, unmanaged } = self;
         let (create, changes) = (create.map(|_| Value::Null), vec![(); changes.len()]);
-        Plan { create, changes, diffs, notes, masked, managed, unmanaged }
+        Plan { create, changes, diffs, notes, waiting, masked, managed, unmanaged }
     }
 
     /// Records a difference, if there is one, and returns whether there is.
@@ -119,6 +124,8 @@ pub struct PlanContext<'a> {
     pub resend: Resend,
     /// The entries of `extra` or `tags` that an earlier spec put there.
     pub managed: &'a [String],
+    pub secrets: &'a SecretValues,
+    pub annotations: &'a Annotations,
 }
 
 /// Whether to send the values that the service masks, which cannot be compared.

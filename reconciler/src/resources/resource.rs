@@ -2,7 +2,7 @@
 
 use openstack_sync_common::base::quote;
 use openstack_sync_common::model::{Binding, IdRange, Mark, Spec};
-use openstack_sync_openstack::Listed;
+use openstack_sync_openstack::{Id, Listed};
 use serde::{Deserialize, Deserializer};
 
 /// A resource as OpenStack shows it.
@@ -75,9 +75,14 @@ pub trait Resource: Listed {
 pub trait ResourceSpec: Spec {
     type Resource: Resource;
 
-    /// Whether the service refuses a second resource of the same name. If it does not, the
-    /// collection is listed again before one is created.
+    /// Whether the service refuses a second resource of the same name.
     const NAMES_ARE_UNIQUE: bool;
+
+    /// Whether the service would create a duplicate, so that the collection must be listed again first.
+    const MAY_BE_DUPLICATED: bool = !Self::NAMES_ARE_UNIQUE;
+
+    /// Whether `--prune-orphans` may delete a resource that has no object.
+    const MAY_BE_PRUNED_AS_ORPHAN: bool = true;
 
     /// Whether an edit of the spec may rename the resource, or move the object to another.
     const CAN_BE_RENAMED: bool = true;
@@ -96,6 +101,17 @@ pub trait ResourceSpec: Spec {
     /// Whether the resource has the name that this spec gives.
     fn names(&self, resource: &Self::Resource) -> bool {
         resource.keys().contains(&self.keys()[0]) && self.accepts(resource)
+    }
+
+    /// Objects that give the same text apply their edits one at a time. It is for a clash that the service
+    /// would miss.
+    fn lock_name(&self) -> Option<String> {
+        None
+    }
+
+    /// The id to create the resource with, if the spec decides that.
+    fn id_to_create(&self) -> Option<Id> {
+        None
     }
 
     /// The project that the spec names as the resource's owner.

@@ -46,7 +46,12 @@ async fn follow_secrets<R: Reconciler>(runtime: &Runtime, reconciler: &R) {
         // An error means that some names were missed, so any Secret may have changed.
         let secret = changes.recv().await.ok();
         reconciler.store().wake_where(|object| {
-            secret.is_none() || reconciler.credential(object).map(|key| key.secret) == secret
+            let Some(secret) = &secret else { return true };
+            let is_sent =
+                |spec: &R::Spec| spec.secret_keys().iter().any(|it| it.name == secret.name);
+            reconciler.credential(object).is_some_and(|key| key.secret == *secret)
+                || object.key().namespace == secret.namespace
+                    && object.spec.as_ref().is_ok_and(is_sent)
         });
     }
 }

@@ -33,7 +33,7 @@ pub use metrics::PruneLabel;
 pub use outcome::{Abort, Conflict, Problem, Progress, PruneResult, Ready, Retry, Wait};
 pub use pass::Pass;
 pub use reconciler::{Reconciler, Trigger};
-pub use secrets::{CredentialKey, SecretData, Secrets};
+pub use secrets::{CredentialKey, Secret, SecretData, Secrets};
 pub use status::{NewCondition, timestamp};
 pub use store::{Entry, Store, StoreEvent, is_foreign};
 pub use teardown::remove_all_finalizers;

@@ -6,8 +6,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use k8s_openapi::api::core::v1;
+use kube::ResourceExt;
 use openstack_sync_common::base::{ObjectKey, is_object_name, quote};
-use openstack_sync_common::model::{Object, Spec};
+use openstack_sync_common::model::{Object, SEND_TO_IRONIC, Spec};
 use openstack_sync_openstack::{Cached, Error, ErrorKind};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
@@ -32,8 +34,43 @@ impl CredentialKey {
     }
 }
 
-/// A Secret's keys and values, or why it cannot be used.
-pub type SecretData = Result<BTreeMap<String, Vec<u8>>, String>;
+pub struct Secret {
+    pub values: BTreeMap<String, Vec<u8>>,
+    pub may_go_to_ironic: bool,
+    /// The UID and `resourceVersion` with which this process first saw these values.
+    pub version: String,
+}
+
+impl From<v1::Secret> for Secret {
+    fn from(secret: v1::Secret) -> Self {
+        Self {
+            may_go_to_ironic: secret.labels().get(SEND_TO_IRONIC).is_some_and(|it| it == "true"),
+            version: [secret.uid(), secret.resource_version()]
+                .map(Option::unwrap_or_default)
+                .join("/"),
+            values: secret.data.into_iter().flatten().map(|(key, value)| (key, value.0)).collect(),
+        }
+    }
+}
+
+/// A new annotation is no change.
+impl PartialEq for Secret {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.values, self.may_go_to_ironic) == (&other.values, other.may_go_to_ironic)
+    }
+}
+
+impl Secret {
+    pub fn value(&self, key: &str) -> Result<Vec<u8>, String> {
+        self.values
+            .get(key)
+            .cloned()
+            .ok_or_else(|| format!("it has no key {}; add one", quote(key)))
+    }
+}
+
+/// A Secret, or why it cannot be used.
+pub type SecretData = Result<Secret, String>;
 
 /// The data as last read, and when that read started.
 type CachedSecret = Cached<(Arc<SecretData>, Instant), Error>;
@@ -81,9 +118,7 @@ impl Secrets {
         since: Instant,
     ) -> Result<Vec<u8>, Error> {
         let data = self.get(&secret, since).await?;
-        let value = (*data).as_ref().map_err(Clone::clone).and_then(|data| {
-            data.get(&key).cloned().ok_or_else(|| format!("it has no key {}; add one", quote(&key)))
-        });
+        let value = (*data).as_ref().map_err(Clone::clone).and_then(|it| it.value(&key));
         value.map_err(|why| ErrorKind::Credentials.error(format!("Secret {secret}: {why}")))
     }
 
@@ -96,7 +131,7 @@ impl Secrets {
         let fetch = async |old: Option<(Arc<SecretData>, Instant)>| {
             let started = Instant::now();
             let data = match self.cluster.secret(key).await {
-                Ok(Some(it)) => Ok(it.data.into_iter().flatten().map(|(k, v)| (k, v.0)).collect()),
+                Ok(Some(secret)) => Ok(Secret::from(secret)),
                 Ok(None) => Err("it does not exist; create it, or name another".into()),
                 Err(ClusterError::Forbidden(_)) => {
                     Err("the reconciler may not get it; allow that".into())

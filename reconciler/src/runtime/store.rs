@@ -102,6 +102,11 @@ impl<S: Spec> Store<S> {
         self.entries.lock().values().filter(|entry| is_counted(&entry.object)).count()
     }
 
+    pub fn filter(&self, is_wanted: impl Fn(&Object<S>) -> bool) -> Vec<Arc<Object<S>>> {
+        let entries = self.entries.lock();
+        entries.values().map(|it| &it.object).filter(|it| is_wanted(it)).cloned().collect()
+    }
+
     pub fn keys(&self) -> Vec<ObjectKey> {
         self.entries.lock().keys().cloned().collect()
     }
@@ -117,6 +122,14 @@ impl<S: Spec> Store<S> {
     /// Asks for a pass over one object.
     pub fn wake(&self, key: &ObjectKey) {
         self.entries.lock().get(key).inspect(|entry| entry.wake.notify_one());
+    }
+
+    /// Asks for a pass over one object that reads its resource again, as after an edit.
+    pub fn touch(&self, key: &ObjectKey) {
+        if let Some(entry) = self.entries.lock().get_mut(key) {
+            entry.changed_at = Instant::now();
+            entry.wake.notify_one();
+        }
     }
 
     /// Asks for a pass over each object that waits for a sibling to change.

@@ -8,7 +8,7 @@ use openstack_sync_openstack::{Error, Id};
 
 use super::kind::{Flags, Kind};
 use crate::resources::prune::hold::{self, Deletion};
-use crate::resources::{Cloud, Drift, Lookup, Manager, is_synced};
+use crate::resources::{Cloud, Drift, Lookup, Manager, SecretValues, is_synced};
 use crate::runtime::Pass;
 
 /// What is kept in memory for one object between passes.
@@ -32,6 +32,8 @@ pub struct Context<'a, 'p, K: Kind> {
     pub resend_after: Duration,
     pub pass: &'a mut Pass<'p, K>,
     pub state: &'a mut State,
+    /// Empty until they are read.
+    pub secrets: SecretValues,
 }
 
 impl<K: Kind> Context<'_, '_, K> {

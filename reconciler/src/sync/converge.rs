@@ -17,7 +17,7 @@ use super::observe::observe;
 use super::refusals::wait_for_refused_object;
 use super::{left_behind, twins};
 use crate::resources::{
-    Cloud, LockGuard, Match, Ownership, Resend, Resource, Write, record_resource,
+    Cloud, LockGuard, Match, Ownership, Resend, Resource, SecretValues, Write, record_resource,
 };
 use crate::runtime::{Abort, Conflict, Pass, Problem, Progress, Ready, Retry, Wait};
 
@@ -27,7 +27,9 @@ pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<Ready>
         return Ok(Progress::Waiting(wait.with_differences(&object.status, differences(cx)).await));
     }
     let spec = valid_spec(&object).map_err(Problem::from)?;
-    let cloud = cx.manager.connect(cx.pass).await?;
+    let mut cloud = cx.manager.connect(cx.pass).await?;
+    read_secrets(cx).await?;
+    cloud.service.secrets.extend(cx.secrets.texts());
     // A sync can do without the history. A deletion cannot, and reports the error.
     let _ = cx.manager.history.load().await;
 
@@ -49,6 +51,20 @@ pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<Ready>
     Ok(Progress::Done(ready))
 }
 
+/// A change of a Secret counts as an edit of the spec. Without a status, no change can be known.
+async fn read_secrets<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<(), Error> {
+    cx.secrets = SecretValues::read(cx.pass, cx.pass.changed_at).await?;
+    let Pass { object, record, status, .. } = &mut *cx.pass;
+    let mut noted = status.clone();
+    K::note_secrets(&mut noted, &cx.secrets, &object.annotations);
+    if record.id.is_none() && *status == K::Status::default() {
+        *status = noted;
+    } else if noted != *status {
+        (cx.secrets.are_new, record.synced_revision) = (true, None);
+    }
+    Ok(())
+}
+
 /// The fields in which a paused object differs from its resource.
 async fn differences<K: Kind>(cx: &Context<'_, '_, K>) -> Option<Vec<String>> {
     let (spec, cloud) =
@@ -67,6 +83,10 @@ async fn sync<K: Kind>(
     cloud: &Cloud,
 ) -> Result<Progress<Ready>, Abort> {
     let _name_lock = cloud.lock_name::<K::Resource>(&spec.keys()[0]).await;
+    let _clash_lock = match spec.lock_name().filter(|_| !cx.is_synced()) {
+        Some(identity) => Some(cloud.lock_name::<K::Resource>(&identity).await),
+        None => None,
+    };
     let _range_lock = match spec.id_range() {
         Some(range) => Some(cloud.lock_range(range).await),
         None => None,
@@ -79,7 +99,10 @@ async fn sync<K: Kind>(
         (Progress::Done(decision), lock) => (decision, lock),
         (Progress::Waiting(wait), _) => return Ok(Progress::Waiting(wait)),
     };
-    let (mut notes, status) = (decision.plan.notes.clone(), K::status(&decision.facts));
+    let (mut notes, waiting) = (decision.plan.notes.clone(), decision.plan.waiting.join("; "));
+    let mut status = cx.pass.status.clone();
+    K::update_status(&mut status, &decision.facts);
+    K::note_secrets(&mut status, &cx.secrets, &cx.pass.object.annotations);
     if let (Ownership::Share(marker), Some(found)) = (&decision.ownership, &decision.found) {
         record_resource(&mut cx.pass.record, cloud, found.id(), None);
         cx.pass.status = status;
@@ -92,6 +115,9 @@ async fn sync<K: Kind>(
     }
     write(cx, spec, cloud, decision).await?;
     cx.pass.status = status;
+    if !waiting.is_empty() {
+        return Err(Problem::new(Reason::InUse, waiting).retry(Retry::AtResync).into());
+    }
     cx.state.drift.check_settled(Instant::now())?;
     Ok(Progress::Done(Ready { notes, retry: Retry::AtResync }))
 }
@@ -110,6 +136,7 @@ async fn observe_in_cluster<K: Kind>(
             let secret = ObjectKey::new(&object.key().namespace, name);
             runtime.secrets.clone().value(secret, key.to_owned(), *changed_at).boxed()
         },
+        secret_values: &cx.secrets,
         flags: cx.flags,
     };
     observe(spec, &cx.lookup(cloud), &sources, masked).await
@@ -188,7 +215,7 @@ async fn apply<K: Kind>(
         Some(found) => (found, plan.changes),
         None => match cloud.create::<K::Resource>(plan.create.unwrap_or_default()).await {
             Ok(created) => {
-                let rest = after_create(spec, &created, &facts, &cx.lookup(cloud))?;
+                let rest = after_create(spec, &created, &facts, &cx.secrets, &cx.lookup(cloud))?;
                 (created, rest)
             }
             Err(error) => return Err(list_again_on_first_clash(cx, cloud, error).await),

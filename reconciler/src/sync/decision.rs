@@ -8,8 +8,8 @@ use openstack_sync_openstack::{Api, Id, Listed};
 
 use super::kind::Kind;
 use crate::resources::{
-    Index, LastSync, Lookup, Match, Ownership, Plan, Resend, Resource, ResourceSpec, owned_by,
-    spec_digest,
+    Index, LastSync, Lookup, Match, Ownership, Plan, Resend, Resource, ResourceSpec, SecretValues,
+    owned_by, spec_digest,
 };
 use crate::runtime::{Conflict, Problem};
 
@@ -43,9 +43,10 @@ pub enum MaskedValues {
 }
 
 /// What a decision is made from, besides the spec and the objects.
-pub struct Observed<K: Kind> {
+pub struct Observed<'a, K: Kind> {
     pub matched: Match<K::Resource>,
     pub facts: K::Facts,
+    pub secrets: &'a SecretValues,
     /// The id for a new resource, in a service that lets the client choose it.
     pub new_id: Id,
     pub masked: MaskedValues,
@@ -54,7 +55,7 @@ pub struct Observed<K: Kind> {
 /// `evidence` gains the ids of other resources that the answer rests on.
 pub fn decide<K: Kind>(
     spec: &K,
-    Observed { matched: Match { found, ownership }, facts, new_id, masked }: Observed<K>,
+    Observed { matched: Match { found, ownership }, facts, secrets, new_id, masked }: Observed<K>,
     lookup: &Lookup<K>,
     index: &Index<K::Resource>,
     evidence: &mut Vec<Id>,
@@ -72,7 +73,11 @@ pub fn decide<K: Kind>(
         (None, _) | (_, Ownership::Share(_)) => (Resend::No, Vec::new()),
         (Some(found), _) => since_last_sync(spec, found, lookup, masked),
     };
-    let plan = spec.plan(found.as_deref(), &facts, &lookup.plan_context(&marker, resend, &managed));
+    let plan = spec.plan(
+        found.as_deref(),
+        &facts,
+        &lookup.plan_context(&marker, resend, &managed, secrets),
+    );
     // Two objects may share a resource only while they ask for the same.
     if let (Ownership::Share(Marker { holder, .. }), Some(resource)) = (&ownership, &found)
         && plan.as_ref().map_or_else(|it| it.conflict.is_some(), |plan| !plan.is_empty())
@@ -98,11 +103,14 @@ pub fn after_create<K: Kind>(
     spec: &K,
     created: &K::Resource,
     facts: &K::Facts,
+    secrets: &SecretValues,
     lookup: &Lookup<K>,
 ) -> Result<Vec<K::Change>, Problem> {
     let marker =
         lookup.new_marker(Origin::Created, created.id().as_str(), lookup.deletion_policy());
-    Ok(spec.plan(Some(created), facts, &lookup.plan_context(&marker, Resend::No, &[]))?.changes)
+    Ok(spec
+        .plan(Some(created), facts, &lookup.plan_context(&marker, Resend::No, &[], secrets))?
+        .changes)
 }
 
 /// An object with the policy `Orphan` may go without being able to unmark its resource. The next

@@ -28,7 +28,7 @@ async fn check_guards_and_prune<K: Kind>(
 ) -> Result<Progress<PruneResult>, Abort> {
     let kept = |why: &str| Ok(Progress::Done(PruneResult::Kept(why.to_owned())));
     let object = cx.pass.object.clone();
-    let policy = object.common().and_then(|common| common.deletion_policy);
+    let policy = object.deletion_policy();
     if let Some(why) = release::teardown(cx.pass).await? {
         if policy == Some(DeletionPolicy::Orphan) {
             // The ConfigMap may be going with the namespace, and that must not stop the deletion.

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
-use openstack_sync_common::model::InstanceName;
+use openstack_sync_common::model::{Annotations, InstanceName};
 use openstack_sync_openstack::Error;
 
-use crate::resources::{Cloud, Export, Index, Plan, PlanContext, ResourceSpec};
+use crate::resources::{Cloud, Export, Index, Plan, PlanContext, ResourceSpec, SecretValues};
 use crate::runtime::Problem;
 
 /// A spec that can be kept equal to a resource.
@@ -56,9 +56,15 @@ pub trait Kind: ResourceSpec {
         Ok(())
     }
 
-    /// The kind's own fields of the status, once the resource equals the spec.
-    fn status(_facts: &Self::Facts) -> Self::Status {
-        Self::Status::default()
+    /// Sets the kind's own fields of the status, once the resource equals the spec.
+    fn update_status(_status: &mut Self::Status, _facts: &Self::Facts) {}
+
+    /// Notes in the status that these values of Secrets are sent. If that changes the status, they are new.
+    fn note_secrets(
+        _status: &mut Self::Status,
+        _secrets: &SecretValues,
+        _annotations: &Annotations,
+    ) {
     }
 
     /// Deletes what several resources shared and none needs any more, such as service profiles. It
@@ -107,5 +113,7 @@ pub struct Sources<'a, F> {
     /// saw.
     pub changed_at: Instant,
     pub secret: &'a SecretReader<'a>,
+    /// Those of [`Spec::secret_keys`](openstack_sync_common::model::Spec::secret_keys).
+    pub secret_values: &'a SecretValues,
     pub flags: &'a F,
 }

@@ -22,6 +22,7 @@ mod refusals;
 mod sweep;
 mod twins;
 
+pub use context::State;
 pub use decision::{Decision, MaskedValues};
 pub use kind::{Facts, Flags, Kind, Sources};
 pub use observe::observe;

@@ -19,9 +19,8 @@ pub async fn observe<K: Kind>(
     loop {
         let mut evidence = Vec::new();
         let matched = lookup.find_match(spec, &reads.cache.index(), &mut evidence);
-        // If the service would not refuse a second resource of the name, list before creating one.
         let would_create = matches!(matched, Ok(Progress::Done(Match { found: None, .. })));
-        if would_create && !K::NAMES_ARE_UNIQUE && reads.list_once().await? {
+        if would_create && K::MAY_BE_DUPLICATED && reads.list_once().await? {
             continue;
         }
 
@@ -31,7 +30,9 @@ pub async fn observe<K: Kind>(
                 Progress::Waiting(wait) => return Ok(Progress::Waiting(wait)),
             };
             let facts = K::Facts::read(spec, matched.found.as_deref(), sources).await?;
-            let observed = Observed { matched, facts, new_id: Id::random(), masked };
+            let (new_id, secrets) =
+                (spec.id_to_create().unwrap_or_else(Id::random), sources.secret_values);
+            let observed = Observed { matched, facts, secrets, new_id, masked };
             decide(spec, observed, lookup, &reads.cache.index(), &mut evidence).map(Progress::Done)
         };
         let decision = decision.await;

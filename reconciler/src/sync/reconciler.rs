@@ -23,13 +23,43 @@ impl<K: Kind> SyncReconciler<K> {
         Self { manager, flags, resend_after, sweeper: Default::default() }
     }
 
+    pub fn manager(&self) -> &Manager<K> {
+        &self.manager
+    }
+
+    /// The middle of [`Reconciler::reconcile`], for a reconciler that does more between
+    /// [`Manager::begin`] and [`Manager::end`].
+    pub async fn converge(
+        &self,
+        pass: &mut Pass<'_, K>,
+        state: &mut State,
+    ) -> Result<Progress<Ready>, Abort> {
+        converge::run(&mut self.context(pass, state)).await
+    }
+
+    /// The same for [`Reconciler::finalize`].
+    pub async fn prune(
+        &self,
+        pass: &mut Pass<'_, K>,
+        state: &mut State,
+    ) -> Result<Progress<PruneResult>, Abort> {
+        finalize::run(&mut self.context(pass, state)).await
+    }
+
     fn context<'a, 'p>(
         &'a self,
         pass: &'a mut Pass<'p, K>,
         state: &'a mut State,
     ) -> Context<'a, 'p, K> {
         let Self { manager, flags, .. } = self;
-        Context { manager, flags, resend_after: self.resend_after, pass, state }
+        Context {
+            manager,
+            flags,
+            resend_after: self.resend_after,
+            pass,
+            state,
+            secrets: Default::default(),
+        }
     }
 }
 
@@ -47,7 +77,7 @@ impl<K: Kind> Reconciler for SyncReconciler<K> {
         state: &mut State,
     ) -> Result<Progress<Ready>, Abort> {
         self.manager.begin(pass)?;
-        let result = converge::run(&mut self.context(pass, state)).await;
+        let result = self.converge(pass, state).await;
         self.manager.end(pass, result)
     }
 
@@ -57,7 +87,7 @@ impl<K: Kind> Reconciler for SyncReconciler<K> {
         state: &mut State,
     ) -> Result<Progress<PruneResult>, Abort> {
         self.manager.begin(pass)?;
-        let result = finalize::run(&mut self.context(pass, state)).await;
+        let result = self.prune(pass, state).await;
         self.manager.end(pass, result)
     }
 

@@ -25,10 +25,13 @@ impl Sweeper {
         let config = &manager.runtime.config;
         let confirmed = self.scanner.scan(manager, since).await;
         self.reported.retain(|(id, _)| self.scanner.has_found(id));
-        let may_prune = manager.prune.orphans && manager.history.load().await.is_ok() && {
-            let deleted = manager.history.get().recent_deletions(Timestamp::now()).count();
-            !manager.prune.limit.is_exceeded_by(deleted + self.scanner.count())
-        };
+        let may_prune = K::MAY_BE_PRUNED_AS_ORPHAN
+            && manager.prune.orphans
+            && manager.history.load().await.is_ok()
+            && {
+                let deleted = manager.history.get().recent_deletions(Timestamp::now()).count();
+                !manager.prune.limit.is_exceeded_by(deleted + self.scanner.count())
+            };
         for (cloud, orphans) in confirmed {
             for id in orphans.iter().filter(|_| may_prune) {
                 self.prune(manager, &cloud, id).await;

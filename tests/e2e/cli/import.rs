@@ -58,13 +58,14 @@ fn imported_manifests_apply_and_change_nothing() {
         )),
     ]);
     ids.extend(runbook);
-    let masked = templates.by_hand(2, "");
+    let masked = templates
+        .post(merged(Templates.body(&world, 2, ""), json!({"extra": {"password": SECRET}})));
 
     let (code, printed, stderr) = cli(&world, "import --secret clouds --all-projects", "");
     assert_eq!(code, 1, "{stderr}");
     assert_contains(
         &stderr,
-        &format!("({masked}) is commented out: spec.steps[0].args.password: contains \"******\""),
+        &format!("({masked}) is commented out: spec.extra.password: a secret"),
     );
     assert!(
         !printed.contains("_openstack_sync")
@@ -147,14 +148,19 @@ fn import_and_plan_print_no_password() {
         )),
     ];
     let (manifests, all) = import(&world, "");
-    assert!(manifests.is_empty() && !all.contains(SECRET), "{all}");
-    for (id, field) in ids.iter().zip([
-        "steps[0].args.settings[0].value",
-        "steps[0].args.settings[0].url",
-        "extra.bmc_password",
-    ]) {
-        assert_contains(&all, &format!("({id}) is commented out: spec.{field}: a secret"));
+    assert!(manifests.len() == 2 && !all.contains(SECRET), "{all}");
+    for (manifest, key) in manifests.iter().zip(["value", "url"]) {
+        let reference =
+            &manifest["spec"]["steps"][0]["args"]["settings"][0][key]["valueFrom"]["secretKeyRef"];
+        assert_contains(
+            &all,
+            &format!("needs key {} in Secret step-arguments", text(reference, "/key")),
+        );
     }
+    assert_contains(
+        &all,
+        &format!("({}) is commented out: spec.extra.bmc_password: a secret", ids[2]),
+    );
 
     let rotated = templates.spec_with(3, json!({"extra": {"bmc_password": format!("{SECRET}-2")}}));
     let (_, plan, _) = cli(&world, "plan in.yaml", &templates.manifest("a", &rotated).to_string());

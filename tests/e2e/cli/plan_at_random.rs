@@ -137,7 +137,11 @@ fn reconciler_sends_what_plan_listed() {
     let machines = [
         Machine::manageable(&world, 1, DELL),
         Machine::available(&world, 2),
-        Machine::active(&world, 3),
+        if world.lacks(Feature::Servicing) {
+            Machine::available(&world, 3)
+        } else {
+            Machine::active(&world, 3)
+        },
     ];
     machines.iter().for_each(|machine| machine.ask_for(json!({})));
     let plain = world.offered_resources();

@@ -9,6 +9,9 @@ use openstack_sync_tests::*;
 #[test]
 fn plan_and_a_dry_run_say_which_machines_are_rebooted_or_erased() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let machines = [
         Machine::active(&world, 1),
         Machine::available(&world, 2),
@@ -68,6 +71,9 @@ fn plan_and_a_dry_run_say_which_machines_are_rebooted_or_erased() {
 #[test]
 fn plan_follows_a_renamed_node_and_says_what_a_retry_in_the_cluster_would_do() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let (swapped, failed) = (Machine::active(&world, 1), Machine::available(&world, 2));
     let reconciler = world.of(HOSTS).reconciler(&[]);
     swapped.ask_for(json!({}));

@@ -93,15 +93,15 @@ fn node_whose_group_has_no_conductor_is_unavailable_and_tried_again() {
 #[test]
 fn active_node_is_not_rebooted_into_an_agent_that_ironic_would_refuse() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let machine = Machine::manageable(&world, 1, DELL);
     machine.set_provision_state(json!({"target": "adopt"}), "active");
     world.offer_ironic_up_to(110);
     let _reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"firmwarePolicy": "Always", "firmware": {"sriovEnabled": false}}));
-    let can_use_media = Feature::ServicingFromVirtualMedia.is_offered();
-    let remedy =
-        if can_use_media { "--driver-info fast_track=true" } else { "needs Ironic API 1.91" };
-    machine.wait_for_message("Unsupported", remedy);
+    machine.wait_for_message("Unsupported", "--driver-info fast_track=true");
     let host = machine.hosts().get(&machine.name).unwrap();
     let manifest = machine.hosts().manifest(&machine.name, &host["spec"]).to_string();
     let (_, plan, _) = programs::cli(&world, &format!("plan in.yaml -n {}", world.name), &manifest);
@@ -109,10 +109,5 @@ fn active_node_is_not_rebooted_into_an_agent_that_ironic_would_refuse() {
     assert_eq!(machine.requested_targets(), [""; 0]);
 
     machine.set(json!({"driver_info/fast_track": "true"}));
-    if can_use_media {
-        world.ironic.wait_for_call(|call| call.body["target"] == "service");
-    } else {
-        machine.hosts().wait_for_resyncs();
-        assert_eq!(machine.requested_targets(), [""; 0]);
-    }
+    world.ironic.wait_for_call(|call| call.body["target"] == "service");
 }

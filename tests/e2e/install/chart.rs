@@ -123,7 +123,13 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     );
     let machine = Machine::enrol(&world, "rack7-u12", DELL);
     machine.set_provision_state(json!({"target": "manage"}), "manageable");
+    world.set_secret_for_ironic("bmc-rack7", json!({"username": "root", "password": "any"}));
     kubectl("apply -f deploy/examples");
+    kubectl(r#"patch irn rack7-u14 --type=merge --patch {"spec":{"deletionPolicy":"Delete"}}"#);
+    if !Feature::InspectionRules.is_offered() {
+        world.of(&fixtures::Rules).wait_for_reason("note-model", "Unsupported");
+        kubectl("delete iir --all");
+    }
     // The examples of runbooks have traits.
     if !Feature::RunbookTraits.is_offered() {
         let runbooks = world.of(&fixtures::Runbooks);
@@ -139,6 +145,7 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     kubectl("wait hfs/rack7-u12 --for=create --timeout=90s");
     for kind in fixtures::all()
         .filter(|it| it.collection() != "runbooks" || Feature::RunbookTraits.is_offered())
+        .filter(|it| it.needs().is_none_or(Feature::is_offered))
     {
         let what = format!("an object of the kind {} from the examples", kind.info().kind);
         eventually(&what, || !world.of(kind).all().is_empty());
@@ -168,7 +175,11 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     );
     ranges.annotate("rack-6", "allow", "conflict");
     kubectl(&format!("annotate irb --all {PREFIX}confirm-prune=true"));
-    let resources: usize = fixtures::RESOURCES.iter().map(|kind| world.of(*kind).all().len()).sum();
+    let resources: usize = fixtures::RESOURCES
+        .iter()
+        .chain(fixtures::ENROLMENT)
+        .map(|kind| world.of(*kind).all().len())
+        .sum();
     kubectl(&format!("delete {synced} --all --wait=false"));
     ranges.edit("rack-6", json!({"deletionPolicy": "Delete"}));
     reconciler.expect_metric("prune_total", &["deleted"], resources as u32);

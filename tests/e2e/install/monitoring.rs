@@ -77,7 +77,7 @@ impl Prometheus {
 fn real_events_fire_the_alerts_and_fill_the_dashboard() {
     let world = World::new();
     let (ranges, webhook) = (world.of(&Ranges), world.webhook());
-    let reconciler = ranges.reconciler(&["--prune-limit=0", "--kind=ihost"]);
+    let reconciler = ranges.reconciler(&["--prune-limit=0", "--kind=ihost", "--kind=irn"]);
     let prometheus = Prometheus::start(
         &world,
         &[&webhook, &reconciler].map(|it| it.address("--metrics-listen")),

@@ -39,10 +39,11 @@ fn assert_admission_agrees(kind: &str) {
     if kind == "runbook" && world.lacks(Feature::RunbookTraits) {
         return;
     }
-    let (_webhook, objects) = (world.webhook(), world.of(fixture));
+    let Some(objects) = world.offered(fixture) else { return };
+    let _webhook = world.webhook();
     let _reconciler = objects.reconciler(&["--resync=1h"]);
     let cases = cases(kind);
-    assert!(cases.len() > 10);
+    assert!(cases.len() >= 10);
     for (number, case) in cases.iter().enumerate() {
         let (name, title) = (format!("case-{number}"), text(case, "/case"));
         let Some(spec) = spec_of(case, objects) else { continue };
@@ -53,7 +54,8 @@ fn assert_admission_agrees(kind: &str) {
             .find_map(|key| DELIBERATE.iter().find(|(t, _)| t == key));
         // An older release may accept what the newest refuses, and admission cannot tell them apart.
         let of_newest = case["refusal"].as_str().filter(|_| !LAB.release.is_empty());
-        let reason = deliberate.map(|(_, reason)| *reason).or(case["deliberate"].as_str()).or(of_newest);
+        let reason =
+            deliberate.map(|(_, reason)| *reason).or(case["deliberate"].as_str()).or(of_newest);
 
         // The cache may still hold the last case, which had the same name.
         let is_settled = |answer: &Answer| !answer.text.contains("allow=conflict");
@@ -66,10 +68,9 @@ fn assert_admission_agrees(kind: &str) {
             assert!(reason.is_none(), "{title}: admitted, though it is to be refused");
             // Admission only warns of it, since it cannot know the database.
             let is_unstorable = LAB.has_mariadb && !accepted && title.contains("emoji");
-            let id = (!is_unstorable).then(|| objects.ready(&name));
-            if is_unstorable {
-                objects.wait_for_message(&name, "Invalid", "above U+FFFF");
-            }
+            let expected = case["reason"].as_str().or(is_unstorable.then_some("Invalid"));
+            let status = objects.wait_for_status(&name, expected.unwrap_or("Reconciled"));
+            let id = expected.is_none().then(|| text(&status, "/id").to_owned());
             objects.delete(&name);
             objects.gone(&name);
             assert_eq!(id.and_then(|id| objects.resource(&id)), None, "{title}");
@@ -116,8 +117,9 @@ macro_rules! tests {
         #[test]
         fn every_kind_of_resource_has_cases_and_a_test() {
             assert_eq!(KINDS.iter().map(|(name, _)| *name).collect::<Vec<_>>(), [$($kind),*]);
-            let listed = KINDS.iter().map(|(_, fixture)| *fixture);
-            assert_eq!(fixtures::names(listed), fixtures::names(fixtures::RESOURCES.to_vec()));
+            let mut listed = fixtures::names(KINDS.iter().map(|(_, fixture)| *fixture));
+            listed.dedup();
+            assert_eq!(listed, fixtures::names([fixtures::RESOURCES, fixtures::ENROLMENT].concat()));
         }
     };
 }
@@ -128,4 +130,7 @@ tests! {
     segment_ranges: "network_segment_range",
     router_flavors: "flavor",
     subnet_pools: "subnetpool",
+    inspection_rules: "inspection_rule",
+    nodes: "node",
+    ports: "port",
 }

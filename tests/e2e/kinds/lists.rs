@@ -1,6 +1,6 @@
 //! The tests' lists of kinds are those of `common`, so that a new kind cannot go untested.
 //!
-//! The storm runs over `fixtures::RESOURCES` itself. The scenarios and the differential test make a
+//! The storm runs over `fixtures::RESOURCES` and `ENROLMENT` themselves. The scenarios and the differential test make a
 //! test for each kind, so each has a list of its own, with a test beside it.
 
 use openstack_sync_common::kinds;
@@ -19,7 +19,7 @@ fn only_kinds_about_nodes_are_left_out_of_the_scenarios() {
     for kind in fixtures::MACHINES {
         assert_eq!(kind.collection(), "nodes", "{} belongs in RESOURCES", kind.info().kind);
     }
-    for kind in fixtures::RESOURCES {
+    for kind in fixtures::RESOURCES.iter().chain(fixtures::ENROLMENT) {
         assert_eq!(kind.info().role, Role::Synced, "{} belongs in MACHINES", kind.info().kind);
     }
 }

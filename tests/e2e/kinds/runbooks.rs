@@ -153,7 +153,7 @@ fn below_1_112_a_runbook_syncs_if_its_name_is_its_trait() {
         &format!("API 1.112, and this one offers {offered}"),
     );
     let version = |call: &proxy::Call| call.headers.get("X-OpenStack-Ironic-API-Version").cloned();
-    assert_eq!(world.ironic.count(|call| version(call).is_some_and(|sent| sent != &offered)), 0);
+    assert_eq!(world.ironic.count(|call| version(call).is_some_and(|sent| sent != offered)), 0);
     runbooks.expect_no_writes();
 
     if !Feature::RunbookTraits.is_offered() {

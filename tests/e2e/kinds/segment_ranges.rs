@@ -126,8 +126,16 @@ fn default_range_is_never_touched() {
     let _reconciler = ranges.reconciler(&[]);
     // Neutron 24 cannot filter by `default`.
     let defaults = || {
-        let all = Neutron.get("network_segment_ranges?fields=id&fields=revision_number&fields=default");
-        Vec::from_iter(all["network_segment_ranges"].as_array().unwrap().iter().filter(|it| it["default"] == true).cloned())
+        let all =
+            Neutron.get("network_segment_ranges?fields=id&fields=revision_number&fields=default");
+        Vec::from_iter(
+            all["network_segment_ranges"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|it| it["default"] == true)
+                .cloned(),
+        )
     };
     let before = defaults();
     assert!(!before.is_empty());

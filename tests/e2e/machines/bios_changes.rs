@@ -173,6 +173,9 @@ fn request_that_keeps_failing_is_shown_and_an_older_ironic_boots_its_ramdisk() {
 #[test]
 fn active_node_is_serviced_only_under_always_and_keeps_its_boot_interface() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let machine = Machine::manageable(&world, 1, DELL);
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.create_host(json!({"shard": "cell-1", "bootInterface": "redfish-https"}));
@@ -181,9 +184,7 @@ fn active_node_is_serviced_only_under_always_and_keeps_its_boot_interface() {
         (&machine.node()["shard"], &machine.node()["boot_interface"]),
         (&json!("cell-1"), &json!("redfish-https"))
     );
-    let can_use_media = Feature::ServicingFromVirtualMedia.is_offered();
-    let interface = can_use_media.then_some("redfish-virtual-media");
-    machine.hosts().edit(&machine.name, json!({"bootInterface": interface}));
+    machine.hosts().edit(&machine.name, json!({"bootInterface": "redfish-virtual-media"}));
     machine.wait_for_reason("Reconciled");
 
     machine.adopt();

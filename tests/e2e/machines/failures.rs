@@ -11,6 +11,9 @@ fn serial(value: &str) -> Value {
 #[test]
 fn retry_recovers_a_failed_servicing_unless_a_person_holds_the_node() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let machine = Machine::active(&world, 1);
     let reconciler = world.of(HOSTS).reconciler(&[]);
     machine.ask_for(serial("REFUSED"));
@@ -20,8 +23,7 @@ fn retry_recovers_a_failed_servicing_unless_a_person_holds_the_node() {
         text(&status, "/message").starts_with("the BIOS refuses this serial number"),
         "{status}"
     );
-    // Only the newest release sets it after a failed servicing.
-    assert_eq!(status["maintenance"], LAB.release.is_empty());
+    assert_eq!(status["maintenance"], true);
 
     // The alert's series outlasts an outage.
     world.ironic.fault(Fault::status(503), |_| true);
@@ -196,6 +198,9 @@ fn host_that_is_deleted_and_created_again_does_not_repeat_its_failure() {
 #[test]
 fn other_fields_of_the_host_neither_change_a_failed_node_nor_hide_its_failure() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let machine = Machine::active(&world, 1);
     let _reconciler = world.of(HOSTS).reconciler(&[]);
     machine.settings().create(&machine.name, &json!({"settings": serial("REFUSED")}));

@@ -11,6 +11,9 @@ fn has_failed(machine: &&Machine) -> bool {
 #[test]
 fn bad_value_stops_at_one_machine_across_a_restart_and_its_hosts_deletion() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let machines = [1, 2, 3, 4].map(|n| Machine::active(&world, n));
     machines
         .iter()
@@ -110,6 +113,9 @@ fn node_that_is_deleted_in_mid_change_frees_its_turn() {
 #[test]
 fn value_that_fails_while_its_host_is_deleted_stays_held_until_its_node_has_it() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let [failed, other] = [1, 2].map(|n| Machine::active(&world, n));
     let values = |serial| json!({"SerialNumber": serial, "BootMode": "Bios"});
     let first = world.of(HOSTS).reconciler(&[]);

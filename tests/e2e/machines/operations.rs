@@ -91,6 +91,9 @@ fn change_does_not_continue_on_a_node_that_was_enrolled_again() {
 #[test]
 fn protected_node_and_one_with_an_unknown_operation_are_left_alone() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let [protected, unknown] = [1, 2].map(|n| Machine::manageable(&world, n, DELL));
     protected.adopt();
     protected.set(json!({"protected": true}));
@@ -155,6 +158,9 @@ fn deleted_host_whose_step_hangs_goes_once_its_policy_is_lowered() {
 #[test]
 fn value_whose_outcome_no_host_has_seen_is_sent_to_no_other() {
     let world = World::new();
+    if world.lacks(Feature::Servicing) {
+        return;
+    }
     let [abandoned, other] = [1, 2].map(|n| Machine::active(&world, n));
     let killed = world.of(HOSTS).reconciler(&[]);
     world.ironic.fault(Fault::HoldReply, |call| call.body["target"] == "service");

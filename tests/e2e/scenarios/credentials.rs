@@ -1,14 +1,14 @@
 //! `clouds.yaml`, tokens, and whom they are trusted with.
 
 use openstack_sync_tests::Service::Ironic;
-use openstack_sync_tests::fixtures::Templates;
+use openstack_sync_tests::fixtures::{Pools, Templates};
 use openstack_sync_tests::lab::PASSWORD;
 use openstack_sync_tests::*;
 
 #[test]
 fn every_form_of_entry_logs_in_once() {
     let world = World::new();
-    let templates = world.of(&Templates);
+    let pools = world.of(&Pools);
     let (user, project) = (LAB.keystone_id("users", "admin"), LAB.keystone_id("projects", "admin"));
     let lab: Value =
         serde_saphyr::from_slice(&std::fs::read(LAB.directory.join("clouds.yaml")).unwrap())
@@ -27,12 +27,12 @@ fn every_form_of_entry_logs_in_once() {
             "regions": ["RegionOne"], "interface": "internal", "identity_api_version": 3, "api_timeout": 60},
     });
     world.set_clouds(clouds.clone());
-    let _reconciler = templates.reconciler(&[]);
+    let _reconciler = pools.reconciler(&[]);
     for (n, cloud) in (1..).zip(clouds.as_object().unwrap().keys()) {
-        templates.sync(cloud, &templates.spec_with(n, Objects::using(cloud)));
+        pools.sync(cloud, &pools.spec_with(n, Objects::using(cloud)));
     }
-    templates.sync("second", &templates.spec_with(9, Objects::using("ids")));
-    templates.wait_for_resyncs();
+    pools.sync("second", &pools.spec_with(9, Objects::using("ids")));
+    pools.wait_for_resyncs();
     assert_eq!(world.keystone.take_writes().len(), 5);
 }
 

@@ -43,12 +43,14 @@ fn rotate_password(user: &mut Admin, world: &World, reconciler: &Process) -> boo
 
 #[test]
 fn storm_loses_nothing_and_duplicates_nothing() {
-    let (operations, restarts) = (setting("STORM_OPERATIONS", 120), setting("STORM_RESTARTS", 5));
+    let (operations, restarts) = (setting("STORM_OPERATIONS", 160), setting("STORM_RESTARTS", 5));
     let seed = setting("STORM_SEED", 1);
     let (world, mut random, started) = (World::new(), Rng::with_seed(seed), Instant::now());
     let mut user = Admin::create(&world);
     world.set_clouds(user.clouds());
-    let mut states: Vec<_> = world.offered_resources().into_iter().map(KindState::new).collect();
+    let kinds = fixtures::RESOURCES.iter().chain(fixtures::ENROLMENT);
+    let mut states: Vec<_> =
+        kinds.filter_map(|kind| world.offered(*kind)).map(KindState::new).collect();
     let mut hosts = Hosts::new(&world);
     let proxies = [&world.keystone, &world.ironic, &world.neutron];
     proxies.iter().for_each(|proxy| proxy.rule(random_faults(random.fork())));

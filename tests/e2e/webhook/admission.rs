@@ -136,7 +136,7 @@ fn spec_that_would_be_ready_and_wrong_is_refused() {
     for (objects, changes, reason) in [
         (world.of(&Ranges), json!({"project_id": "p"}), "add shared: false, or remove project_id"),
         (runbooks, step("hold", json!({})), "drops hold from a runbook"),
-        (runbooks, step("site_login", reference), "password.valueFrom: cannot refer to a Secret"),
+        (runbooks, json!({"extra": reference}), "cannot refer to a Secret"),
         (flavors, json!({"service_profiles": [profile]}), "vni_alloc: is the boolean false"),
     ] {
         assert_contains(&objects.dry_run("a", &objects.spec_with(1, changes)).refusal(), reason);

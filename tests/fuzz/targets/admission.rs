@@ -9,7 +9,7 @@ use openstack_sync_common::for_each_crd;
 use openstack_sync_common::model::Spec;
 use openstack_sync_common::server::watch::Update;
 use openstack_sync_webhook::cache::Cache;
-use openstack_sync_webhook::decide::{Handlers, Hook, KindHandler};
+use openstack_sync_webhook::decide::{Handlers, Hook, KindHandler, Others};
 use openstack_sync_webhook::request::Request;
 use openstack_sync_webhook::response::Decision;
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ fn handler<S: Spec>(stored: &Value) -> Arc<dyn KindHandler> {
 fn decide(handlers: &Handlers, hook: Hook, body: &[u8]) -> Option<Decision> {
     let request = Request::parse(body).ok()?;
     let handler = handlers.0.iter().find(|handler| handler.kind().kind == request.kind.kind)?;
-    handler.decide(hook, &request, handlers).ok()
+    handler.decide(hook, &request, &Others { all: handlers, own: handler.kind().kind }).ok()
 }
 
 fn review(new: &Value, old: &Value) -> Vec<u8> {

@@ -20,7 +20,7 @@ impl Objects<'_> {
         (answer.status != 404).then(|| self.unwrapped(answer.ok()))
     }
 
-    /// Every resource with this world's name in its own.
+    /// Every resource of this world.
     pub fn resources(&self) -> Vec<Value> {
         let collection = self.kind.collection();
         if self.kind.needs().is_some_and(|feature| !feature.is_offered()) {
@@ -31,7 +31,7 @@ impl Objects<'_> {
             .as_array()
             .unwrap()
             .clone();
-        all.retain(|resource| text(resource, "/name").to_lowercase().contains(&self.world.name));
+        all.retain(|resource| self.kind.is_of(self.world, resource));
         all
     }
 
@@ -42,23 +42,26 @@ impl Objects<'_> {
     /// The text that holds a resource's marker.
     pub fn marker(&self, id: &str) -> String {
         let resource = self.resource(id).expect("the resource is gone");
-        let marker = text(&resource, "/extra/_openstack_sync");
-        if resource.get("extra").is_some() { marker } else { text(&resource, "/description") }
-            .to_owned()
+        text(&resource, &format!("/{}", self.kind.marker_path())).to_owned()
     }
 
     /// A resource without its marker, and without the fields that change on every write.
     pub fn contents(&self, id: &str) -> Value {
         let mut resource = self.resource(id).expect("the resource is gone");
         resource["description"] = model::without_markers(text(&resource, "/description")).into();
-        resource["extra"][model::EXTRA_KEY].take();
+        if let Some(extra) = resource["extra"].as_object_mut() {
+            extra.retain(|key, _| !key.starts_with(model::EXTRA_KEY));
+        }
         merged(resource, json!({"updated_at": null, "revision_number": null}))
     }
 
     /// Whether a call writes no field but the one that holds the marker.
     pub fn writes_only_marker(&self, call: &Call) -> bool {
         match &call.body {
-            Value::Array(patch) => patch.iter().all(|it| it["path"] == "/extra/_openstack_sync"),
+            Value::Array(patch) => {
+                let path = format!("/{}", self.kind.marker_path());
+                patch.iter().all(|it| it["path"] == path || it["path"] == format!("{path}_entries"))
+            }
             body => self
                 .unwrapped(body.clone())
                 .as_object()
@@ -112,11 +115,7 @@ impl Objects<'_> {
 
     /// Replaces a resource's marker directly in OpenStack.
     pub fn set_marker(&self, id: &str, marker: &str) {
-        let is_ironic = self.kind.service() == Service::Ironic;
-        self.edit_resource(
-            id,
-            json!({if is_ironic { "extra/_openstack_sync" } else { "description" }: marker}),
-        );
+        self.edit_resource(id, json!({self.kind.marker_path(): marker}));
     }
 
     pub fn remove(&self, id: &str) -> Answer {

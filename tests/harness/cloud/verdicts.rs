@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::fixtures::{Flavors, Pools, Ranges, Runbooks, Templates};
-use crate::{Fixture, Objects, repository, text};
+use crate::fixtures::{Flavors, IronicNodes, Pools, Ranges, Rules, Runbooks, Templates};
+use crate::{Fixture, Objects, merged, repository, text};
 
 /// Each kind, by its name among the cases.
 pub const KINDS: &[(&str, &dyn Fixture)] = &[
@@ -12,14 +12,18 @@ pub const KINDS: &[(&str, &dyn Fixture)] = &[
     ("network_segment_range", &Ranges),
     ("flavor", &Flavors),
     ("subnetpool", &Pools),
+    ("inspection_rule", &Rules),
+    ("node", &IronicNodes),
+    ("port", &IronicNodes),
 ];
 
-/// The cases of one kind. Each has the request's `body`. In `verdicts.json`, `accepted` is the
-/// service's recorded answer; the cases of `more-verdicts.json` are sent to it on each run. Where
-/// both the service and admission refuse, `refusal` is the field and the reason that we must give.
+/// The cases of one kind. Each has the request's `body`. `accepted` is the service's recorded
+/// answer; the cases of `more-verdicts.json` are sent to it on each run instead. Where both the
+/// service and admission refuse, `refusal` is the field and the reason that we must give. Where only
+/// the site's settings refuse, `reason` is the one that the object must get.
 pub fn cases(kind: &str) -> Vec<Value> {
     let read = |file| std::fs::read(repository("tests/data").join(file)).unwrap();
-    let files = ["verdicts.json", "more-verdicts.json"]
+    let files = ["verdicts.json", "enrolment-verdicts.json", "more-verdicts.json"]
         .map(|file| serde_json::from_slice::<Vec<Value>>(&read(file)));
     files.into_iter().flat_map(Result::unwrap).filter(|case| case["kind"] == kind).collect()
 }
@@ -48,6 +52,34 @@ pub fn spec_of(case: &Value, objects: Objects) -> Option<Value> {
         "flavor" => {
             rename("enabled", "is_enabled");
             spec["service_profiles"] = json!([{"driver": "neutron_understack.l3_router.svi.Svi"}]);
+        }
+        "node" => {
+            rename("name", "nodeName");
+            rename("resource_class", "resourceClass");
+            rename("conductor_group", "conductorGroup");
+            rename("driver_info", "driverInfo");
+            fields.remove("lessee");
+            for name in ["boot", "power"] {
+                fields.extend(
+                    fields
+                        .clone()
+                        .get(&format!("{name}_interface"))
+                        .map(|it| ("interfaces".into(), json!({name: it}))),
+                );
+                fields.remove(&format!("{name}_interface"));
+            }
+            if let Some(address) = spec.pointer("/driverInfo/redfish_address") {
+                spec =
+                    merged(spec.clone(), json!({"bmc": {"address": address}, "driverInfo": null}));
+            }
+            spec["deletionPolicy"] = "Delete".into();
+        }
+        "port" => {
+            rename("physical_network", "physicalNetwork");
+            rename("local_link_connection", "localLinkConnection");
+            rename("pxe_enabled", "pxeEnabled");
+            fields.remove("node_uuid");
+            spec = objects.spec_with(1, json!({"ports": [spec]}));
         }
         "network_segment_range" if fields.contains_key("description") => return None,
         _ => {}

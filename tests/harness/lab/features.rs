@@ -16,8 +16,9 @@ pub static IRONIC_VERSION: LazyLock<u32> = LazyLock::new(|| {
 /// Each with the minor part of the microversion that added it.
 #[derive(Clone, Copy)]
 pub enum Feature {
-    ServicingFromVirtualMedia = 91,
+    Servicing = 91,
     Runbooks = 92,
+    InspectionRules = 96,
     AbortOfFailedServicing = 101,
     BiosWithoutRamdisk = 111,
     /// Also a runbook's description, and a name that is no trait.

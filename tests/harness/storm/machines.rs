@@ -25,7 +25,10 @@ impl<'a> Hosts<'a> {
         let machines = [
             (Machine::manageable(world, 901, DELL), "manageable"),
             (Machine::available(world, 902), "available"),
-            (Machine::active(world, 903), "active"),
+            match Feature::Servicing.is_offered() {
+                true => (Machine::active(world, 903), "active"),
+                false => (Machine::manageable(world, 903, DELL), "manageable"),
+            },
         ];
         Self(Vec::from(machines.map(|(machine, state)| {
             machine.ask_for(json!({"SerialNumber": "S0"}));

@@ -80,7 +80,8 @@ impl<'a> KindState<'a> {
             objects.create(&it.name, &it.spec(objects));
             return self.wanted.push(it);
         }
-        if self.wanted.len() > 1 && random.u8(..5) == 0 {
+        let can_be_renamed = objects.kind.can_be_renamed();
+        if self.wanted.len() > 1 && random.u8(..5) == 0 && can_be_renamed {
             return self.shift(random);
         }
         let mut it = self.wanted.swap_remove(random.usize(..self.wanted.len()));
@@ -92,7 +93,7 @@ impl<'a> KindState<'a> {
                 let copy = objects.by_hand(self.number(), &objects.marker(id));
                 self.unrelated.extend(objects.resource(&copy));
             }
-            1 => {
+            1 if can_be_renamed => {
                 it.n = self.number();
                 objects.edit(&it.name, it.spec(objects));
             }
@@ -247,7 +248,9 @@ impl<'a> KindState<'a> {
             objects.wait_for_resyncs();
         }
         let (kind, world, all) = (objects.kind, objects.world, objects.resources());
-        let mut twins = fixtures::repeated(all.iter().map(|it| text(it, "/name").to_owned()));
+        let mut twins = fixtures::repeated(
+            all.iter().map(|it| text(it.get("name").unwrap_or(&it["uuid"]), "").to_owned()),
+        );
         twins.extend(kind.shared_twins(world));
         let extra = all.iter().filter(|it| !ids.contains(&Objects::id_of(it)));
         let leftovers = extra.map(Value::to_string).chain(kind.leftovers(world)).collect();

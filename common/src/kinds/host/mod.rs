@@ -1,18 +1,22 @@
 //! `IronicHost`: its spec and its rules.
 
 mod agent_version;
+mod hardware;
 mod status;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Findings, Path, is_uuid, quote};
+use crate::base::{Findings, ObjectKey, Path, is_uuid, quote};
 use crate::model::{
-    Column, CommonFields, DeletionPolicy, IRONIC_GROUP, KindInfo, Meta, Role, Spec, Status,
+    Column, CommonFields, DeletionPolicy, IRONIC_GROUP, KindInfo, Meta, OtherKinds, Role, Spec,
+    Status,
 };
+use crate::rules::ironic;
 use crate::rules::text::{MAX_TEXT_LENGTH, check_characters, check_required};
 
 pub use agent_version::AgentVersion;
+pub use hardware::{Component, Cpu, Disk, Hardware, Nic};
 pub use status::{Apply, Cause, FailedValue, HostStatus, Phase, Request, RetrySeen, Step, Values};
 
 /// A node that is already enrolled in Ironic, and what its BIOS should be. It is never enrolled,
@@ -93,6 +97,8 @@ impl Spec for HostSpec {
             Column::Always("Policy", "firmwarePolicy"),
             Column::Status("State", "provisionState"),
             Column::Status("Power", "powerState"),
+            Column::WideStatus("Model", "hardware.model"),
+            Column::WideStatus("Serial", "hardware.serialNumber"),
         ],
         role: Role::Synced,
         verbs: KindInfo::USUAL_VERBS,
@@ -141,6 +147,26 @@ impl Spec for HostSpec {
                 "is ignored, because a node is never deleted; remove it",
             );
         }
+    }
+
+    fn boot_interface(&self) -> Option<&str> {
+        self.boot_interface.as_deref()
+    }
+
+    fn validate_against_other_kinds(
+        &self,
+        key: &ObjectKey,
+        _: &Status,
+        other_kinds: &dyn OtherKinds,
+        findings: &mut Findings,
+    ) {
+        ironic::check_boot_interface(
+            self,
+            key,
+            Path::field("bootInterface"),
+            other_kinds,
+            findings,
+        );
     }
 
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
+
+use super::hardware::{Component, Hardware};
+use crate::base::json::null_if_empty;
 
 /// BIOS settings by name, each value as text.
 pub type Values = BTreeMap<String, String>;
@@ -23,6 +26,13 @@ pub struct HostStatus {
     pub bios_interface: Option<String>,
     /// The version of the ramdisk agent that last reported from the node.
     pub agent_version: Option<String>,
+    /// What the last inspection found.
+    pub hardware: Option<Hardware>,
+    /// The versions of the machine's firmware, as Ironic last read them.
+    #[serde(serialize_with = "null_if_empty")]
+    pub components: Vec<Component>,
+    /// The node's `provision_updated_at` when `components` was read. It is read again when that changes.
+    pub components_read_at: Option<String>,
     /// The clean or service step that Ironic is running.
     pub step: Option<Step>,
     /// The change of the BIOS that is under way, or that failed.
@@ -133,9 +143,4 @@ pub struct RetrySeen {
     /// When it got that value. Unset if the host was created with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
-}
-
-/// A null removes the field from the stored status.
-fn null_if_empty<T: Serialize, S: Serializer>(list: &[T], to: S) -> Result<S::Ok, S::Error> {
-    Some(list).filter(|list| !list.is_empty()).serialize(to)
 }

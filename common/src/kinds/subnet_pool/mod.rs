@@ -293,7 +293,7 @@ impl Spec for SubnetPoolSpec {
         ]
     }
 
-    fn validate_update(&self, old: &Self, status: &Status, findings: &mut Findings) {
+    fn validate_update(&self, old: &Self, status: &Status, _: &Meta, findings: &mut Findings) {
         // A prefix that never reached Neutron can still be removed from the spec.
         let synced = status
             .details

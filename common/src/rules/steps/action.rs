@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::base::json::{self, Map};
-use crate::base::shorten;
+use crate::base::{SecretKeyRef, shorten};
 
 // In alphabetical order, which is how Ironic sorts the steps that a patch adds.
 #[derive(
@@ -42,7 +42,8 @@ pub struct Action {
     pub interface: Interface,
     /// The step's name, such as `apply_configuration`. An interface and step may appear once.
     pub step: String,
-    /// The step's arguments. Those of Ironic's well-known steps are checked.
+    /// The step's arguments. Those of Ironic's well-known steps are checked. Any value may be
+    /// `{valueFrom: {secretKeyRef: {name, key}}}`, for a Secret with the label `send-to-ironic`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub args: Option<Map>,
 }
@@ -51,6 +52,10 @@ impl Action {
     /// `interface.step`, fit for a message.
     pub fn title(&self) -> String {
         format!("{}.{}", self.interface, shorten(&self.step, 80).escape_debug())
+    }
+
+    pub fn secret_keys(&self) -> impl Iterator<Item = SecretKeyRef> {
+        self.args.iter().flat_map(Map::values).flat_map(SecretKeyRef::find_all)
     }
 
     /// The text and numbers in the arguments, any of which may be a secret.

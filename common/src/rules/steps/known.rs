@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::action::Interface::{Bios, Deploy, Firmware, Management, Raid, Vendor};
 use super::action::{Action, Interface, Usage};
-use super::shape::Shape::{
-    Any, AtLeast, Boolean, Closed, Custom, List, NonEmptyList, NonEmptyText, OneOf, Open, Text,
-};
-use super::shape::{Field, Shape, check_fields, optional, required, unexpected};
 use crate::base::json::Map;
 use crate::base::{Findings, Path, closest_match, quote};
+use crate::rules::shape::Shape::{
+    Any, AtLeast, Boolean, Closed, Custom, List, NonEmptyList, NonEmptyText, OneOf, Open, Text,
+};
+use crate::rules::shape::{Field, Shape, check_fields, optional, required, unexpected};
 use Ramdisk::{Needed, NeededUnlessIdrac, NotNeeded};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,7 +3,6 @@
 
 mod action;
 mod known;
-mod shape;
 
 pub(crate) use action::Usage;
 pub use action::{Action, Interface};
@@ -13,9 +12,10 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::ironic;
+use super::references::{FORM, References};
 use super::text::{MAX_TEXT_LENGTH, check_required};
 use crate::base::json::{self, Map};
-use crate::base::secrets::MASK;
+use crate::base::secrets::{self, MASK};
 use crate::base::{Findings, Path, quote};
 
 /// The bytes left for steps in Ironic's 1 MiB request, after the largest possible `extra`.
@@ -39,8 +39,9 @@ pub(crate) fn check<'a>(steps: impl Iterator<Item = (&'a Action, Usage)>, out: &
             out.fault(path.clone(), text);
         }
         if let Some(args) = &action.args {
-            ironic::check_args(path.key("args"), args, out);
+            ironic::check_args(path.key("args"), args, References::Resolved, out);
             check_unmasked(&path.key("args"), args, out);
+            warn_of_plain_secrets(&path.key("args"), args, out);
             total_size += json::stored_size(args);
         }
         total_size += action.step.len() + 70;
@@ -72,5 +73,14 @@ fn check_unmasked(path: &Path, args: &Map, findings: &mut Findings) {
             quote(MASK)
         );
         findings.fault(path.key(name), text);
+    }
+}
+
+fn warn_of_plain_secrets(path: &Path, args: &Map, findings: &mut Findings) {
+    for path in secrets::redact(path, &mut args.clone().into()) {
+        let text = format!(
+            "holds a secret that anyone who can read this object can see; put it into a Secret, and write {FORM}"
+        );
+        findings.warn(path, text);
     }
 }

@@ -69,6 +69,8 @@ impl ResourceSpec for RouterFlavorSpec {
     const NAMES_ARE_UNIQUE: bool = false;
 }
 
+impl super::Plain for RouterFlavorSpec {}
+
 impl Kind for RouterFlavorSpec {
     type Facts = BoundProfiles;
     type Change = Change;

@@ -8,14 +8,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::runbook::{PYTHON_MARKERS, RunbookSpec};
+use openstack_sync_common::model::{Annotations, SecretStatus};
 use openstack_sync_openstack::{Call, Error, ErrorKind, Listed};
 use reqwest::Method;
 use serde_json::json;
 
 use super::fields::{line_to_keep, unless};
-use super::steps;
+use super::{secret_args, steps};
 use crate::resources::extra::{self, set};
-use crate::resources::{Cloud, Export, Plan, PlanContext, ResourceSpec};
+use crate::resources::{Cloud, Export, Plan, PlanContext, ResourceSpec, SecretValues};
 use crate::runtime::Problem;
 use crate::sync::Kind;
 use plan::{Change, TRAITS};
@@ -30,6 +31,8 @@ impl ResourceSpec for RunbookSpec {
         self.owner()
     }
 }
+
+impl super::Plain for RunbookSpec {}
 
 impl Kind for RunbookSpec {
     type Facts = ();
@@ -73,6 +76,10 @@ impl Kind for RunbookSpec {
         }
     }
 
+    fn note_secrets(status: &mut SecretStatus, secrets: &SecretValues, _: &Annotations) {
+        status.secret_versions.clone_from(&secrets.versions);
+    }
+
     fn unmark(runbook: &Runbook) -> Vec<Change> {
         vec![Change::Patch(runbook.extra.unmark(&PYTHON_MARKERS))]
     }
@@ -83,11 +90,13 @@ impl Kind for RunbookSpec {
         } else {
             json!(runbook.traits)
         };
+        let steps =
+            secret_args::with_references(&runbook.name, runbook.steps.get(), &runbook.extra.get());
         Ok(Export::new(json!({
             "runbookName": runbook.name,
             "description": runbook.description,
             "traits": traits,
-            "steps": runbook.steps.get().iter().map(Step::export).collect::<Vec<_>>(),
+            "steps": steps.iter().map(Step::export).collect::<Vec<_>>(),
             "disableRamdisk": unless(false, runbook.disable_ramdisk),
             "public": unless(false, runbook.public),
             "owner": runbook.owner.as_ref().filter(|_| !runbook.public),

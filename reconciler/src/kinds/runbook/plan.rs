@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::resource::{Order, Runbook, Step};
 use super::sequence;
-use crate::kinds::steps;
+use crate::kinds::{secret_args, steps};
 use crate::resources::extra::set;
-use crate::resources::{Plan, PlanContext, Resend, extra};
+use crate::resources::{Plan, PlanContext, Resend, SecretValues, extra};
 use crate::runtime::Problem;
 
 /// Added traits and descriptions. Before it, a runbook's name is its one trait.
@@ -113,11 +113,10 @@ fn plan_create(spec: &RunbookSpec, context: &PlanContext) -> Plan<Change> {
     }
     plan.creates(&body);
     // A create keeps the sequence that it is sent.
-    let steps = wanted_steps(spec);
+    let steps = wanted_steps(spec, context.secrets);
     steps::compare_all(&[], &steps, &mut plan);
     body["steps"] = json!(steps);
-    body["extra"] =
-        extra::plan(&Map::new(), spec.extra.as_ref(), &PYTHON_MARKERS, context, &mut plan).into();
+    body["extra"] = plan_extra(spec, &Map::new(), context, &mut plan).into();
     plan.create = Some(body);
     if context.version >= TRAITS && !spec.traits().is_empty() {
         plan.differs("traits", Value::Null, json!(traits(spec)));
@@ -130,10 +129,10 @@ fn plan_update(spec: &RunbookSpec, found: &Runbook, context: &PlanContext) -> Pl
     let mut plan = Plan::default();
     let mut patch = patch_fields(spec, found, &mut plan);
     let old_extra = found.extra.get();
-    let extra = extra::plan(&old_extra, spec.extra.as_ref(), &PYTHON_MARKERS, context, &mut plan);
+    let extra = plan_extra(spec, &old_extra, context, &mut plan);
     patch.extend(extra::patch(&old_extra, &extra));
 
-    let (stored, steps) = (found.steps.get(), wanted_steps(spec));
+    let (stored, steps) = (found.steps.get(), wanted_steps(spec, context.secrets));
     let is_stored = sequence::is_stored(&stored, &steps);
     if !steps::compare_all(&stored, &steps, &mut plan) && !is_stored {
         let titles = |steps: &[Step]| steps.iter().map(Step::title).collect::<Vec<_>>();
@@ -179,9 +178,24 @@ fn patch_fields(spec: &RunbookSpec, found: &Runbook, plan: &mut Plan<Change>) ->
     patch
 }
 
-pub fn wanted_steps(spec: &RunbookSpec) -> Vec<Step> {
-    let mut steps: Vec<_> =
-        spec.steps.iter().map(|s| Step::new(&s.action, Order { order: s.order })).collect();
+fn plan_extra(
+    spec: &RunbookSpec,
+    old: &Map,
+    context: &PlanContext,
+    plan: &mut Plan<Change>,
+) -> Map {
+    let places = secret_args::places(spec.steps.iter().map(|step| &step.action));
+    let markers =
+        PYTHON_MARKERS.into_iter().chain(places.as_deref().map(|it| (extra::SECRETS_KEY, it)));
+    extra::plan(old, spec.extra.as_ref(), &Vec::from_iter(markers), context, plan)
+}
+
+pub fn wanted_steps(spec: &RunbookSpec, secrets: &SecretValues) -> Vec<Step> {
+    let mut steps: Vec<_> = spec
+        .steps
+        .iter()
+        .map(|s| Step::new(&s.action, Order { order: s.order }, secrets))
+        .collect();
     steps.sort_by_key(|step| step.rank.order);
     steps
 }

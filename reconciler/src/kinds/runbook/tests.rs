@@ -98,7 +98,7 @@ proptest! {
         let mut model = Model::create(&old);
         model.patch(vec![set("extra/foreign", 1)]);
         let plan = model.plan(&new, true, &model.plan(&old, false, &[]).managed);
-        let whole = [wanted_steps(&old), wanted_steps(&new)];
+        let whole = [wanted_steps(&old, &Default::default()), wanted_steps(&new, &Default::default())];
         for change in plan.changes {
             model.apply(change);
             prop_assert!(model.0.traits.is_empty() || whole.contains(&model.0.steps.get()));
@@ -116,7 +116,10 @@ fn masked_arguments_are_sent_only_when_asked() {
     let model = Model::create(&spec);
     assert!(model.plan(&spec, false, &[]).is_empty());
     let plan = model.plan(&spec, true, &[]);
-    assert_eq!(plan.changes, [Change::Patch(vec![set("steps", json!(wanted_steps(&spec)))])]);
+    assert_eq!(
+        plan.changes,
+        [Change::Patch(vec![set("steps", json!(wanted_steps(&spec, &Default::default())))])]
+    );
     assert_eq!((plan.diffs, plan.masked), (vec![], vec!["steps[bios.a].args".to_owned()]));
 }
 

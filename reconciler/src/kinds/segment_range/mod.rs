@@ -39,6 +39,8 @@ impl ResourceSpec for SegmentRangeSpec {
     }
 }
 
+impl super::Plain for SegmentRangeSpec {}
+
 impl Kind for SegmentRangeSpec {
     type Facts = CheckedSpelling;
     /// The fields of a PUT.

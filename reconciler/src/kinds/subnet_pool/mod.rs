@@ -45,10 +45,18 @@ impl ResourceSpec for SubnetPoolSpec {
         self.project_id.as_ref().is_none_or(|project| *project == pool.project_id)
     }
 
+    /// Neutron's check for overlap within a scope takes no lock.
+    fn lock_name(&self) -> Option<String> {
+        let scope = self.address_scope.as_ref()?;
+        Some(format!("address scope {}", scope.id.as_ref().or(scope.name.as_ref())?))
+    }
+
     fn project_id(&self) -> Option<&str> {
         self.project_id.as_deref()
     }
 }
+
+impl super::Plain for SubnetPoolSpec {}
 
 impl Kind for SubnetPoolSpec {
     type Facts = Resolved;
@@ -178,8 +186,8 @@ impl Kind for SubnetPoolSpec {
         scope::delete_unfinished(instance, cloud).await
     }
 
-    fn status(resolved: &Resolved) -> SubnetPoolStatus {
-        SubnetPoolStatus { prefixes: Some(resolved.prefixes.clone()) }
+    fn update_status(status: &mut SubnetPoolStatus, resolved: &Resolved) {
+        status.prefixes = Some(resolved.prefixes.clone());
     }
 
     fn unmark(pool: &SubnetPool) -> Vec<Change> {

@@ -121,7 +121,8 @@ fn decide(
 
     // A node is never deleted, so its marker has no deletion policy.
     let marker = lookup.new_marker(Origin::Adopted, node.id().as_str(), None);
-    let (context, mut plan) = (lookup.plan_context(&marker, Resend::No, &[]), Plan::default());
+    let (secrets, mut plan) = (&Default::default(), Plan::default());
+    let context = lookup.plan_context(&marker, Resend::No, &[], secrets);
     let old = node.extra.get();
     let mut patch = extra::patch(&old, &extra::plan(&old, None, &[], &context, &mut plan));
     let obstacle = boot_interface_obstacle(spec, &node);
@@ -167,10 +168,7 @@ fn check_rename(
 pub fn boot_interface_obstacle(spec: &HostSpec, node: &Node) -> Option<String> {
     let wanted =
         spec.boot_interface.as_ref().filter(|it| Some(*it) != node.boot_interface.as_ref())?;
-    let allowed = ["enroll", "manageable", "available", "inspecting", "inspect wait"];
-    // A maintenance that Ironic has set after a fault is nobody's consent.
-    let is_in_maintenance = node.maintenance && node.fault.is_none();
-    (!is_in_maintenance && !allowed.contains(&&*node.provision_state)).then(|| {
+    (!node.may_change_interfaces()).then(|| {
         format!(
             "spec.bootInterface: cannot become {} while the node is {}; it will once the node is \
              manageable, available or in maintenance",

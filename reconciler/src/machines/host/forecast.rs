@@ -17,7 +17,7 @@ use crate::machines::gate::{Fleet, Obstacle};
 use crate::machines::history::History;
 use crate::machines::node::Node;
 use crate::machines::operation::{Action, Inputs, Operation, Verb, foresee};
-use crate::machines::servicing;
+use crate::machines::{enrolment, servicing};
 use crate::resources::{Cloud, Diff};
 use crate::runtime::Problem;
 
@@ -93,7 +93,10 @@ impl BiosForecast {
             consent: consent(host, Some(settings)),
             retry: host.annotations.retry.as_deref(),
             goal: goal(&diff),
-            fleet: Fleet { failures: failures(&diff), slot: from_extra.map(drop) },
+            fleet: Fleet {
+                failures: failures(&diff),
+                slot: from_extra.and(enrolment::check_not_enrolling(node)),
+            },
             refusal: None,
             may_still_arrive: false,
             is_repeat: false,

@@ -6,6 +6,7 @@ mod bios;
 mod describe;
 mod fields;
 mod forecast;
+mod hardware;
 mod messages;
 mod metrics;
 mod reconciler;

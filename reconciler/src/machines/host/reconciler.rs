@@ -15,7 +15,7 @@ use super::forecast::BiosForecast;
 use super::messages::POLL;
 use super::metrics::ApplyCounter;
 use super::task::BIOS_TASK;
-use super::{bios, describe, release};
+use super::{bios, describe, hardware, release};
 use crate::machines::bios::BiosDiff;
 use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
@@ -129,6 +129,7 @@ impl HostReconciler {
         // A host can rest for months without being `Ready`, as it does in `FirmwareDrift`.
         pass.writes.forget_if_last_look();
 
+        hardware::update(&mut pass.status, &node, &cloud.service).await;
         match bios::run(&self.applier, pass, &mut state.apply, spec, &mut node, cloud).await? {
             Progress::Done(more) => notes.extend(more),
             Progress::Waiting(wait) => return Ok(Progress::Waiting(wait)),

@@ -145,7 +145,10 @@ impl Running<'_> {
     /// Whether the node has been inspected, or cleaned more often than by our `own_runs`.
     fn has_other_work_been_done(&self, own_runs: usize) -> bool {
         let (stamp, time) = (&self.operation.stamp, |text: &str| text.parse::<Timestamp>().ok());
-        self.inputs.history.runs_since(stamp) > own_runs
-            || self.node.inspection_finished_at.as_deref().and_then(time) > time(stamp)
+        // An inspection that was the node's last move before ours ends a moment after that move's time.
+        let inspected_at = self.node.inspection_finished_at.as_deref().and_then(time);
+        let is_later =
+            |at: Timestamp| time(stamp).is_none_or(|stamp| at.duration_since(stamp).as_secs() > 0);
+        self.inputs.history.runs_since(stamp) > own_runs || inspected_at.is_some_and(is_later)
     }
 }

@@ -23,6 +23,7 @@ mod simulation;
 #[cfg(test)]
 mod tests;
 
+pub use cause::explain;
 pub use foresee::foresee;
 pub use inputs::{Action, Goal, Inputs, Verb};
 pub use next::next;

@@ -321,6 +321,17 @@ fn failure_after_the_node_was_read_is_not_taken_for_one_that_a_person_recovered(
 }
 
 #[test]
+fn inspection_just_before_the_operation_is_nobodys_move() {
+    let just_after_the_stamp = "2026-01-01T00:00:00.000004+00:00";
+    let cleaned = node(
+        "manageable",
+        json!({"provision_updated_at": LATER, "inspection_finished_at": just_after_the_stamp}),
+    );
+    let next = stored(step(&sent(Phase::Applying), Inputs { goal: met(), ..inputs(&cleaned) }));
+    assert_eq!((next.phase, next.cause), (Phase::Returning, None));
+}
+
+#[test]
 fn settings_corrected_on_the_way_back_are_tried() {
     let returning = Operation {
         error: Some("no".into()),

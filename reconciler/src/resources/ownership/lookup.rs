@@ -14,6 +14,7 @@ use crate::resources::claims::{Claims, HolderState, is_synced};
 use crate::resources::index::Index;
 use crate::resources::plan::{PlanContext, Resend};
 use crate::resources::resource::{Resource, ResourceSpec};
+use crate::resources::secret_values::SecretValues;
 use crate::runtime::{Conflict, Problem};
 
 /// An object's right to a resource.
@@ -199,9 +200,11 @@ impl<K: ResourceSpec> Lookup<'_, K> {
         marker: &'c Marker,
         resend: Resend,
         managed: &'c [String],
+        secrets: &'c SecretValues,
     ) -> PlanContext<'c> {
         let ServiceInfo { scope, version, .. } = &self.service;
-        PlanContext { marker, scope, version: *version, resend, managed }
+        let annotations = &self.object.annotations;
+        PlanContext { marker, scope, version: *version, resend, managed, secrets, annotations }
     }
 
     /// Whether the spec gives this resource's name.

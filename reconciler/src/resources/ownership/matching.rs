@@ -89,7 +89,7 @@ impl<K: ResourceSpec> Lookup<'_, K> {
     }
 
     pub fn deletion_policy(&self) -> Option<DeletionPolicy> {
-        self.object.common()?.deletion_policy
+        self.object.deletion_policy()
     }
 
     /// Whether the resource's marker says `Orphan`, and this object's spec does not.

@@ -80,7 +80,8 @@ fn expected_deletion<'a, K: ResourceSpec>(
     let cloud = record.cloud.as_deref().unwrap_or_default();
     let will_delete = object.has_finalizer()
         && !object.annotations.cancel_prune.is_true()
-        && reason_to_keep(object.common()?.deletion_policy, record.origin).is_none()
+        && reason_to_keep(object.common().map(|_| object.deletion_policy())?, record.origin)
+            .is_none()
         && claims.candidates(&keys, cloud, id).next().is_none();
     will_delete.then_some(id)
 }

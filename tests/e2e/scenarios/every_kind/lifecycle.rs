@@ -13,7 +13,8 @@ pub fn resource_is_created_edited_renamed_repaired_and_deleted(objects: Objects)
     reconciler.expect_metric("resources", &[objects.label(), "Reconciled"], 1);
     objects.expect_no_writes();
 
-    let renamed = merged(objects.variant(1, 1), objects.kind.naming(objects.world, 2));
+    let new_name = if objects.kind.can_be_renamed() { 2 } else { 1 };
+    let renamed = merged(objects.variant(1, 1), objects.kind.naming(objects.world, new_name));
     for spec in [objects.variant(1, 1), renamed.clone()] {
         objects.edit("a", spec.clone());
         assert_eq!(objects.ready("a"), id);
@@ -28,7 +29,7 @@ pub fn resource_is_created_edited_renamed_repaired_and_deleted(objects: Objects)
     objects.expect_event("a", "DriftRepaired");
 
     objects.remove(&id).ok();
-    let id = until("a new resource", || objects.ready("a"), |new| *new != id);
+    let id = until("a new resource", || objects.ready("a"), |new| objects.resource(new).is_some());
     objects.delete("a");
     objects.gone("a");
     assert_eq!((objects.resource(&id), count(objects)), (None, 0));

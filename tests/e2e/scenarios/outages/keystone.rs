@@ -2,7 +2,7 @@
 
 use openstack_sync_tests::Service::Neutron;
 use openstack_sync_tests::cloud::Admin;
-use openstack_sync_tests::fixtures::{Pools, Templates};
+use openstack_sync_tests::fixtures::{Pools, Runbooks};
 use openstack_sync_tests::proxy::Call;
 use openstack_sync_tests::*;
 
@@ -13,26 +13,27 @@ fn is_refused(call: &Call) -> bool {
 #[test]
 fn secrets_that_follow_a_new_password_late_do_not_lock_the_account() {
     let world = World::new();
-    let (templates, mut user) = (world.of(&Templates), Admin::create(&world));
+    let Some(runbooks) = world.offered(&Runbooks) else { return };
+    let mut user = Admin::create(&world);
     let users = [("one", "system"), ("two", "system"), ("three", "admin"), ("four", "admin")];
     let store = |user: &Admin| {
         let file = json!({"clouds": user.clouds()}).to_string();
         users.iter().for_each(|(name, _)| world.set_secret(name, json!({"clouds.yaml": file})));
     };
     store(&user);
-    let reconciler = templates.reconciler(&[]);
+    let reconciler = runbooks.reconciler(&[]);
     for (n, (name, cloud)) in (1..).zip(users) {
         let credential = json!({"cloudCredentialsRef": {"secretName": name, "cloudName": cloud}});
-        templates.sync(name, &templates.spec_with(n, credential));
+        runbooks.sync(name, &runbooks.spec_with(n, credential));
     }
 
     user.rotate_password();
-    users.iter().for_each(|(name, _)| templates.wait_for_reason(name, "CredentialsError"));
+    users.iter().for_each(|(name, _)| runbooks.wait_for_reason(name, "CredentialsError"));
     eventually("many passes", || reconciler.metric("reconcile_total", &["error"]) > Some(60.0));
     assert_eq!(world.keystone.count(is_refused), 1);
     assert!(!user.is_locked_out());
     store(&user);
-    users.iter().for_each(|(name, _)| drop(templates.ready(name)));
+    users.iter().for_each(|(name, _)| drop(runbooks.ready(name)));
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! A small language for the arguments of a step, and the check of a value against it.
+//! A small language for the arguments of a step or an inspection rule, and the check of a value against it.
 
 use serde_json::Value;
 
 use crate::base::json::{Map, describe};
-use crate::base::{Findings, Path, quote, suggestion};
+use crate::base::{Findings, Path, SecretKeyRef, quote, suggestion};
 
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Any,
     Boolean,
     Text,
@@ -23,7 +23,7 @@ pub(super) enum Shape {
     Custom(&'static str, fn(&Value) -> bool),
 }
 
-pub(super) struct Field {
+pub(crate) struct Field {
     pub name: &'static str,
     pub required: bool,
     pub shape: Shape,
@@ -31,11 +31,11 @@ pub(super) struct Field {
     pub needs: Option<&'static str>,
 }
 
-pub(super) const fn required(name: &'static str, shape: Shape) -> Field {
+pub(crate) const fn required(name: &'static str, shape: Shape) -> Field {
     Field { name, required: true, shape, needs: None }
 }
 
-pub(super) const fn optional(name: &'static str, shape: Shape) -> Field {
+pub(crate) const fn optional(name: &'static str, shape: Shape) -> Field {
     Field { name, required: false, shape, needs: None }
 }
 
@@ -43,6 +43,9 @@ impl Shape {
     fn fits(&self, value: &Value) -> bool {
         match self {
             Self::Any => true,
+            _ if SecretKeyRef::read(value).is_some() => {
+                matches!(self, Self::Text | Self::NonEmptyText | Self::OneOf(_))
+            }
             Self::Boolean => value.is_boolean(),
             Self::Text => value.is_string(),
             Self::NonEmptyText => value.as_str().is_some_and(|text| !text.is_empty()),
@@ -102,7 +105,7 @@ impl Shape {
 }
 
 /// Checks the known fields of an object.
-pub(super) fn check_fields(path: &Path, fields: &[Field], map: &Map, findings: &mut Findings) {
+pub(crate) fn check_fields(path: &Path, fields: &[Field], map: &Map, findings: &mut Findings) {
     for field in fields {
         let path_to = |name| path.key(name);
         match map.get(field.name) {
@@ -122,7 +125,7 @@ pub(super) fn check_fields(path: &Path, fields: &[Field], map: &Map, findings: &
 }
 
 /// The keys of `map` that are not among `fields`, each with a hint at the likely one.
-pub(super) fn unexpected<'a>(
+pub(crate) fn unexpected<'a>(
     fields: &'a [Field],
     map: &'a Map,
 ) -> impl Iterator<Item = (&'a String, String)> {
