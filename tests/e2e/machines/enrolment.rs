@@ -39,12 +39,14 @@ fn machines_become_available_by_redfish_and_by_the_agent_and_a_rule_shapes_them(
             (&json!("ours"), &json!(["CUSTOM_RACK_7"]))
         );
         assert_eq!((ports.len(), &ports[0]["pxe_enabled"]), (2, &json!(true)));
-        assert_eq!(node["extra"]["model"], json!(rules.map(|_| "Lab 1U")));
+        // Ironic 29 runs the rules only after the agent's inspection.
+        let has_rules = LAB.release.is_empty() || node["inspect_interface"] == "agent";
+        assert_eq!(node["extra"]["model"], json!(rules.filter(|_| has_rules).map(|_| "Lab 1U")));
 
         machine.create_host(json!({}));
         machine.wait_for_reason("Reconciled");
     }
-    // Before 2025.2 only the agent stores an inventory.
+    // The older releases store less of what Redfish finds.
     for machine in machines.iter().skip(usize::from(!LAB.release.is_empty())) {
         let status = machine.status();
         let hardware = &status["hardware"];

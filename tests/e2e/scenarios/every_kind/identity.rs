@@ -163,6 +163,7 @@ pub fn marker_of_the_first_release_gains_a_binding_and_is_no_drift(objects: Obje
 
     objects.proxy().take_writes();
     let reconciler = objects.reconciler(&[]);
+    until("the binding", || objects.marker(&id), |marker| *marker == bound);
     objects.wait_for_resyncs();
     assert_eq!((objects.marker(&id), objects.proxy().count(proxy::Call::is_write)), (bound, 1));
     assert!(objects.take_writes_beyond_markers(&[id]).is_empty());
