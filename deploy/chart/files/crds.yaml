@@ -1924,7 +1924,7 @@ spec:
                     - Available
                     type: string
                   retry:
-                    description: A digest of the annotation `retry` as the step began.
+                    description: A digest of the annotation `retry` as the step began, or as it failed.
                     type: string
                   step:
                     description: The step that is under way, or that failed.
