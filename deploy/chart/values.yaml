@@ -15,6 +15,8 @@ kinds:
   IronicNode: true
   # Also switches HostFirmwareSettings and FirmwareSchema.
   IronicHost: true
+  IronicHostProfile: true
+  IronicHostRun: true
 
 crds:
   # Turn this off for a second release in one cluster.
@@ -44,9 +46,9 @@ reconciler:
   dryRun: false
   # How many nodes may be verified, inspected or cleaned at once, on their way to enrollUntil.
   maxEnrolling: 50
-  # How many hosts may have their BIOS changed at once.
+  # How many hosts may be changed at once, whatever their profiles and runs allow.
   maxFirmwareApplies: 1
-  # No change of a BIOS starts while this many hosts have a failed one.
+  # No change of a host starts while this many hosts have a failed one.
   maxFirmwareFailures: 3
   # The only Secrets that the reconciler may read. If empty, any in the watched namespaces.
   secretNames: []

@@ -25,7 +25,9 @@ mod sync;
 pub use kinds::NautobotOptions;
 pub use machines::host::Effect;
 pub use options::Options;
-pub use preview::{Entry, Forecast, Found, Planned, Preview, Previewable};
+pub use preview::{
+    Entry, Forecast, Found, Planned, PlannedHost, PlannedRollout, Preview, Previewable, Rollouts,
+};
 pub use resources::{Diff, Ownership};
 pub use run::run;
 pub use runtime::{Conflict, Problem};

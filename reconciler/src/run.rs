@@ -8,6 +8,8 @@ use futures::future::{LocalBoxFuture, join_all};
 use openstack_sync_common::for_each_kind;
 use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_common::kinds::node::NodeSpec;
+use openstack_sync_common::kinds::profile::ProfileSpec;
+use openstack_sync_common::kinds::run::RunSpec;
 use openstack_sync_common::model::Spec;
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_common::server::{self, serve_probes};
@@ -35,7 +37,8 @@ impl<K: Plain> Reconciled for K
 where
     KindOptions: AsRef<Flags<K>>,
 {
-    fn start(manager: Manager<K>, options: &Options, _: &Machines) {
+    fn start(manager: Manager<K>, options: &Options, machines: &Machines) {
+        machines.follow(&manager.store);
         let (runtime, flags) = (manager.runtime.clone(), options.kinds.as_ref().clone());
         runtime::start(&runtime, SyncReconciler::new(manager, flags, options.resend_secrets));
     }
@@ -80,8 +83,14 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     }));
 
     let work = async {
-        let machines = Machines::new(options.machines, &registry);
+        let machines = Machines::new(&runtime, options.machines, &registry);
         for_each_kind!(start(&runtime, &credentials, &options, &machines));
+        if options.server.handles::<ProfileSpec>() {
+            machines.start_profiles();
+        }
+        if options.server.handles::<RunSpec>() {
+            machines.start_runs();
+        }
         stop.cancelled().await;
         runtime.passes.close();
         if tokio::time::timeout(DRAIN, runtime.passes.wait()).await.is_err() {

@@ -168,7 +168,7 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'openstack_sync_resources{reason="FirmwareDrift"}', values: 2+0x90}
+      - {series: 'openstack_sync_resources{kind="IronicHost",reason="FirmwareDrift"}', values: 2+0x90}
     alert_rule_test:
       - {alertname: OpenStackSyncFirmwareDrift, eval_time: 59m}
       - alertname: OpenStackSyncFirmwareDrift
@@ -262,3 +262,29 @@ tests:
             exp_annotations:
               summary: 4 nodes are being enrolled, and no step has begun or ended for hours
               runbook_url: docs/metrics.md#openstacksyncenrollstalled
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_resource_not_ready{kind="IronicHostProfile",object="n/a",reason="RolloutHalted"}', values: _x9 1+0x9}
+    alert_rule_test:
+      - {alertname: OpenStackSyncRolloutHalted, eval_time: 5m}
+      - alertname: OpenStackSyncRolloutHalted
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: IronicHostProfile, object: n/a}
+            exp_annotations:
+              summary: IronicHostProfile n/a is halted, and waits for a person
+              runbook_url: docs/metrics.md#openstacksyncrollouthalted
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_rollout_last_progress_timestamp_seconds{kind="IronicHostRun",object="n/a"}', values: 0+60x240 14400+0x240}
+    alert_rule_test:
+      - {alertname: OpenStackSyncRolloutStalled, eval_time: 6h}
+      - alertname: OpenStackSyncRolloutStalled
+        eval_time: 7h5m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: IronicHostRun, object: n/a}
+            exp_annotations:
+              summary: No host of IronicHostRun n/a has started or ended for 3 hours
+              runbook_url: docs/metrics.md#openstacksyncrolloutstalled

@@ -13,6 +13,7 @@ pub mod kubernetes;
 pub mod lab;
 pub mod machines;
 pub mod programs;
+pub mod rollouts;
 pub mod samples;
 pub mod scenario;
 pub mod storm;

@@ -57,7 +57,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Gives the node what Ironic needs to boot the agent, unless it has that.
-    fn add_ramdisk(&self) {
+    pub fn add_ramdisk(&self) {
         if self.node()["driver_info"]["deploy_kernel"].is_null() {
             Ironic.post(
                 "ports",

@@ -30,6 +30,7 @@ const LAYERS: &[(&str, &[&str])] = &[
             "storm",
             "scenario",
             "unsupported",
+            "rollouts",
             "enrolment",
             "machines",
             "programs",

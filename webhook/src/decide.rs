@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use openstack_sync_common::base::{ObjectKey, quote};
-use openstack_sync_common::model::{BootInterface, KindInfo, Object, OtherKinds, Spec};
+use openstack_sync_common::model::{BootInterface, KindInfo, Object, OtherKinds, Spec, Summary};
 use openstack_sync_common::{admission, schema};
 
 use crate::cache::Cache;
@@ -41,6 +41,8 @@ pub trait KindHandler: Send + Sync {
     ) -> Result<Decision, DecideError>;
     /// The spec of a stored object, for the rules of other kinds.
     fn spec(&self, key: &ObjectKey) -> Option<Box<dyn Any>>;
+    /// What the rules of other kinds need of the stored objects in a namespace.
+    fn summaries(&self, namespace: &str) -> Vec<(String, Summary)>;
     /// The boot interfaces that stored objects give a node.
     fn boot_interfaces(&self, node: &str) -> Vec<BootInterface>;
 }
@@ -86,6 +88,11 @@ impl OtherKinds for Others<'_> {
         self.all.0.iter().find(|handler| handler.kind().kind == kind)?.spec(key)
     }
 
+    fn any_summaries(&self, kind: &str, namespace: &str) -> Vec<(String, Summary)> {
+        let handler = self.all.0.iter().find(|handler| handler.kind().kind == kind);
+        handler.map(|it| it.summaries(namespace)).unwrap_or_default()
+    }
+
     fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
         let others = self.all.0.iter().filter(|handler| handler.kind().kind != self.own);
         others.flat_map(|handler| handler.boot_interfaces(node)).collect()
@@ -99,6 +106,10 @@ impl<S: Spec> KindHandler for Cache<S> {
 
     fn spec(&self, key: &ObjectKey) -> Option<Box<dyn Any>> {
         Some(Box::new(self.read_for_other_kind(|index| index.get(key).cloned())??))
+    }
+
+    fn summaries(&self, namespace: &str) -> Vec<(String, Summary)> {
+        self.read_for_other_kind(|index| index.summaries(namespace)).unwrap_or_default()
     }
 
     fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
@@ -120,11 +131,17 @@ impl<S: Spec> KindHandler for Cache<S> {
             (Change::Spec { object, .. }, Hook::Validate) => {
                 validate(self, request, parse_object(object)?, other_kinds)?
             }
-            (Change::Metadata { name, new, old }, Hook::Validate) => Decision::from_findings(
-                &admission::check_annotations(&new, &old),
-                S::KIND.kind,
-                &name,
-            ),
+            (Change::Metadata { name, new, old }, Hook::Validate) => {
+                let mut findings = admission::check_annotations(&new, &old);
+                if let (true, Some(new), Some(old)) =
+                    (S::IS_SELECTED_BY_LABELS, request.object, request.old_object)
+                {
+                    let (new, old): (Object<S>, _) =
+                        (parse_object(new.get())?, parse_object(old.get())?);
+                    admission::review_rollouts(&new, Some(&old), other_kinds, &mut findings);
+                }
+                Decision::from_findings(&findings, S::KIND.kind, &name)
+            }
             _ => Decision::default(),
         })
     }

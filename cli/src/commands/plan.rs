@@ -12,7 +12,8 @@ use openstack_sync_common::kinds::node::NodeSpec;
 use openstack_sync_common::model::{InstanceName, Marker, Reason, Spec};
 use openstack_sync_openstack::{Error, ErrorKind};
 use openstack_sync_reconciler::{
-    Conflict, Forecast, Found, Ownership, Planned, Preview, Previewable, Problem,
+    Conflict, Forecast, Found, Ownership, Planned, PlannedRollout, Preview, Previewable, Problem,
+    Rollouts,
 };
 
 use super::clouds;
@@ -50,6 +51,8 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
         .map(|it| it.node_name.clone())
         .collect();
 
+    preview.rollouts = Rollouts::new(report.objects(), report.objects(), report.objects());
+
     let mut kinds = Vec::new();
     for kind in for_each_kind!(plan_kind(&preview, &report)) {
         kinds.push(kind.await?);
@@ -71,6 +74,7 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
         );
     }
     items.extend(settings_without_host(&report));
+    items.extend(preview.rollouts.plan(report.objects()).into_iter().map(rollout_item));
     *out = match options.format {
         PlanFormat::Human => plan::human(&items),
         PlanFormat::Json => plan::json(&items),
@@ -184,7 +188,40 @@ fn object_item(kind: &'static str, object: String, forecast: Forecast) -> Item {
     let unknown = [plan.masked, plan.unmanaged, unknown].concat();
     let exit =
         if action == Action::None && unknown.is_empty() { Exit::NothingFound } else { Exit::Found };
-    Item { action, kind, object, id, changes, drift, effects, unknown, notes, exit }
+    Item {
+        action,
+        kind,
+        object,
+        id,
+        changes,
+        drift,
+        effects,
+        unknown,
+        notes,
+        hosts: Vec::new(),
+        exit,
+    }
+}
+
+fn rollout_item(PlannedRollout { kind, key, hosts, is_incomplete, notes }: PlannedRollout) -> Item {
+    let action = match hosts.first() {
+        None => Action::None,
+        Some(first) if first.wave.is_some() => Action::Update,
+        Some(_) => Action::Drift,
+    };
+    let mut effects: Vec<_> = hosts.iter().flat_map(|it| it.effects.clone()).collect();
+    effects.sort();
+    effects.dedup();
+    let unknown = Vec::from_iter(is_incomplete.then(|| "hosts".into()));
+    let exit =
+        if action == Action::None && !is_incomplete { Exit::NothingFound } else { Exit::Found };
+    Item {
+        effects,
+        unknown,
+        notes,
+        hosts,
+        ..Item::new(action, kind.into(), key.to_string(), String::new(), exit)
+    }
 }
 
 fn orphan_item(kind: &'static str, Found { id, name, marker, .. }: Found) -> Option<Item> {

@@ -1,6 +1,7 @@
 //! The API server's rules for the names, labels and annotations of any object.
 
 use openstack_sync_common::base::{Findings, Path, is_dns_label, is_object_name, quote};
+use openstack_sync_common::rules::labels::{check_label_key, check_label_value};
 use serde_json::Value;
 
 pub fn check_metadata(metadata: &Value, findings: &mut Findings) {
@@ -24,34 +25,13 @@ pub fn check_metadata(metadata: &Value, findings: &mut Findings) {
         );
     }
 
-    let is_word = |text: &str| {
-        let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
-        text.len() <= 63
-            && text.starts_with(is_alphanumeric)
-            && text.ends_with(is_alphanumeric)
-            && text.chars().all(|c| is_alphanumeric(c) || "-_.".contains(c))
-    };
-    let rule = "use up to 63 of A-Z, a-z, 0-9 and inner - _ .";
     for field in ["labels", "annotations"] {
         for (key, value) in metadata[field].as_object().into_iter().flatten() {
-            let folded = if field == "labels" { key.clone() } else { key.to_lowercase() };
-            if !folded
-                .split_once('/')
-                .map_or(is_word(key), |(domain, name)| is_object_name(domain) && is_word(name))
-            {
-                findings.fault(
-                    path.key(field).key(key),
-                    format!("is not a valid key; after an optional domain and /, {rule}"),
-                );
-            }
-            if let Some(value) = value
-                .as_str()
-                .filter(|value| field == "labels" && !value.is_empty() && !is_word(value))
-            {
-                findings.fault(
-                    path.key(field).key(key),
-                    format!("{} is not a valid label; {rule}", quote(value)),
-                );
+            let (path, is_label) = (path.key(field).key(key), field == "labels");
+            let folded = if is_label { key.clone() } else { key.to_lowercase() };
+            check_label_key(path.clone(), &folded, findings);
+            if let Some(value) = value.as_str().filter(|_| is_label) {
+                check_label_value(path, value, findings);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use clap::builder::styling::{AnsiColor, Style};
 use openstack_sync_openstack::Id;
-use openstack_sync_reconciler::{Diff, Effect};
+use openstack_sync_reconciler::{Diff, Effect, PlannedHost};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -58,6 +58,9 @@ pub struct Item {
     /// The fields that may change, though `plan` cannot tell. Each has a note.
     pub unknown: Vec<String>,
     pub notes: Vec<String>,
+    /// For a profile or a run, the hosts that it has yet to be carried out on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<PlannedHost>,
     #[serde(skip)]
     pub exit: Exit,
 }
@@ -71,8 +74,20 @@ impl Item {
         note: String,
         exit: Exit,
     ) -> Self {
-        let (id, changes, drift, effects, unknown) = Default::default();
-        Self { action, kind, object, id, changes, drift, effects, unknown, notes: vec![note], exit }
+        let (id, changes, drift, effects, unknown, hosts) = Default::default();
+        Self {
+            action,
+            kind,
+            object,
+            id,
+            changes,
+            drift,
+            effects,
+            unknown,
+            notes: vec![note],
+            hosts,
+            exit,
+        }
     }
 }
 
@@ -101,11 +116,16 @@ pub fn json(items: &[Item]) -> String {
 
 pub fn human(items: &[Item]) -> String {
     let (mut out, bold) = (String::new(), Style::new().bold());
-    for Item { action, kind, object, id, changes, drift, notes, .. } in items {
+    for Item { action, kind, object, id, changes, drift, notes, hosts, .. } in items {
         if *action == Action::None && notes.is_empty() {
             continue;
         }
         let (sign, colour, words, _) = action.style();
+        let words = match action {
+            Action::Update if !hosts.is_empty() => "will be rolled out",
+            Action::Drift if !hosts.is_empty() => "has hosts left, and will start none",
+            _ => words,
+        };
         let (colour, id) =
             (colour.on_default(), id.as_ref().map(|id| format!(" ({id})")).unwrap_or_default());
         let _ = writeln!(out, "{colour}{sign}{colour:#} {bold}{kind} {object}{bold:#} {words}{id}");
@@ -120,6 +140,7 @@ pub fn human(items: &[Item]) -> String {
             let _ = writeln!(out, "    {colour}{sign}{colour:#} {change}");
         }
         out.extend(drift.iter().map(|diff| format!("    {colour}?{colour:#} {diff}\n")));
+        out.extend(hosts.iter().map(host_lines));
         out.extend(notes.iter().map(|note| format!("    # {note}\n")));
         out.push('\n');
     }
@@ -135,7 +156,13 @@ pub fn human(items: &[Item]) -> String {
     // A node and its host are one machine. One that is yet to be enrolled has no id.
     let machines = |effect| {
         let affected = items.iter().filter(|it| it.effects.contains(&effect));
-        affected.map(|it| it.id.as_ref().ok_or(&it.object)).collect::<HashSet<_>>().len()
+        let own =
+            affected.filter(|it| it.hosts.is_empty()).map(|it| it.id.as_ref().ok_or(&it.object));
+        let of_rollouts =
+            items.iter().flat_map(|it| &it.hosts).filter(|it| it.effects.contains(&effect));
+        own.chain(of_rollouts.map(|it| it.id.as_ref().ok_or(&it.host)))
+            .collect::<HashSet<_>>()
+            .len()
     };
     let unknown = items.iter().filter(|it| !it.unknown.is_empty()).count();
     for (count, noun, words) in [
@@ -147,5 +174,35 @@ pub fn human(items: &[Item]) -> String {
             let _ = writeln!(out, "{bold}{} {words}.{bold:#}", plural(count, noun));
         }
     }
+    out
+}
+
+fn host_lines(
+    PlannedHost { host, state, wave, canary, changes, effects, blocked, .. }: &PlannedHost,
+) -> String {
+    let mut about = Vec::from_iter(state.as_deref().map(|it| it.escape_debug().to_string()));
+    about.extend(canary.then(|| "canary".into()));
+    let about = if about.is_empty() { String::new() } else { format!(" ({})", about.join(", ")) };
+    let effect = |it: &Effect| match it {
+        Effect::Reboot => "is REBOOTED",
+        Effect::Erase => "may be ERASED",
+    };
+    let (mut out, sign) = match wave {
+        Some(wave) => (
+            format!(
+                "    wave {wave}: {host}{about} {}\n",
+                Vec::from_iter(effects.iter().map(effect)).join(" and ")
+            ),
+            '~',
+        ),
+        None => (
+            format!(
+                "    blocked: {host}{about}, because {}\n",
+                blocked.as_deref().unwrap_or_default()
+            ),
+            '?',
+        ),
+    };
+    out.extend(changes.iter().map(|change| format!("        {sign} {change}\n")));
     out
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use openstack_sync_common::admission::{self, ObjectIndex};
 use openstack_sync_common::base::{Finding, Findings, ObjectKey, Path, Segment, Severity, quote};
-use openstack_sync_common::model::{BootInterface, KindInfo, Object, OtherKinds, Spec};
+use openstack_sync_common::model::{BootInterface, KindInfo, Object, OtherKinds, Spec, Summary};
 use openstack_sync_common::schema::{self, UNKNOWN_FIELD, UnknownFields, crd};
 use serde::Deserialize;
 use serde_json::Value;
@@ -25,6 +25,8 @@ pub trait Validator: Any {
         namespace: &str,
         others: &Others,
     ) -> Vec<LocatedFinding>;
+    fn spec(&self, key: &ObjectKey) -> Option<Box<dyn Any>>;
+    fn summaries(&self, namespace: &str) -> Vec<(String, Summary)>;
     fn boot_interfaces(&self, node: &str) -> Vec<BootInterface>;
 }
 
@@ -32,9 +34,13 @@ pub trait Validator: Any {
 pub struct Others<'a>(pub &'a [Box<dyn Validator>]);
 
 impl OtherKinds for Others<'_> {
-    /// Only a status refers to another object by its name, and a manifest has none.
-    fn any_spec(&self, _: &str, _: &ObjectKey) -> Option<Box<dyn Any>> {
-        None
+    fn any_spec(&self, kind: &str, key: &ObjectKey) -> Option<Box<dyn Any>> {
+        self.0.iter().find(|it| it.kind().kind == kind)?.spec(key)
+    }
+
+    fn any_summaries(&self, kind: &str, namespace: &str) -> Vec<(String, Summary)> {
+        let validator = self.0.iter().find(|it| it.kind().kind == kind);
+        validator.map(|it| it.summaries(namespace)).unwrap_or_default()
     }
 
     fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
@@ -68,6 +74,14 @@ pub struct KindValidator<S> {
 impl<S: Spec> Validator for KindValidator<S> {
     fn kind(&self) -> &'static KindInfo {
         S::KIND
+    }
+
+    fn spec(&self, key: &ObjectKey) -> Option<Box<dyn Any>> {
+        Some(Box::new(self.index.get(key)?.clone()))
+    }
+
+    fn summaries(&self, namespace: &str) -> Vec<(String, Summary)> {
+        self.index.summaries(namespace)
     }
 
     fn boot_interfaces(&self, node: &str) -> Vec<BootInterface> {
@@ -188,5 +202,7 @@ fn object_of<S: Spec>(mut manifest: Value, namespace: &str) -> Option<Object<S>>
         metadata["namespace"].as_str().filter(|own| !own.is_empty()).unwrap_or(namespace);
     let name = Option::deserialize(&metadata["name"]).ok()?.unwrap_or_default();
     let annotations = Option::deserialize(&metadata["annotations"]).ok()?.unwrap_or_default();
-    Some(Object::unstored(ObjectKey::new(namespace, name), &annotations, spec))
+    let mut object = Object::unstored(ObjectKey::new(namespace, name), &annotations, spec);
+    object.metadata.labels = Option::deserialize(&metadata["labels"]).unwrap_or_default();
+    Some(object)
 }

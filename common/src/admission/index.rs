@@ -6,8 +6,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::clouds::{KnownClouds, Relation};
+use super::summaries::summarise;
 use crate::base::{Findings, MultiMap, ObjectKey, Path, quote};
-use crate::model::{BootInterface, IdRange, Object, PREFIX, Spec, UniqueValue};
+use crate::model::{BootInterface, IdRange, Object, PREFIX, Spec, Summary, UniqueValue};
 
 /// How many conflicting objects a refusal names.
 const MAX_CONFLICTS_SHOWN: usize = 5;
@@ -15,6 +16,7 @@ const MAX_CONFLICTS_SHOWN: usize = 5;
 pub struct ObjectIndex<S> {
     /// Boxed, since up to half of a table's slots are empty.
     specs: HashMap<Key, Box<S>>,
+    summaries: HashMap<Key, Summary>,
     claims: Claims,
     clouds: KnownClouds,
 }
@@ -34,7 +36,12 @@ struct Claims {
 
 impl<S> Default for ObjectIndex<S> {
     fn default() -> Self {
-        Self { specs: HashMap::new(), claims: Claims::default(), clouds: KnownClouds::default() }
+        Self {
+            specs: HashMap::new(),
+            summaries: HashMap::new(),
+            claims: Claims::default(),
+            clouds: KnownClouds::default(),
+        }
     }
 }
 
@@ -60,6 +67,8 @@ impl<S: Spec> ObjectIndex<S> {
             self.clouds.add(&object);
         }
         self.remove(&key);
+        self.summaries
+            .extend(summarise(&object).filter(|_| !is_deleting).map(|it| (key.clone(), it)));
         if let Ok(spec) = object.spec
             && !is_deleting
         {
@@ -72,7 +81,13 @@ impl<S: Spec> ObjectIndex<S> {
         self.specs.get(key).map(Box::as_ref)
     }
 
+    pub fn summaries(&self, namespace: &str) -> Vec<(String, Summary)> {
+        let own = self.summaries.iter().filter(|(key, _)| key.namespace == namespace);
+        own.map(|(key, summary)| (key.name.clone(), summary.clone())).collect()
+    }
+
     pub fn remove(&mut self, key: &ObjectKey) {
+        self.summaries.remove(key);
         let Some((key, spec)) = self.specs.remove_entry(key) else { return };
         self.claims.remove(&key, &*spec);
         self.clouds.remove(&key, &*spec);

@@ -1,6 +1,7 @@
 //! Finding the faults of one object. The webhook, `check` and the reconciler all call these.
 
 use super::index::ObjectIndex;
+use super::rollouts::review_rollouts;
 use crate::base::{Findings, Path, quote};
 use crate::model::{Annotations, Meta, Object, OtherKinds, Spec, Status};
 use crate::rules::references::check_credentials;
@@ -70,6 +71,7 @@ pub fn review<S: Spec>(
     let no_status = Status::default();
     let status = old.map_or(&no_status, |old| &old.status);
     spec.validate_against_other_kinds(&key, status, other_kinds, &mut findings);
+    review_rollouts(new, old, other_kinds, &mut findings);
     findings
 }
 

@@ -5,7 +5,10 @@ pub mod firmware;
 pub mod host;
 pub mod inspection_rule;
 pub mod node;
+pub mod profile;
+pub mod rollout;
 pub mod router_flavor;
+pub mod run;
 pub mod runbook;
 pub mod segment_range;
 pub mod subnet_pool;
@@ -46,6 +49,8 @@ macro_rules! for_each_crd {
         Vec::from_iter($crate::for_each_kind!($function($($argument),*)).into_iter().chain([
             $function::<$crate::kinds::firmware::SettingsSpec>($($argument),*),
             $function::<$crate::kinds::firmware::SchemaSpec>($($argument),*),
+            $function::<$crate::kinds::profile::ProfileSpec>($($argument),*),
+            $function::<$crate::kinds::run::RunSpec>($($argument),*),
         ]))
     };
 }
@@ -62,10 +67,15 @@ pub fn synced() -> Vec<&'static KindInfo> {
     for_each_kind!(info()).into()
 }
 
-/// The synced kind with this name, plural or short name. It parses `--kind`.
+/// The kinds that have the condition `Ready`, and a switch of their own.
+pub fn reconciled() -> Vec<&'static KindInfo> {
+    all().into_iter().filter(|kind| kind.has_ready()).collect()
+}
+
+/// The reconciled kind with this name, plural or short name. It parses `--kind`.
 pub fn by_name(name: &str) -> Result<&'static KindInfo, String> {
-    synced().into_iter().find(|kind| kind.has_name(name)).ok_or_else(|| {
-        let names: Vec<_> = synced().iter().map(|kind| kind.kind).collect();
+    reconciled().into_iter().find(|kind| kind.has_name(name)).ok_or_else(|| {
+        let names: Vec<_> = reconciled().iter().map(|kind| kind.kind).collect();
         format!("not a kind; use one of {}", names.join(", "))
     })
 }

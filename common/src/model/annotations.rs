@@ -16,9 +16,20 @@ pub const SEND_TO_IRONIC: &str = "openstack-sync.understack.rackspace.net/send-t
 
 const NAMES: [&str; 7] =
     ["paused", "confirm-prune", "cancel-prune", "take-over", "accept-cloud", "allow", "retry"];
-/// What `allow` may list: three checks, and the steps that Ironic 39 drops from a runbook.
-const ALLOWABLE: [&str; 8] =
-    ["conflict", "large-range", "new-bmc", "wait", "hold", "reboot", "power_on", "power_off"];
+/// What `allow` may list: three checks, two kinds of work on a host, and the steps that Ironic 39 drops
+/// from a runbook.
+const ALLOWABLE: [&str; 10] = [
+    "conflict",
+    "large-range",
+    "new-bmc",
+    "components",
+    "runs",
+    "wait",
+    "hold",
+    "reboot",
+    "power_on",
+    "power_off",
+];
 
 /// What an object's annotations ask for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

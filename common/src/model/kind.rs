@@ -28,10 +28,18 @@ impl KindInfo {
     /// The verbs for a kind whose objects the reconciler watches, and gives a finalizer.
     pub const USUAL_VERBS: &[&str] = &["get", "list", "watch", "patch"];
 
+    /// The verbs for a kind of whose objects the reconciler writes only the status.
+    pub const READING_VERBS: &[&str] = &["get", "list", "watch"];
+
+    /// Whether its objects have the common status, with the condition `Ready`.
+    pub fn has_ready(&self) -> bool {
+        matches!(self.role, Role::Synced | Role::Rollout)
+    }
+
     /// The key under `kinds` in the chart's values, and the `--kind`, that switches this kind on.
     pub fn switch(&self) -> &'static str {
         match self.role {
-            Role::Synced => self.kind,
+            Role::Synced | Role::Rollout => self.kind,
             Role::Part { of } | Role::Data { of } => of,
         }
     }
@@ -61,6 +69,8 @@ pub enum Column {
     Status(&'static str, &'static str),
     /// A text field of the status, shown only with `-o wide`.
     WideStatus(&'static str, &'static str),
+    /// A number in the status.
+    Count(&'static str, &'static str),
     /// The status of the condition of this name.
     Condition(&'static str),
 }
@@ -70,6 +80,8 @@ pub enum Column {
 pub enum Role {
     /// It has credentials, a resource, and the common status with `Ready`.
     Synced,
+    /// It acts through hosts. It has `Ready`, and no credentials or resource.
+    Rollout,
     /// It belongs to an object of the kind `of`, and its status has only its own fields.
     Part { of: &'static str },
     /// It belongs to objects of the kind `of`, and has no status.

@@ -23,7 +23,9 @@ pub(crate) use marker::LONGEST_BINDING;
 pub use marker::{Binding, EXTRA_KEY, Holder, Marker, Origin, shared_marker};
 pub use marker_text::{Mark, without_markers};
 pub use object::{Object, Unparsed};
-pub use spec::{BootInterface, Meta, NoOtherKinds, NoStatus, OtherKinds, Spec, UniqueValue};
+pub use spec::{
+    BootInterface, Meta, NoOtherKinds, NoStatus, OtherKinds, Spec, Summary, UniqueValue,
+};
 pub use status::{
     Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, PendingWrite, READY, Reason, Record,
     SecretStatus, Status, SyncStatus,

@@ -17,7 +17,8 @@ use crate::base::{Findings, ObjectKey};
 
 #[derive(Clone, Debug)]
 pub struct Object<S> {
-    /// Without labels, annotations and managed fields, which are most of an object's size.
+    /// Without annotations and managed fields, which are most of an object's size. It has labels only
+    /// if [`Spec::IS_SELECTED_BY_LABELS`].
     pub metadata: ObjectMeta,
     pub annotations: Annotations,
     /// Normalised, but not validated.
@@ -55,6 +56,11 @@ impl<S: Spec> Object<S> {
         )
     }
 
+    pub fn labels(&self) -> &BTreeMap<String, String> {
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        self.metadata.labels.as_ref().unwrap_or(&NONE)
+    }
+
     pub fn uid(&self) -> &str {
         self.metadata.uid.as_deref().unwrap_or_default()
     }
@@ -72,6 +78,7 @@ impl<S: Spec> Object<S> {
             && self.metadata.generation == newer.metadata.generation
             && self.spec.as_ref().ok() == newer.spec.as_ref().ok()
             && self.annotations == newer.annotations
+            && self.metadata.labels == newer.metadata.labels
             && self.is_deleting() == newer.is_deleting()
             && (newer.has_finalizer() || !self.has_finalizer())
     }

@@ -1,7 +1,9 @@
 //! The trait that every kind's spec implements.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -35,6 +37,9 @@ pub trait Spec:
 
     /// Whether credentials of two projects mean two resources by one name.
     const NAMES_ARE_PER_PROJECT: bool = false;
+
+    /// Whether other objects select these by their labels. If not, the labels are not kept.
+    const IS_SELECTED_BY_LABELS: bool = false;
 
     /// What an unset `deletionPolicy` means, if that does not depend on the resource's origin.
     const DEFAULT_POLICY: Option<DeletionPolicy> = None;
@@ -143,9 +148,15 @@ pub struct BootInterface {
 #[derive(Clone, PartialEq, Default, Serialize, Deserialize, JsonSchema)]
 pub struct NoStatus {}
 
+/// What the rules of other kinds need of an object. Each kind has a type of its own.
+pub type Summary = Arc<dyn Any + Send + Sync>;
+
 /// The objects of other kinds that a rule can look up.
 pub trait OtherKinds {
     fn any_spec(&self, kind: &str, key: &ObjectKey) -> Option<Box<dyn Any>>;
+
+    /// The name and the summary of each object of a kind in a namespace.
+    fn any_summaries(&self, kind: &str, namespace: &str) -> Vec<(String, Summary)>;
 
     /// The boot interfaces that objects give the node of this name.
     fn boot_interfaces(&self, node: &str) -> Vec<BootInterface>;
@@ -159,6 +170,14 @@ impl dyn OtherKinds + '_ {
     pub fn spec<S: Spec>(&self, key: &ObjectKey) -> Option<Box<S>> {
         self.any_spec(S::KIND.kind, key)?.downcast().ok()
     }
+
+    pub fn summaries<S: Spec, T: Any + Send + Sync>(
+        &self,
+        namespace: &str,
+    ) -> BTreeMap<String, Arc<T>> {
+        let all = self.any_summaries(S::KIND.kind, namespace).into_iter();
+        all.filter_map(|(name, summary)| Some((name, summary.downcast().ok()?))).collect()
+    }
 }
 
 /// For reviewing a manifest by itself.
@@ -167,6 +186,10 @@ pub struct NoOtherKinds;
 impl OtherKinds for NoOtherKinds {
     fn any_spec(&self, _: &str, _: &ObjectKey) -> Option<Box<dyn Any>> {
         None
+    }
+
+    fn any_summaries(&self, _: &str, _: &str) -> Vec<(String, Summary)> {
+        Vec::new()
     }
 
     fn boot_interfaces(&self, _: &str) -> Vec<BootInterface> {

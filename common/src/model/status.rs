@@ -23,7 +23,7 @@ pub const PRUNE_HELD: &str = "PruneHeld";
 #[serde(rename_all = "camelCase", default)]
 pub struct Status {
     /// `Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown`
-    /// while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS.
+    /// while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub sync_status: Option<SyncStatus>,
     /// What is wrong and what to do, or a note on a synced resource.
@@ -230,6 +230,9 @@ pub enum Reason {
     FirmwareFailed,
     Enrolling,
     EnrollFailed,
+    RollingOut,
+    RolloutHalted,
+    Expired,
 }
 
 impl Reason {
@@ -241,7 +244,8 @@ impl Reason {
             | Self::Paused
             | Self::FirmwareNotReady
             | Self::FirmwareApplying
-            | Self::Enrolling => SyncStatus::Unknown,
+            | Self::Enrolling
+            | Self::RollingOut => SyncStatus::Unknown,
             _ => SyncStatus::Failed,
         }
     }

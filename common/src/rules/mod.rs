@@ -2,6 +2,7 @@
 
 pub mod description;
 pub mod ironic;
+pub mod labels;
 pub mod steps;
 pub mod text;
 

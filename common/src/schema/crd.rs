@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::generate::of;
-use crate::model::{Column, Role, Spec, Status, VERSION};
+use crate::model::{Column, Record, Role, Spec, Status, VERSION};
 
 /// The CRD of one kind.
 pub fn definition<S: Spec>() -> Value {
@@ -26,6 +26,9 @@ pub fn definition<S: Spec>() -> Value {
         Column::WideStatus(name, field) => {
             printer_column(name, &string, &format!(".status.{field}"), 1)
         }
+        Column::Count(name, field) => {
+            printer_column(name, &json!("integer"), &format!(".status.{field}"), 0)
+        }
         Column::Condition(name) => printer_column(name, &string, &condition(name, "status"), 0),
     });
     let common = [
@@ -35,10 +38,10 @@ pub fn definition<S: Spec>() -> Value {
         printer_column("Message", &string, ".status.message", 1),
     ];
     let age = printer_column("Age", &date, ".metadata.creationTimestamp", 0);
-    let columns: Vec<_> = own
-        .chain(common.into_iter().filter(|_| S::KIND.role == Role::Synced))
-        .chain([age])
-        .collect();
+    let is_shown = |column: &Value| {
+        kind.role == Role::Synced || kind.role == Role::Rollout && column["name"] != "ID"
+    };
+    let columns: Vec<_> = own.chain(common.into_iter().filter(is_shown)).chain([age]).collect();
     let subresources =
         if matches!(S::KIND.role, Role::Data { .. }) { json!({}) } else { json!({"status": {}}) };
     json!({
@@ -102,7 +105,12 @@ fn object_schema<S: Spec>() -> Value {
     let about = spec["description"].take();
     spec["description"] = format!("The {} as it should be in OpenStack.", S::KIND.noun).into();
     let mut status = of::<Status>();
-    if S::KIND.role != Role::Synced {
+    if S::KIND.role == Role::Rollout {
+        let of_resource = of::<Record>()["properties"].take();
+        if let Some(fields) = status["properties"].as_object_mut() {
+            fields.retain(|name, _| of_resource.get(name).is_none() && name != "unanswered");
+        }
+    } else if S::KIND.role != Role::Synced {
         status["properties"] = json!({"conditions": status["properties"]["conditions"]});
         status["properties"]["conditions"]["description"] =
             "What the reconciler makes of the spec.".into();

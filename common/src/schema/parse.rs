@@ -64,6 +64,7 @@ struct Metadata {
     generation: Option<i64>,
     deletion_timestamp: Option<Time>,
     finalizers: Option<Vec<String>>,
+    labels: Option<BTreeMap<String, String>>,
     annotations: Option<BTreeMap<String, String>>,
 }
 
@@ -80,6 +81,7 @@ impl<'de, S: Spec> Deserialize<'de> for Object<S> {
                 generation: metadata.generation,
                 deletion_timestamp: metadata.deletion_timestamp,
                 finalizers: metadata.finalizers,
+                labels: metadata.labels.filter(|_| S::IS_SELECTED_BY_LABELS),
                 ..ObjectMeta::default()
             },
             spec: normalised_spec(spec.as_deref().map_or("{}", RawValue::get)),

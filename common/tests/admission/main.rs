@@ -5,6 +5,7 @@
 mod deploy_template;
 mod inspection_rule;
 mod node;
+mod rollouts;
 mod router_flavor;
 mod runbook;
 mod segment_range;

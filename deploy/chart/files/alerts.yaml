@@ -39,7 +39,7 @@ groups:
 
       - alert: OpenStackSyncNotReady
         expr: >-
-          sum by (namespace, kind, reason) (openstack_sync_resources{reason!~"Reconciled|Paused|Deleting|PruneHeld|Conflict|CloudChanged|CompetingWriter|FirmwareDrift|FirmwareFailed|Enrolling|EnrollFailed"}) > 0
+          sum by (namespace, kind, reason) (openstack_sync_resources{reason!~"Reconciled|Paused|Deleting|PruneHeld|Conflict|CloudChanged|CompetingWriter|FirmwareDrift|FirmwareFailed|Enrolling|EnrollFailed|RollingOut|RolloutHalted|Expired"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -129,7 +129,7 @@ groups:
 
       - alert: OpenStackSyncFirmwareDrift
         expr: >-
-          sum by (namespace) (openstack_sync_resources{reason="FirmwareDrift"}) > 0
+          sum by (namespace) (openstack_sync_resources{kind="IronicHost", reason="FirmwareDrift"}) > 0
         for: 1h
         labels: {severity: info}
         annotations:
@@ -154,6 +154,22 @@ groups:
           summary: Failed changes of a BIOS keep other hosts from being changed
           description: Change the value, or set the annotation retry. Each host's status says where.
           runbook_url: docs/metrics.md#openstacksyncfirmwarehalted
+
+      - alert: OpenStackSyncRolloutHalted
+        expr: >-
+          max by (namespace, kind, object) (openstack_sync_resource_not_ready{reason="RolloutHalted"})
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.object }} is halted, and waits for a person"
+          runbook_url: docs/metrics.md#openstacksyncrollouthalted
+
+      - alert: OpenStackSyncRolloutStalled
+        expr: >-
+          time() - max by (namespace, kind, object) (openstack_sync_rollout_last_progress_timestamp_seconds{}) > 3 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "No host of {{ $labels.kind }} {{ $labels.object }} has started or ended for 3 hours"
+          runbook_url: docs/metrics.md#openstacksyncrolloutstalled
 
       - alert: OpenStackSyncOldAgent
         expr: >-

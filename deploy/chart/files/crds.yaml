@@ -240,7 +240,7 @@ spec:
                   its name.
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -489,7 +489,7 @@ spec:
                   its name.
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -744,7 +744,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -986,7 +986,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -1330,7 +1330,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -1617,7 +1617,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -2017,7 +2017,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -2137,7 +2137,9 @@ spec:
                 - Orphan
                 type: string
               firmware:
-                description: BIOS features by names that fit any vendor. They win over HostFirmwareSettings.
+                description: >-
+                  BIOS features by names that fit any vendor. They win over HostFirmwareSettings
+                  and profiles.
                 properties:
                   simultaneousMultithreadingEnabled:
                     description: "Hyper-threading. Unset: left as it is."
@@ -2185,7 +2187,7 @@ spec:
                 description: The version of the ramdisk agent that last reported from the node.
                 type: string
               apply:
-                description: The change of the BIOS that is under way, or that failed.
+                description: The change or the run that is under way, or that failed.
                 properties:
                   cause:
                     description: "What the failure is put down to. `Values`: the settings. `Node`: something else that Ironic failed or refused. `Moved`: someone else moved the node. `Stopped`: maintenance, or a lower policy."
@@ -2195,12 +2197,21 @@ spec:
                     - Moved
                     - Stopped
                     type: string
+                  deferred:
+                    description: >-
+                      How many values differed and were left for other profiles, or for the host's
+                      own turn.
+                    format: int64
+                    type: integer
                   error:
                     description: Why it failed.
                     type: string
                   from:
                     description: The provision state that the node was in, and is to be in again.
                     type: string
+                  hasBegun:
+                    description: An earlier phase has been carried out, so a window that closes does not stop it.
+                    type: boolean
                   phase:
                     description: How far it has come.
                     enum:
@@ -2220,6 +2231,25 @@ spec:
                   retry:
                     description: A digest of the annotation `retry` as the phase began.
                     type: string
+                  rollout:
+                    description: "The profile or the run that it is for. Unset: the host's own values."
+                    properties:
+                      kind:
+                        description: Whether it is a profile or a run.
+                        enum:
+                        - IronicHostProfile
+                        - IronicHostRun
+                        type: string
+                      name:
+                        description: Its name.
+                        type: string
+                      retry:
+                        description: A digest of its annotation `retry` as the phase began.
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    type: object
                   settings:
                     description: A digest of the settings that were wanted.
                     type: string
@@ -2234,10 +2264,17 @@ spec:
                   staysManageable:
                     description: Someone else has moved the node, so only `retry` makes it available again.
                     type: boolean
+                  task:
+                    description: "The work that it does. Unset: it changes settings or firmware."
+                    enum:
+                    - bios
+                    - runbook
+                    - inspection
+                    type: string
                   values:
                     additionalProperties:
                       type: string
-                    description: The settings that are sent.
+                    description: "What is sent: settings, one component, or a run."
                     type: object
                 required:
                 - from
@@ -2461,6 +2498,11 @@ spec:
               powerState:
                 description: The node's power state.
                 type: string
+              profiles:
+                description: The IronicHostProfiles that match this host, from the highest priority down.
+                items:
+                  type: string
+                type: array
               provisionState:
                 description: The node's provision state.
                 type: string
@@ -2468,7 +2510,7 @@ spec:
                 description: The annotation `retry`, as it was last seen.
                 properties:
                   at:
-                    description: When it got that value. Unset if the host was created with it.
+                    description: When it got that value. Unset if the object was created with it.
                     type: string
                   digest:
                     description: A digest of its value.
@@ -2476,6 +2518,53 @@ spec:
                 required:
                 - digest
                 type: object
+              rollouts:
+                description: Where this host stands in each profile and run, and why it has not started.
+                items:
+                  properties:
+                    kind:
+                      description: Whether it is a profile or a run.
+                      enum:
+                      - IronicHostProfile
+                      - IronicHostRun
+                      type: string
+                    message:
+                      description: The same in full.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    reason:
+                      description: Why the host has not started or has failed, in one word.
+                      type: string
+                    revision:
+                      description: A digest of what the rollout asked for when this was written.
+                      type: string
+                    state:
+                      description: Where this host stands in it.
+                      enum:
+                      - Done
+                      - Running
+                      - Pending
+                      - Blocked
+                      - Failed
+                      type: string
+                    succeededAt:
+                      description: When this revision succeeded on the host. The first such hosts are its canaries.
+                      type: string
+                    terms:
+                      description: >-
+                        A digest of its policy, its priority, its runbook's traits and its annotation
+                        `retry` then.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  - revision
+                  - state
+                  - terms
+                  type: object
+                type: array
               scope:
                 description: The scope of the token that last saw the resource.
                 type: string
@@ -2493,7 +2582,7 @@ spec:
                 - since
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted or enrolled, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
                 enum:
                 - Synced
                 - Failed
@@ -2502,6 +2591,11 @@ spec:
               syncedRevision:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
+              traits:
+                description: The node's traits. It can run a runbook that has one of them.
+                items:
+                  type: string
+                type: array
               unanswered:
                 description: >-
                   Set while a request to OpenStack is under way, and for `--late-write-window`
@@ -2742,3 +2836,632 @@ spec:
     served: true
     storage: true
     subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ironichostprofiles.ironic.understack.rackspace.net
+spec:
+  group: ironic.understack.rackspace.net
+  names:
+    categories:
+    - openstack-sync
+    kind: IronicHostProfile
+    listKind: IronicHostProfileList
+    plural: ironichostprofiles
+    shortNames:
+    - ihp
+    singular: ironichostprofile
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.rollout.policy
+      name: Policy
+      type: string
+    - jsonPath: .status.hosts.matched
+      name: Matched
+      type: integer
+    - jsonPath: .status.hosts.upToDate
+      name: Up-to-date
+      type: integer
+    - jsonPath: .status.hosts.updating
+      name: Updating
+      type: integer
+    - jsonPath: .status.hosts.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.hosts.blocked
+      name: Blocked
+      type: integer
+    - jsonPath: .status.hosts.failed
+      name: Failed
+      type: integer
+    - jsonPath: .spec.priority
+      name: Priority
+      priority: 1
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One BIOS and firmware baseline for many IronicHosts, and how it is rolled out.
+        properties:
+          spec:
+            description: The baseline as it should be in OpenStack.
+            properties:
+              components:
+                description: >-
+                  Firmware that is flashed where its version differs, the BMC first, and before
+                  the settings. A host must list `components` in its annotation `allow`.
+                items:
+                  properties:
+                    name:
+                      description: "`bmc`, `bios`, or `nic:` and an id, as a host's `status.components` has it."
+                      type: string
+                    url:
+                      description: The file, over HTTP or HTTPS. It may not carry a password or a token.
+                      type: string
+                    version:
+                      description: Exactly as `status.components` shows it once the file is flashed.
+                      type: string
+                  required:
+                  - name
+                  - url
+                  - version
+                  type: object
+                type: array
+              firmware:
+                description: BIOS features by names that fit any vendor. They win over `settings`.
+                properties:
+                  simultaneousMultithreadingEnabled:
+                    description: "Hyper-threading. Unset: left as it is."
+                    type: boolean
+                  sriovEnabled:
+                    description: "SR-IOV. Unset: left as it is."
+                    type: boolean
+                  virtualizationEnabled:
+                    description: "Intel VT-x or AMD-V. Unset: left as it is."
+                    type: boolean
+                type: object
+              priority:
+                description: "Where profiles disagree, the higher one wins, setting by setting. A host's own values win over all. Default: 0."
+                format: int64
+                type: integer
+              rollout:
+                description: "What may be done to the hosts, and how fast. Unset: differences are only reported."
+                properties:
+                  canaries:
+                    description: "How many hosts must succeed before the rest start. Idle ones go first. Default: 1."
+                    format: int64
+                    type: integer
+                  maxFailures:
+                    description: "How many hosts may fail before no more start. Default: 0, so the first failure halts it."
+                    format: int64
+                    type: integer
+                  maxUnavailable:
+                    description: "How many of the hosts may be worked on at once: a number, or a percentage such as `10%`, which rounds down to at least 1. Default: 1."
+                    x-kubernetes-int-or-string: true
+                  policy:
+                    description: >-
+                      In which states a host may be disturbed, as its `firmwarePolicy` has it. The
+                      lower of the two counts. A profile's default is `Report`, and a run must have one.
+                    enum:
+                    - Report
+                    - WhenManageable
+                    - WhenIdle
+                    - Always
+                    type: string
+                  soak:
+                    description: "How long to wait after the canaries, such as `30m`. Default: `0s`."
+                    type: string
+                  topologyKey:
+                    description: A label of the hosts. Only one of its values is worked on at a time.
+                    type: string
+                  window:
+                    description: "When a host may start. It never stops one that has. Unset: at any time."
+                    properties:
+                      duration:
+                        description: How long it stays open, such as `6h`. At least `1m`.
+                        type: string
+                      schedule:
+                        description: When it opens, as the five fields of a crontab, such as `0 22 * * Sat`.
+                        type: string
+                      timeZone:
+                        description: "The schedule's time zone, such as `America/Chicago`. Default: UTC."
+                        type: string
+                    required:
+                    - duration
+                    - schedule
+                    type: object
+                type: object
+              selector:
+                description: The IronicHosts of this namespace that it is for. It may not be empty.
+                properties:
+                  matchExpressions:
+                    description: Conditions that a host's labels must meet, all of them.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          type: string
+                        operator:
+                          description: "`NotIn` also matches a host that lacks the label."
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: At least one for `In` and `NotIn`, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that a host must have, all of them.
+                    type: object
+                type: object
+              settings:
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                description: >-
+                  BIOS settings by the vendor's own names, as strings or integers. Put "true" and
+                  "false" in quotes.
+                type: object
+            required:
+            - selector
+            type: object
+          status:
+            description: What the reconciler last saw and did.
+            properties:
+              attention:
+                description: The first 20 hosts that have failed or are blocked.
+                items:
+                  properties:
+                    host:
+                      description: The IronicHost. Its `status.rollouts` says more.
+                      type: string
+                    reason:
+                      description: Why it has failed or is blocked, in one word.
+                      type: string
+                  required:
+                  - host
+                  - reason
+                  type: object
+                type: array
+              conditions:
+                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last flipped.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, in full.
+                      type: string
+                    observedGeneration:
+                      description: The `metadata.generation` that this condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The name of the condition.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              hosts:
+                description: How many hosts are in each state.
+                properties:
+                  blocked:
+                    description: They cannot be changed as things stand, or are paused.
+                    format: int64
+                    type: integer
+                  failed:
+                    description: They have failed with values that the profile still has.
+                    format: int64
+                    type: integer
+                  matched:
+                    description: All that the selector matches.
+                    format: int64
+                    type: integer
+                  pending:
+                    description: They wait for their turn.
+                    format: int64
+                    type: integer
+                  upToDate:
+                    description: They have every value that the profile gives them.
+                    format: int64
+                    type: integer
+                  updating:
+                    description: They are being changed.
+                    format: int64
+                    type: integer
+                type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
+              lastSyncTime:
+                description: When this status last changed. A resync with nothing to do leaves it.
+                format: date-time
+                type: string
+              message:
+                description: What is wrong and what to do, or a note on a synced resource.
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                type: integer
+              retry:
+                description: The annotation `retry`, as it was last seen.
+                properties:
+                  at:
+                    description: When it got that value. Unset if the object was created with it.
+                    type: string
+                  digest:
+                    description: A digest of its value.
+                    type: string
+                required:
+                - digest
+                type: object
+              syncStatus:
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                enum:
+                - Synced
+                - Failed
+                - Unknown
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ironichostruns.ironic.understack.rackspace.net
+spec:
+  group: ironic.understack.rackspace.net
+  names:
+    categories:
+    - openstack-sync
+    kind: IronicHostRun
+    listKind: IronicHostRunList
+    plural: ironichostruns
+    shortNames:
+    - ihr
+    singular: ironichostrun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.runbook
+      name: Runbook
+      type: string
+    - jsonPath: .status.hosts.matched
+      name: Matched
+      type: integer
+    - jsonPath: .status.hosts.succeeded
+      name: Succeeded
+      type: integer
+    - jsonPath: .status.hosts.running
+      name: Running
+      type: integer
+    - jsonPath: .status.hosts.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.hosts.blocked
+      name: Blocked
+      type: integer
+    - jsonPath: .status.hosts.failed
+      name: Failed
+      type: integer
+    - jsonPath: .spec.rollout.policy
+      name: Policy
+      priority: 1
+      type: string
+    - jsonPath: .spec.startBefore
+      name: Start-before
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A runbook or an inspection, run at most once on each of many IronicHosts.
+        properties:
+          spec:
+            description: The run as it should be in OpenStack.
+            properties:
+              inspect:
+                description: Inspect the hosts. An active host cannot be inspected.
+                type: boolean
+              rollout:
+                description: What may be done to the hosts, and how fast. Its `policy` is required.
+                properties:
+                  canaries:
+                    description: "How many hosts must succeed before the rest start. Idle ones go first. Default: 1."
+                    format: int64
+                    type: integer
+                  maxFailures:
+                    description: "How many hosts may fail before no more start. Default: 0, so the first failure halts it."
+                    format: int64
+                    type: integer
+                  maxUnavailable:
+                    description: "How many of the hosts may be worked on at once: a number, or a percentage such as `10%`, which rounds down to at least 1. Default: 1."
+                    x-kubernetes-int-or-string: true
+                  policy:
+                    description: >-
+                      In which states a host may be disturbed, as its `firmwarePolicy` has it. The
+                      lower of the two counts. A profile's default is `Report`, and a run must have one.
+                    enum:
+                    - Report
+                    - WhenManageable
+                    - WhenIdle
+                    - Always
+                    type: string
+                  soak:
+                    description: "How long to wait after the canaries, such as `30m`. Default: `0s`."
+                    type: string
+                  topologyKey:
+                    description: A label of the hosts. Only one of its values is worked on at a time.
+                    type: string
+                  window:
+                    description: "When a host may start. It never stops one that has. Unset: at any time."
+                    properties:
+                      duration:
+                        description: How long it stays open, such as `6h`. At least `1m`.
+                        type: string
+                      schedule:
+                        description: When it opens, as the five fields of a crontab, such as `0 22 * * Sat`.
+                        type: string
+                      timeZone:
+                        description: "The schedule's time zone, such as `America/Chicago`. Default: UTC."
+                        type: string
+                    required:
+                    - duration
+                    - schedule
+                    type: object
+                type: object
+              runbook:
+                description: The name of an IronicRunbook of this namespace. Give this or `inspect`.
+                type: string
+              selector:
+                description: >-
+                  The IronicHosts of this namespace, as they match when the run starts. It may
+                  not be empty. A host must list `runs` in its annotation `allow`.
+                properties:
+                  matchExpressions:
+                    description: Conditions that a host's labels must meet, all of them.
+                    items:
+                      properties:
+                        key:
+                          description: The label.
+                          type: string
+                        operator:
+                          description: "`NotIn` also matches a host that lacks the label."
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          description: At least one for `In` and `NotIn`, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that a host must have, all of them.
+                    type: object
+                type: object
+              startBefore:
+                description: >-
+                  No host starts later than this, such as `2027-01-10T06:00:00Z`. Another time
+                  makes a new run, which runs on every host AGAIN.
+                type: string
+            required:
+            - rollout
+            - selector
+            - startBefore
+            type: object
+          status:
+            description: What the reconciler last saw and did.
+            properties:
+              attention:
+                description: The first 20 hosts that have failed or are blocked.
+                items:
+                  properties:
+                    host:
+                      description: The IronicHost. Its `status.rollouts` says more.
+                      type: string
+                    reason:
+                      description: Why it has failed or is blocked, in one word.
+                      type: string
+                  required:
+                  - host
+                  - reason
+                  type: object
+                type: array
+              conditions:
+                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last flipped.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, in full.
+                      type: string
+                    observedGeneration:
+                      description: The `metadata.generation` that this condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The name of the condition.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              hosts:
+                description: How many hosts are in each state.
+                properties:
+                  blocked:
+                    description: It cannot run on them as things stand, or they are paused.
+                    format: int64
+                    type: integer
+                  failed:
+                    description: It has failed on them, or its outcome is not known.
+                    format: int64
+                    type: integer
+                  matched:
+                    description: All that the run is for.
+                    format: int64
+                    type: integer
+                  pending:
+                    description: They wait for their turn.
+                    format: int64
+                    type: integer
+                  running:
+                    description: It is running on them.
+                    format: int64
+                    type: integer
+                  succeeded:
+                    description: It has run on them.
+                    format: int64
+                    type: integer
+                type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
+              lastSyncTime:
+                description: When this status last changed. A resync with nothing to do leaves it.
+                format: date-time
+                type: string
+              message:
+                description: What is wrong and what to do, or a note on a synced resource.
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                type: integer
+              started:
+                description: What was fixed when the run started.
+                properties:
+                  hosts:
+                    description: The hosts that matched.
+                    items:
+                      type: string
+                    type: array
+                  isRetried:
+                    description: >-
+                      Whether it got that value after the start. Only then does it repeat the run
+                      where it failed.
+                    type: boolean
+                  retry:
+                    description: >-
+                      A digest of the last value of the annotation `retry`. A new one accepts the
+                      present steps.
+                    type: string
+                  run:
+                    description: "The run: its runbook, and its `startBefore`."
+                    type: string
+                  steps:
+                    description: A digest of the runbook's steps. The run halts while they differ.
+                    type: string
+                required:
+                - hosts
+                - run
+                - steps
+                type: object
+              syncStatus:
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                enum:
+                - Synced
+                - Failed
+                - Unknown
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -30,3 +30,9 @@ HostFirmwareSettings:
 FirmwareSchema:
   switch: IronicHost
   verbs: [get, create, patch, delete]
+IronicHostProfile:
+  switch: IronicHostProfile
+  verbs: [get, list, watch]
+IronicHostRun:
+  switch: IronicHostRun
+  verbs: [get, list, watch]

@@ -11,18 +11,22 @@ metadata:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}-webhook
   {{- end }}
 webhooks:
-  {{- range $hook := eq $route "validate" | ternary (list $route "annotations") (list $route) }}
+  {{- $hooks := eq $route "validate" | ternary (list $route "annotations") (list $route) }}
+  {{- if and (eq $route "validate") $.Values.kinds.IronicHost }}{{ $hooks = append $hooks "labels" }}{{ end }}
+  {{- range $hook := $hooks }}
   - name: {{ $hook }}.openstack-sync.understack.rackspace.net
     # The webhook or cert-manager fills in the caBundle.
     clientConfig:
       service: {name: {{ $name }}-webhook, namespace: {{ $.Release.Namespace | quote }}, path: /{{ $route }}, port: 443}
     rules:
       {{- range include "openstack-sync.crds" $ | fromJsonArray }}
+      {{- if or (ne $hook "labels") (eq .spec.names.kind "IronicHost") }}
       - apiGroups: [{{ .spec.group }}]
         apiVersions: [v1alpha1]
         resources: [{{ .spec.names.plural }}]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      {{- end }}
       {{- end }}
     {{- if not $.Values.clusterWide }}
     namespaceSelector:
@@ -36,6 +40,16 @@ webhooks:
           request.operation == 'UPDATE'
           && object.metadata.?annotations != oldObject.metadata.?annotations
           && (has(oldObject.metadata.deletionTimestamp) || object.?spec == oldObject.?spec)
+    failurePolicy: Ignore
+    {{- else if eq $hook "labels" }}
+    # Only warns, of a label that brings a host into a rollout. It fails open, so labels can be edited while the webhook is down.
+    matchConditions:
+      - name: only-labels-change
+        expression: >-
+          request.operation == 'UPDATE'
+          && object.metadata.?labels != oldObject.metadata.?labels
+          && object.metadata.?annotations == oldObject.metadata.?annotations
+          && object.?spec == oldObject.?spec
     failurePolicy: Ignore
     {{- else }}
     # Deletions and metadata edits skip this hook, so they still work while the webhook is down.

@@ -112,6 +112,11 @@ impl Failures {
         if !in_the_way.is_empty() {
             return Err(Obstacle::FailedValues(in_the_way.into_iter().cloned().collect()));
         }
+        self.check_not_halted(uid)
+    }
+
+    /// Whether so many other hosts have failed that nothing may be sent.
+    pub fn check_not_halted(&self, uid: &str) -> Result<(), Obstacle> {
         let others = self.hosts.iter().filter(|(other, _)| *other != uid);
         let failed: BTreeSet<_> = others.filter_map(|(_, it)| it.failed.clone()).collect();
         match failed.len() < self.limit.get() {

@@ -5,19 +5,21 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use openstack_sync_common::base::ObjectKey;
-use openstack_sync_common::kinds::host::{Cause, FailedValue, HostSpec, Phase, Request, Values};
+use openstack_sync_common::kinds::host::{Cause, FailedValue, HostSpec, Phase, Request, Task};
 use openstack_sync_common::model::{InstanceName, Object, PendingWrite, Reason};
 use openstack_sync_openstack::Id;
 use parking_lot::{Mutex, MutexGuard};
 
+use super::agenda::Work;
 use super::failures::{Failures, HostFailures};
-use super::gate::Fleet;
+use super::gate::{self, Fleet, Obstacle};
 use super::node::Node;
 use super::operation::Operation;
 use super::options::MachineOptions;
+use super::rollout::{Board, HostView, OnNodes, Rollout, RunRecords};
 use super::slots::{Slot, Slots};
 use crate::resources::{Cloud, Resource};
-use crate::runtime::{Store, StoreEvent};
+use crate::runtime::{Store, StoreEvent, is_foreign};
 
 #[derive(Clone)]
 pub struct FleetState(Arc<Mutex<Limits>>);
@@ -25,39 +27,80 @@ pub struct FleetState(Arc<Mutex<Limits>>);
 pub struct Limits {
     pub slots: Slots,
     pub failures: Failures,
+    pub board: Board,
 }
 
-/// An object that wants to send `values` to a machine.
+/// A host that wants to do a piece of work.
 pub struct Asker<'a> {
     pub slot: &'a Slot,
-    pub values: &'a Values,
-    /// From [`FleetState::failed_on_nodes`].
-    pub on_nodes: &'a [FailedValue],
+    pub work: &'a Work,
+    /// The one in its status.
+    pub operation: Option<&'a Operation>,
+    pub node: &'a Node,
     pub retried_at: Option<Timestamp>,
 }
 
+impl Asker<'_> {
+    /// Whether only its turn in a rollout may be lacking. Working that out takes a look at every host.
+    fn needs_turn(&self) -> bool {
+        let Self { work, node, .. } = self;
+        work.obstacle.is_ok()
+            && match self.operation {
+                // Recovering a node from a run that is not repeated needs no turn of that run.
+                Some(it) => !it.is_under_way() && (work.is_pending() || work.task == Task::Bios),
+                None => {
+                    work.is_pending()
+                        && gate::may_continue(work.consent, node, &node.provision_state).is_ok()
+                }
+            }
+    }
+}
+
 impl Limits {
-    pub fn check(
-        &self,
-        Asker { slot, values, on_nodes, retried_at }: &Asker,
-        now: Timestamp,
-    ) -> Fleet {
-        let failures = match values.is_empty() {
-            true => Ok(()),
-            false => self.failures.check(&slot.object_uid, values, on_nodes, *retried_at),
+    /// `on_nodes` is from [`FleetState::look_at_nodes`].
+    pub fn check(&mut self, asker: &Asker, on_nodes: &[FailedValue], now: Timestamp) -> Fleet {
+        let Asker { slot, work, retried_at, .. } = asker;
+        let (uid, free) = (&slot.object_uid, self.slots.check(slot, now));
+        // A rollout's `maxFailures` takes the place of the rule that a failed value is sent nowhere else.
+        let failures = match &work.origin {
+            _ if !work.is_pending() => Ok(()),
+            None => self.failures.check(uid, &work.pending, on_nodes, *retried_at),
+            Some(_) => self.failures.check_not_halted(uid),
         };
-        Fleet { failures, slot: self.slots.check(slot, now) }
+        let mut fleet =
+            Fleet { failures: work.obstacle.clone().and(failures), slot: free, ..Fleet::IDLE };
+        let Some(rollout) = &work.rollout else { return fleet };
+        match asker.operation.filter(|it| it.is_under_way()) {
+            Some(Operation { request: Some(Request::Sent), .. }) => {}
+            Some(operation) => {
+                let stop = self.board.decide(rollout, None, &self.slots.left(now), now).stop;
+                let stop = stop.filter(|it| it.stops_work_under_way() || !operation.has_begun);
+                fleet.failures =
+                    fleet.failures.and(stop.map(Obstacle::Rollout).map_or(Ok(()), Err));
+            }
+            None if !asker.needs_turn() => {}
+            None => {
+                let turn = self.board.ask(rollout, &slot.object.name, || self.slots.left(now), now);
+                fleet.slot = turn.map_err(Obstacle::Rollout).and(fleet.slot);
+            }
+        }
+        fleet
     }
 }
 
 impl FleetState {
     /// The store tells of every host before any gets a pass. So after a restart no slot is granted
     /// twice, and no failure is forgotten.
-    pub fn follow(hosts: &Arc<Store<HostSpec>>, options: MachineOptions) -> Self {
+    pub fn follow(
+        hosts: &Arc<Store<HostSpec>>,
+        instance: &InstanceName,
+        options: MachineOptions,
+    ) -> Self {
         let slots = Slots::new(options.max_firmware_applies);
         let failures = Failures::new(options.max_firmware_failures);
-        let fleet = Self(Arc::new(Mutex::new(Limits { slots, failures })));
+        let fleet = Self(Arc::new(Mutex::new(Limits { slots, failures, board: Board::default() })));
         let (followed, store) = (fleet.clone(), Arc::downgrade(hosts));
+        let instance = instance.clone();
         hosts.subscribe(move |event| {
             let host = Some(event.object()).filter(|_| matches!(event, StoreEvent::Applied(_)));
             let (uid, slot, mut limits) =
@@ -65,6 +108,8 @@ impl FleetState {
             let left = slot
                 .as_ref()
                 .and_then(|it| it.expires?.duration_since(Timestamp::now()).try_into().ok());
+            let own = host.filter(|it| !is_foreign(it, &instance));
+            limits.board.set_host(event.object().key(), own.map(HostView::of));
             let frees_slot = limits.slots.set_stored(uid, slot);
             let Some(store) = store.upgrade() else { return };
             if limits.failures.set(uid, host.map(failures_of)) || frees_slot {
@@ -82,24 +127,59 @@ impl FleetState {
         self.0.lock()
     }
 
-    /// The values that the cloud's other nodes record as failed in this task and instance, as last listed.
+    /// Reads what the cloud's other nodes record, as far as the answer to `asker` rests on that. For the
+    /// host's own values, gives those that have failed.
+    pub fn look_at_nodes(
+        &self,
+        asker: &Asker,
+        cloud: &Cloud,
+        instance: &InstanceName,
+    ) -> Vec<FailedValue> {
+        let (Asker { slot, work, node: own, .. }, now) = (asker, Timestamp::now());
+        match &work.rollout {
+            _ if !work.is_pending() => {}
+            None if work.origin.is_none() => return self.failed_on_nodes(cloud, own, instance),
+            Some(rollout)
+                if asker.needs_turn()
+                    && self.lock().board.needs_nodes(
+                        rollout,
+                        &slot.object.name,
+                        &slot.cloud,
+                        now,
+                    ) =>
+            {
+                let on_nodes = rollout_on_nodes(
+                    rollout,
+                    work,
+                    cloud.cache_as_it_is::<Node>().index().all(),
+                    own,
+                    instance,
+                );
+                self.lock().board.set_on_nodes(rollout, &slot.cloud, on_nodes, now);
+            }
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    /// The values that the cloud's other nodes record as failed in this instance, as last listed.
     pub fn failed_on_nodes(
         &self,
         cloud: &Cloud,
         own: &Node,
-        task: &str,
         instance: &InstanceName,
     ) -> Vec<FailedValue> {
         let (cache, mut failed) = (cloud.cache_as_it_is::<Node>(), Vec::new());
         let is_other =
             |it: &&Arc<Node>| Operation::is_recorded_by(it, instance) && it.uuid != own.uuid;
         for node in cache.index().all().filter(is_other) {
-            let Ok(Some(operation)) = Operation::from_extra(node, task) else { continue };
+            let Ok(Some(operation)) = Operation::from_extra(node) else { continue };
             // A step whose outcome no host is there to record counts as failed.
             let is_abandoned = operation.phase == Phase::Applying
                 && operation.stamp != node.provision_updated_at
                 && !self.lock().slots.has_node(&node.uuid);
             let at = match operation.cause {
+                _ if operation.task != Task::Bios => continue,
                 Some(Cause::Values) => &operation.stamp,
                 _ if is_abandoned => &node.provision_updated_at,
                 _ => continue,
@@ -115,6 +195,42 @@ impl FleetState {
         }
         failed
     }
+}
+
+fn rollout_on_nodes<'a>(
+    rollout: &Rollout,
+    work: &Work,
+    nodes: impl Iterator<Item = &'a Arc<Node>>,
+    own: &Node,
+    instance: &InstanceName,
+) -> OnNodes {
+    let mut found = OnNodes::default();
+    for node in nodes {
+        let has_failed = match rollout.run() {
+            Some(run) => RunRecords::read(&node.extra).get(&run.id).is_some_and(|record| {
+                found.has_other_steps |= !run.steps.is_empty()
+                    && record.steps != run.steps
+                    && record.retry == rollout.retry;
+                record.succeeded_at.is_none() && !record.is_retried(run)
+            }),
+            None => (Operation::is_recorded_by(node, instance)
+                .then(|| Operation::from_extra(node).ok()?)
+                .flatten())
+            .is_some_and(|it| {
+                let has_no_outcome =
+                    it.phase == Phase::Applying && it.stamp != node.provision_updated_at;
+                (it.has_failed() || has_no_outcome)
+                    && rollout.is_origin(it.rollout.as_ref())
+                    && work.goal().wants_all(&it.values)
+                    && !(rollout.is_retried()
+                        && it.rollout.is_some_and(|it| it.retry != rollout.retry))
+            }),
+        };
+        if has_failed && node.uuid != own.uuid {
+            found.failed.insert(node.uuid.to_string(), node.name().to_owned());
+        }
+    }
+    found
 }
 
 async fn wake_if_expired(store: Arc<Store<HostSpec>>, key: ObjectKey, after: Duration) {

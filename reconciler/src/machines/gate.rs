@@ -1,10 +1,11 @@
 //! The one place that decides whether a machine may be disturbed. Pure.
 
-use openstack_sync_common::base::quote;
+use openstack_sync_common::base::{ObjectKey, quote};
 use openstack_sync_common::kinds::host::{FailedValue, FirmwarePolicy};
 use openstack_sync_common::model::PREFIX;
 
 use super::node::Node;
+use super::rollout::{Hold, RolloutId};
 
 /// What the object that asks allows.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +15,7 @@ pub struct Consent {
 }
 
 /// A reason to wait. Its text completes a sentence in a status.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 pub enum Obstacle {
     #[error("the host or its HostFirmwareSettings is paused")]
     Paused,
@@ -25,6 +26,49 @@ pub enum Obstacle {
         "a change that starts from {state} takes firmwarePolicy {needed}, and this host has {given}"
     )]
     Policy { state: String, needed: FirmwarePolicy, given: FirmwarePolicy },
+    #[error(
+        "a change that starts from {state} takes the policy {needed}, and {rollout} has {given}"
+    )]
+    RolloutPolicy {
+        state: String,
+        needed: FirmwarePolicy,
+        rollout: RolloutId,
+        given: FirmwarePolicy,
+    },
+    /// With the word that is missing.
+    #[error("this host's annotation {PREFIX}allow does not list {0}")]
+    NotAllowed(&'static str),
+    /// The host is ready to start, and its profile or its run is not.
+    #[error("{0}")]
+    Rollout(Hold),
+    #[error("the profile or the run has been deleted, or is no longer for this host")]
+    RolloutGone,
+    /// Settings that do not fit the BIOS.
+    #[error("{0}")]
+    Invalid(String),
+    /// Profiles of one priority that disagree.
+    #[error("{0}")]
+    Conflict(String),
+    /// What this node or this Ironic cannot do.
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("the node's BIOS has not been read; see the host's status")]
+    FirmwareNotReady,
+    #[error("the node has none of the runbook's traits ({0}); add one to it")]
+    LacksTraits(String),
+    /// With the value.
+    #[error(
+        "the node records that {0} once overrode a profile, and this host has not had that value; apply the \
+         manifest that has it, or if none does, give this host a new value of the annotation {PREFIX}retry"
+    )]
+    OverrideMissing(String),
+    /// With whose they are.
+    #[error("the values that differ are also those of {0}, which carries them out")]
+    Covered(String),
+    #[error("another change has failed or stopped on this host; see its status")]
+    OtherFailure,
+    #[error("the IronicNode {0} has yet to put back what the inspection overwrote; see its status")]
+    NodeNotRestored(ObjectKey),
     #[error("the node is in maintenance")]
     Maintenance,
     #[error("the node is protected")]
@@ -85,6 +129,22 @@ fn describe(values: &[FailedValue]) -> String {
 }
 
 impl Obstacle {
+    /// One word for it.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Rollout(hold) => hold.into(),
+            Self::RolloutPolicy { .. } => "Policy",
+            Self::NoSlot { .. } => "MaxFirmwareApplies",
+            Self::Halted(_) => "MaxFirmwareFailures",
+            other => other.into(),
+        }
+    }
+
+    /// Whether the host only waits for its turn.
+    pub fn is_turn(&self) -> bool {
+        matches!(self, Self::Rollout(..) | Self::NoSlot { .. } | Self::Halted(_) | Self::Locked)
+    }
+
     /// Some of the hosts that are in the way.
     pub fn hosts(&self) -> Vec<String> {
         let mut hosts = match self {
@@ -106,12 +166,13 @@ pub struct Fleet {
     pub failures: Result<(), Obstacle>,
     /// Whether there is a slot for the operation.
     pub slot: Result<(), Obstacle>,
+    /// Whether the node may go back to `available`.
+    pub pool: Result<(), Obstacle>,
 }
 
-#[cfg(test)]
 impl Fleet {
     /// Nothing is under way, and nothing has failed.
-    pub const IDLE: Self = Self { failures: Ok(()), slot: Ok(()) };
+    pub const IDLE: Self = Self { failures: Ok(()), slot: Ok(()), pool: Ok(()) };
 }
 
 /// Whether an operation may begin on the node.
@@ -145,12 +206,8 @@ pub fn check_free(node: &Node, from: &str) -> Result<(), Obstacle> {
 
 /// Whether `given` allows work on a node that is, or was, in `state`.
 pub fn check_policy(given: FirmwarePolicy, state: &str) -> Result<(), Obstacle> {
-    let needed = match state {
-        "manageable" => FirmwarePolicy::WhenManageable,
-        "available" => FirmwarePolicy::WhenIdle,
-        "active" => FirmwarePolicy::Always,
-        _ => return Err(Obstacle::State(state.to_owned())),
-    };
+    let needed =
+        FirmwarePolicy::needed_for(state).ok_or_else(|| Obstacle::State(state.to_owned()))?;
     if given < needed {
         Err(Obstacle::Policy { state: state.to_owned(), needed, given })
     } else {

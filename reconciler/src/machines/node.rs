@@ -43,6 +43,8 @@ pub struct Node {
     pub instance_uuid: Option<String>,
     pub last_error: Option<String>,
     pub shard: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub traits: Vec<String>,
     #[serde(default)]
     pub driver_info: DriverInfo,
     #[serde(default)]

@@ -9,12 +9,12 @@ pub struct MachineOptions {
     #[arg(long, env = "OPENSTACK_SYNC_MAX_ENROLLING", value_name = "N", default_value = "50")]
     pub max_enrolling: usize,
 
-    /// How many hosts may have their BIOS changed at once
+    /// How many hosts may be changed at once, whatever their profiles and runs allow
     #[arg(long, env = "OPENSTACK_SYNC_MAX_FIRMWARE_APPLIES", value_name = "N")]
     #[arg(default_value = "1")]
     pub max_firmware_applies: usize,
 
-    /// No change of a BIOS starts while this many hosts have a failed one
+    /// No change of a host starts while this many hosts have a failed one
     #[arg(long, env = "OPENSTACK_SYNC_MAX_FIRMWARE_FAILURES", value_name = "N")]
     #[arg(default_value = "3")]
     pub max_firmware_failures: NonZeroUsize,

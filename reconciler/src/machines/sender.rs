@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
+use openstack_sync_common::base::json::Map;
 use openstack_sync_common::kinds::host::Phase;
 use openstack_sync_common::kinds::node::Step;
 use openstack_sync_common::model::{InstanceName, Object, Spec};
@@ -12,11 +13,13 @@ use openstack_sync_openstack::{Call, Error, ErrorKind, Listed, Microversion};
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use super::agenda::Work;
 use super::fleet::{Asker, FleetState};
-use super::gate::{Consent, Obstacle};
+use super::gate::{Fleet, Obstacle};
 use super::history::History;
 use super::node::Node;
-use super::operation::{self, Action, Goal, Inputs, OPERATION_KEY, Operation, Verb};
+use super::operation::{self, Action, Inputs, OPERATION_KEY, Operation};
+use super::rollout::{RunRecord, RunRecords};
 use super::slots::Slot;
 use super::{enrolment, servicing};
 use crate::resources::{Cloud, ResourceCache, extra};
@@ -24,32 +27,23 @@ use crate::runtime::{Abort, Problem};
 
 /// What an operation does to the machine.
 pub trait Task: Send + Sync {
-    /// Stored in the node's `extra`, so that no other task takes the operation for its own.
-    const NAME: &'static str;
+    fn work(&self) -> &Work;
 
-    fn goal(&self) -> Goal<'_>;
-
-    /// Reads the machine again, so that [`Self::goal`] is current.
+    /// Reads the machine again, so that [`Self::work`] is current.
     fn reread(
         &mut self,
         node: &Node,
         cloud: &Cloud,
     ) -> impl Future<Output = Result<(), Error>> + Send;
 
-    /// What the cleaning or the servicing runs.
-    fn steps(&self, node: &Node, version: Microversion) -> Steps;
-}
-
-pub struct Steps {
-    pub list: Vec<Value>,
-    pub disable_ramdisk: bool,
+    /// Whether the node may go back to `available`.
+    fn check_return(&self, node: &Node) -> Result<(), Obstacle>;
 }
 
 /// An object's request to advance its operation.
 pub struct Job<'a, S, T> {
     pub object: &'a Object<S>,
     pub instance: &'a InstanceName,
-    pub consent: Consent,
     /// What the API server has in the object's status.
     pub stored: Option<&'a Operation>,
     /// When the annotation `retry` got its value, unless the object was created with it.
@@ -78,12 +72,13 @@ pub async fn advance<S: Spec, T: Task>(
     // Nothing is stored or sent on the evidence of a cache.
     let needs_fresh_reads = match &action {
         Action::Done | Action::LeftManageable | Action::Failed(_) => false,
-        Action::Blocked(Obstacle::NoSlot { .. }) => false,
+        Action::Blocked(Obstacle::NoSlot { .. } | Obstacle::Rollout(..)) => false,
         Action::Blocked(obstacle) => *obstacle == Obstacle::Locked || job.stored.is_some(),
         _ => true,
     };
-    let is_retry =
-        job.stored.is_some_and(|it| it.is_retried_by(job.object.annotations.retry.as_deref()));
+    let (retry, rollout) =
+        (job.object.annotations.retry.as_deref(), job.task.work().origin.as_ref());
+    let is_retry = job.stored.is_some_and(|it| it.is_retried_by(retry, rollout));
     if !needs_fresh_reads && !is_retry {
         return Ok(action);
     }
@@ -108,10 +103,18 @@ pub async fn advance<S: Spec, T: Task>(
             );
         }
         Action::CopyToNode(operation) => {
-            copy_to_node::<T>(operation.as_ref(), job.instance, job.node, cloud).await?;
+            copy_to_node(operation.as_ref(), job.task.work(), job.instance, job.node, cloud)
+                .await?;
             Ok(())
         }
-        Action::Send(verb) => send(*verb, job.node, job.task, cloud).await,
+        Action::RecordSuccess => {
+            record_success(job.task.work(), job.node, cloud).await?;
+            Ok(())
+        }
+        Action::Send(verb) => {
+            let body = job.task.work().request(*verb, job.node, cloud.service.version);
+            request(verb, body, job.node, cloud).await
+        }
         Action::EndMaintenance => end_maintenance(job.node, cloud).await,
         _ => Ok(()),
     };
@@ -135,26 +138,30 @@ fn decide<S: Spec, T: Task>(
     refusal: Option<&str>,
     may_take_slot: bool,
 ) -> Action {
-    let (in_extra, goal, now) =
-        (Operation::from_extra(job.node, T::NAME), job.task.goal(), Timestamp::now());
+    let (in_extra, work, now) =
+        (Operation::from_extra(job.node), job.task.work(), Timestamp::now());
     let slot = Slot::new(job.object, cloud.service.cloud.as_str(), job.node.id());
-    let on_nodes = &if goal.is_pending() {
-        fleet.failed_on_nodes(cloud, job.node, T::NAME, job.instance)
-    } else {
-        Vec::new()
+    let asker = Asker {
+        slot: &slot,
+        work,
+        operation: job.stored,
+        node: job.node,
+        retried_at: job.retried_at,
     };
-    let asker = Asker { slot: &slot, values: goal.pending, on_nodes, retried_at: job.retried_at };
+    let (on_nodes, pool) =
+        (fleet.look_at_nodes(&asker, cloud, job.instance), job.task.check_return(job.node));
     let mut fleet = fleet.lock();
-    let mut allowed = fleet.check(&asker, now);
-    allowed.slot = in_extra.clone().and(enrolment::check_not_enrolling(job.node)).and(allowed.slot);
+    let allowed = fleet.check(&asker, &on_nodes, now);
+    let allowed =
+        Fleet { slot: check_no_other_record(job.node).and(allowed.slot), pool, ..allowed };
     let action = operation::next(&Inputs {
         in_status: job.stored,
         in_extra: in_extra.as_ref().ok().and_then(Option::as_ref),
         node: job.node,
         history,
-        consent: job.consent,
+        consent: work.consent,
         retry: job.object.annotations.retry.as_deref(),
-        goal,
+        goal: work.goal(),
         fleet: allowed,
         refusal,
         may_still_arrive: job.may_still_arrive,
@@ -170,9 +177,14 @@ fn decide<S: Spec, T: Task>(
         _ => None,
     };
     if let Some(expires) = expires.filter(|_| may_take_slot) {
-        *job.slot = Some(fleet.slots.grant(Slot { expires, ..slot }));
+        *job.slot = Some(fleet.slots.grant(Slot { expires, rollout: work.origin.clone(), ..slot }));
     }
     action
+}
+
+/// Whether the node's `extra` shows work that a host must leave alone.
+pub fn check_no_other_record(node: &Node) -> Result<(), Obstacle> {
+    Operation::from_extra(node).and(enrolment::check_not_enrolling(node))
 }
 
 /// Whether the request certainly had no effect, and would have none if it were sent again.
@@ -210,36 +222,50 @@ fn check_supported(
     }
 }
 
-async fn copy_to_node<T: Task>(
+/// A run is recorded in the same patch as the phase that sends it.
+async fn copy_to_node(
     operation: Option<&Operation>,
+    work: &Work,
     instance: &InstanceName,
     node: &Node,
     cloud: &Cloud,
 ) -> Result<(), Error> {
+    let earlier = Operation::from_extra(node).ok().flatten();
+    edit_extra(node, cloud, |extra| {
+        extra.remove(OPERATION_KEY);
+        extra.extend(operation.map(|it| (OPERATION_KEY.to_owned(), it.to_json(instance))));
+        enrolment::note_host_operation(extra, node, earlier.as_ref(), operation);
+        if let Some((values, record)) = work.record_beside(operation, earlier.as_ref(), node) {
+            RunRecords::read(&node.extra).write(values, record, Timestamp::now(), extra);
+        }
+    })
+    .await
+    .map(drop)
+}
+
+async fn record_success(work: &Work, node: &Node, cloud: &Cloud) -> Result<(), Error> {
+    let now = Timestamp::now();
+    let record = RunRecord { succeeded_at: Some(now), ..work.record.clone().unwrap_or_default() };
+    let write = |extra: &mut Map| {
+        RunRecords::read(&node.extra).write(&work.pending, Some(record), now, extra)
+    };
+    edit_extra(node, cloud, write).await.map(drop)
+}
+
+pub async fn edit_extra(
+    node: &Node,
+    cloud: &Cloud,
+    edit: impl FnOnce(&mut Map),
+) -> Result<Arc<Node>, Error> {
     let old = node.extra.get();
     let mut new = old.clone();
-    new.remove(OPERATION_KEY);
-    new.extend(operation.map(|it| (OPERATION_KEY.to_owned(), it.to_json(T::NAME, instance))));
-    let earlier = Operation::from_extra(node, T::NAME).ok().flatten();
-    enrolment::note_host_operation(&mut new, node, earlier.as_ref(), operation);
-    cloud.update(node, extra::patch(&old, &new).into()).await.map(drop)
+    edit(&mut new);
+    cloud.update(node, extra::patch(&old, &new).into()).await
 }
 
 pub async fn end_maintenance(node: &Node, cloud: &Cloud) -> Result<(), Error> {
     let call = Call::new(Method::DELETE, Node::COLLECTION, Some(node.id()));
     cloud.service.send(&Call { below: &["maintenance"], ..call }).await.map(drop)
-}
-
-async fn send(verb: Verb, node: &Node, task: &impl Task, cloud: &Cloud) -> Result<(), Error> {
-    let mut body = json!({"target": verb.to_string()});
-    if matches!(verb, Verb::Clean | Verb::Service) {
-        let Steps { list, disable_ramdisk } = task.steps(node, cloud.service.version);
-        body[format!("{verb}_steps")] = list.into();
-        if disable_ramdisk {
-            body["disable_ramdisk"] = true.into();
-        }
-    }
-    request(verb, body, node, cloud).await
 }
 
 pub async fn send_step(step: Step, node: &Node, cloud: &Cloud) -> Result<(), Error> {

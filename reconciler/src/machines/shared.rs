@@ -11,7 +11,9 @@ use parking_lot::Mutex;
 
 use super::bios::BiosReading;
 use super::fleet::FleetState;
+use super::node_objects::NodeObjects;
 use super::options::MachineOptions;
+use super::rollout::Catalog;
 use crate::resources::Manager;
 use crate::runtime::{Store, StoreEvent};
 
@@ -19,6 +21,8 @@ pub struct Shared {
     pub hosts: Manager<HostSpec>,
     pub settings: Arc<Store<SettingsSpec>>,
     pub fleet: FleetState,
+    pub catalog: Arc<Catalog>,
+    pub node_objects: Arc<NodeObjects>,
     readings: Arc<Mutex<Readings>>,
 }
 
@@ -27,7 +31,12 @@ pub struct Shared {
 type Readings = HashMap<ObjectKey, Option<(Id, Arc<BiosReading>)>>;
 
 impl Shared {
-    pub fn new(hosts: Manager<HostSpec>, options: MachineOptions) -> Arc<Self> {
+    pub fn new(
+        hosts: Manager<HostSpec>,
+        options: MachineOptions,
+        catalog: Arc<Catalog>,
+        node_objects: Arc<NodeObjects>,
+    ) -> Arc<Self> {
         let settings = Store::<SettingsSpec>::new(&hosts.runtime);
         let readings = Arc::new(Mutex::new(Readings::new()));
         let followed = readings.clone();
@@ -36,8 +45,8 @@ impl Shared {
                 followed.lock().remove(&object.key());
             }
         });
-        let fleet = FleetState::follow(&hosts.store, options);
-        Arc::new(Self { hosts, settings, fleet, readings })
+        let fleet = FleetState::follow(&hosts.store, &hosts.runtime.config.instance, options);
+        Arc::new(Self { hosts, settings, fleet, catalog, node_objects, readings })
     }
 
     /// The last reading for the settings of this name, if it is from this node.

@@ -1,14 +1,16 @@
 //! The limit on operations: one for each node, and so many in all. Pure.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use jiff::Timestamp;
 use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::kinds::host::Origin;
 use openstack_sync_common::model::{Object, Reason, Spec};
 use openstack_sync_openstack::Id;
 
 use super::gate::Obstacle;
+use super::rollout::SlotsLeft;
 
 /// The right of one object to run an operation on one node.
 pub struct Slot {
@@ -20,6 +22,8 @@ pub struct Slot {
     pub stuck: Option<Reason>,
     /// From then on it no longer counts towards the limit, because its request has not been sent.
     pub expires: Option<Timestamp>,
+    /// The profile or the run that the operation is for.
+    pub rollout: Option<Origin>,
 }
 
 impl Slot {
@@ -32,6 +36,7 @@ impl Slot {
             node: node.clone(),
             stuck: None,
             expires: None,
+            rollout: None,
         }
     }
 }
@@ -85,6 +90,20 @@ impl Slots {
         })
     }
 
+    pub fn left(&self, now: Timestamp) -> SlotsLeft {
+        let granted: Vec<_> = self.granted.iter().filter_map(Weak::upgrade).collect();
+        let all = self.stored.values().chain(granted.iter().map(Arc::as_ref));
+        let taken: HashSet<_> = all
+            .filter(|it| it.expires.is_none_or(|expires| now < expires))
+            .map(|it| &it.object_uid)
+            .collect();
+        SlotsLeft {
+            limit: self.limit,
+            free: self.limit.saturating_sub(taken.len()),
+            granted: granted.iter().map(|it| (it.object_uid.clone(), it.rollout.clone())).collect(),
+        }
+    }
+
     /// Call this only after [`Self::check`], under the same lock.
     pub fn grant(&mut self, slot: Slot) -> Arc<Slot> {
         let slot = Arc::new(slot);
@@ -103,7 +122,15 @@ mod tests {
 
     fn slot(object: &str, node: &str) -> Slot {
         let (object_uid, object) = (object.to_owned(), ObjectKey::new("ns", object));
-        Slot { object_uid, object, cloud: "c".into(), node: id(node), stuck: None, expires: None }
+        Slot {
+            object_uid,
+            object,
+            cloud: "c".into(),
+            node: id(node),
+            stuck: None,
+            expires: None,
+            rollout: None,
+        }
     }
 
     #[test]

@@ -9,6 +9,7 @@ use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::model::{InstanceName, Object};
 use openstack_sync_openstack::{Config, Error, ErrorKind, Listed, Session, Transport};
 
+use super::rollouts::Rollouts;
 use crate::kinds::KindOptions;
 use crate::resources::{Account, Cloud, Clouds, ResourceSpec};
 
@@ -30,6 +31,7 @@ pub struct Preview {
     pub options: KindOptions,
     /// The manifests of the hosts' `HostFirmwareSettings`.
     pub settings: HashMap<ObjectKey, Object<SettingsSpec>>,
+    pub rollouts: Rollouts,
     /// The names of the nodes that manifests enrol.
     pub nodes: HashSet<String>,
     /// What a kind gets when it asks for a key of any Secret.
@@ -57,6 +59,7 @@ impl Preview {
             namespace: None,
             options: KindOptions::default(),
             settings: HashMap::new(),
+            rollouts: Rollouts::default(),
             nodes: HashSet::new(),
             secret: Err(ErrorKind::Credentials.error("there is no cluster to read a Secret from")),
         })

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::clouds::Preview;
 use crate::kinds::{KindOptions, Plain};
-use crate::machines::host::{self, BiosForecast, Effect};
+use crate::machines::host::{self, Effect, HostForecast, WorkForecast};
 use crate::machines::ironic_node::StepsForecast;
 use crate::resources::{Cloud, Diff, Export, Lookup, Ownership, Plan, Resource, ResourceSpec};
 use crate::runtime::{Problem, Progress};
@@ -180,8 +180,17 @@ impl Previewable for HostSpec {
         };
         let (node, settings) = (&planned.node, preview.settings.get(&lookup.object.key()));
         // The failures of other hosts are not known here, so they are not counted on to stop this one.
-        let BiosForecast { diffs, is_applied, effects, notes, depends_on_retry, .. } =
-            BiosForecast::new(lookup.object, settings, node, cloud, |_| Ok(())).await?;
+        let rollouts = preview.rollouts.of_host(lookup.object);
+        let HostForecast { own, rollouts } =
+            HostForecast::new(lookup.object, settings, rollouts, (node, cloud), |_| Ok(())).await?;
+        preview.rollouts.note(
+            &lookup.object.key().name,
+            node.id(),
+            &node.provision_state,
+            rollouts,
+        );
+        let (notes, is_applied) = (own.all_notes(), own.obstacle.is_none());
+        let WorkForecast { diffs, effects, depends_on_retry, .. } = own;
         let (applied, drift) = if is_applied { (diffs, Vec::new()) } else { (Vec::new(), diffs) };
         let mut plan = planned.plan.without_bodies();
         plan.changes.extend((!applied.is_empty() || !effects.is_empty()).then_some(()));

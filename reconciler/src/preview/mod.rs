@@ -8,8 +8,10 @@ mod clouds;
 mod competition;
 mod forecast;
 mod regions;
+mod rollouts;
 mod simulation;
 
 pub use clouds::{Entry, Preview};
 pub use forecast::{Forecast, Found, Previewable};
+pub use rollouts::{PlannedHost, PlannedRollout, Rollouts};
 pub use simulation::Planned;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use openstack_sync_common::model::{Role, Spec};
+use openstack_sync_common::model::Spec;
 
 use super::context::Runtime;
 use super::reconciler::Reconciler;
@@ -13,7 +13,7 @@ use super::worker::{Queues, Worker};
 /// Runs `reconciler` in the background, until the process ends.
 pub fn start<R: Reconciler>(runtime: &Arc<Runtime>, reconciler: R) {
     let kind = <R::Spec as Spec>::KIND;
-    if kind.role == Role::Synced && !runtime.config.dry_run {
+    if kind.has_ready() && !runtime.config.dry_run {
         runtime.metrics.start_gauges(kind.kind);
     }
     for trigger in reconciler.triggers() {

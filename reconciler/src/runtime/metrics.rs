@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::kinds;
-use openstack_sync_common::model::{KindInfo, Reason, Role};
+use openstack_sync_common::model::{KindInfo, Reason};
 use openstack_sync_common::server::metrics::Registry;
 use prometheus::{HistogramVec, IntCounterVec, IntGauge, IntGaugeVec};
 use strum::VariantNames;
@@ -49,7 +49,7 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new(registry: &Registry) -> Self {
-        let kinds: Vec<_> = kinds::synced().iter().map(|kind| kind.kind).collect();
+        let kinds: Vec<_> = kinds::reconciled().iter().map(|kind| kind.kind).collect();
         let counter = |name, help, label, values: &[&str]| {
             let counter = registry.counter(name, help, &["kind", label]);
             for (kind, value) in kinds.iter().flat_map(|k| values.iter().map(move |v| (k, v))) {
@@ -126,9 +126,9 @@ impl Metrics {
         self.last_resync.with_label_values(&[kind]).set(jiff::Timestamp::now().as_second());
     }
 
-    /// Only kinds that have a resource are counted, so not `HostFirmwareSettings`.
+    /// Only kinds that have `Ready` are counted, so not `HostFirmwareSettings`.
     pub fn count_pass(&self, kind: &KindInfo, result: &str, took: Duration) {
-        let (Role::Synced, kind) = (kind.role, kind.kind) else { return };
+        let (true, kind) = (kind.has_ready(), kind.kind) else { return };
         self.passes.with_label_values(&[kind, result]).inc();
         self.pass_duration.with_label_values(&[kind]).observe(took.as_secs_f64());
     }

@@ -160,6 +160,11 @@ impl<'a, S: Spec> Pass<'a, S> {
         Ok(())
     }
 
+    /// Kubernetes deletes the objects of a namespace in no order, so what is left of them means nothing.
+    pub async fn is_namespace_deleted(&self) -> Result<bool, Abort> {
+        Ok(self.runtime.cluster.is_being_deleted(&self.object.key().namespace).await?)
+    }
+
     /// Call this before any write. `write` describes it, for the log of a dry run.
     pub fn stop_if_dry_run(&self, write: impl FnOnce() -> String) -> Result<(), Abort> {
         if self.runtime.config.dry_run { Err(Abort::DryRun(write())) } else { Ok(()) }

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use openstack_sync_common::model::{Reason, Role, Spec, Status, SyncStatus};
+use openstack_sync_common::model::{Reason, Spec, Status, SyncStatus};
 use tracing::{debug, info, warn};
 
 use super::cluster::ClusterError;
@@ -107,7 +107,7 @@ impl Reporter {
             self.log_dry_run(format!("{reason}: {message}"));
             return *retry;
         }
-        let has_ready_condition = S::KIND.role == Role::Synced;
+        let has_ready_condition = S::KIND.has_ready();
         if has_ready_condition {
             self.report_transition(pass, &readiness);
         } else if reason.sync_status() == SyncStatus::Failed {

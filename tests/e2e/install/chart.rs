@@ -140,6 +140,17 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     }
     let synced = kinds::synced().iter().map(|kind| kind.crd_name()).collect::<Vec<_>>().join(",");
     kubectl(&format!("wait {synced} --all --for=condition=Ready --timeout=90s"));
+    kubectl("wait ihp --all --for=condition=Ready --timeout=90s");
+    // An edit of a host's labels gets its warning.
+    let (hosts, profiles) = (world.of(fixtures::HOSTS), world.of(fixtures::PROFILES));
+    profiles.edit("r7615", json!({"rollout": {"policy": "Always"}}));
+    hosts.edit("rack7-u12", json!({"firmwarePolicy": "Always"}));
+    let label = || {
+        let path = format!("{}?dryRun=All", hosts.path("rack7-u12"));
+        Kubernetes.call("PATCH", &path, json!({"metadata": {"labels": {"model": "r7615"}}}))
+    };
+    hosts.annotate("rack7-u12", "allow", "components");
+    until_contains(|| format!("{:?}", label().headers), "r7615 will REBOOT this manageable host");
     // The reconciler makes the settings itself if they are missing.
     kubectl("delete hfs rack7-u12");
     kubectl("wait hfs/rack7-u12 --for=create --timeout=90s");
@@ -166,7 +177,7 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     let ranges = world.of(&Ranges);
     assert_contains(&ranges.try_annotate("rack-6", "pause", "true").refusal(), "mean paused?");
 
-    // With the webhook down, creates and spec edits are refused, but annotations and deletions work.
+    // With the webhook down, creates and spec edits are refused, but labels, annotations and deletions work.
     drop(webhook);
     assert_contains(&ranges.try_create("new", &ranges.spec(1)).refusal(), "failed calling webhook");
     assert_contains(
@@ -174,6 +185,7 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
         "failed calling webhook",
     );
     ranges.annotate("rack-6", "allow", "conflict");
+    label().ok();
     kubectl(&format!("annotate irb --all {PREFIX}confirm-prune=true"));
     let resources: usize = fixtures::RESOURCES
         .iter()

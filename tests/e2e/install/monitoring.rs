@@ -5,6 +5,7 @@ use std::process::Command;
 use openstack_sync_tests::fixtures::Ranges;
 use openstack_sync_tests::kubernetes::chart::render;
 use openstack_sync_tests::process::run;
+use openstack_sync_tests::rollouts::{FAR_OFF, for_fleet};
 use openstack_sync_tests::*;
 
 /// The rules as the chart installs them in the namespace `ns`.
@@ -77,7 +78,9 @@ impl Prometheus {
 fn real_events_fire_the_alerts_and_fill_the_dashboard() {
     let world = World::new();
     let (ranges, webhook) = (world.of(&Ranges), world.webhook());
-    let reconciler = ranges.reconciler(&["--prune-limit=0", "--kind=ihost", "--kind=irn"]);
+    let reconciler = ranges.reconciler(&["--prune-limit=0", "--kind=ihost,irn,ihr"]);
+    let run_spec = for_fleet(json!({"inspect": true, "startBefore": FAR_OFF}));
+    world.of(fixtures::RUNS).create("waiting", &run_spec);
     let prometheus = Prometheus::start(
         &world,
         &[&webhook, &reconciler].map(|it| it.address("--metrics-listen")),

@@ -10,4 +10,8 @@ mod hosts;
 mod nodes;
 mod operations;
 mod people;
+mod profile_firmware;
+mod profiles;
 mod real_bioses;
+mod rollout_admission;
+mod runs;

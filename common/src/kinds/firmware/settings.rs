@@ -48,6 +48,14 @@ pub struct SchemaRef {
 }
 
 impl SettingsSpec {
+    pub(crate) fn refuse_secrets(&self, findings: &mut Findings) {
+        for (name, value) in &self.settings {
+            if is_secret(name, &value.to_string()) {
+                findings.fault(Path::field("settings").key(name), NEVER_STORED);
+            }
+        }
+    }
+
     /// Compares each setting with a BIOS. `findings` gains a fault for each that it would refuse.
     pub fn compare(
         &self,
@@ -96,11 +104,7 @@ impl Spec for SettingsSpec {
             let text = "has no effect here; put it on the IronicHost";
             findings.warn(path.key(&format!("{PREFIX}retry")), text);
         }
-        for (name, value) in &self.settings {
-            if is_secret(name, &value.to_string()) {
-                findings.fault(Path::field("settings").key(name), NEVER_STORED);
-            }
-        }
+        self.refuse_secrets(findings);
     }
 
     fn validate_against_other_kinds(

@@ -2,6 +2,7 @@
 
 mod agent_version;
 mod hardware;
+mod rollouts;
 mod status;
 
 use schemars::JsonSchema;
@@ -17,7 +18,10 @@ use crate::rules::text::{MAX_TEXT_LENGTH, check_characters, check_required};
 
 pub use agent_version::AgentVersion;
 pub use hardware::{Component, Cpu, Disk, Hardware, Nic};
-pub use status::{Apply, Cause, FailedValue, HostStatus, Phase, Request, RetrySeen, Step, Values};
+pub use rollouts::{HostRollout, Origin, RolloutKind, RolloutState};
+pub use status::{
+    Apply, Cause, FailedValue, HostStatus, Phase, Request, RetrySeen, Step, Task, Values,
+};
 
 /// A node that is already enrolled in Ironic, and what its BIOS should be. It is never enrolled,
 /// provisioned or deleted from here.
@@ -28,7 +32,7 @@ pub struct HostSpec {
     pub common: CommonFields,
     /// The node's name or UUID. Once synced, it can change only to `status.nodeName`.
     pub node: String,
-    /// BIOS features by names that fit any vendor. They win over HostFirmwareSettings.
+    /// BIOS features by names that fit any vendor. They win over HostFirmwareSettings and profiles.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub firmware: Option<Features>,
     /// What may be done to change the BIOS. `Report`, the default: nothing. `WhenManageable`:
@@ -84,6 +88,18 @@ pub enum FirmwarePolicy {
     Always,
 }
 
+impl FirmwarePolicy {
+    /// The lowest policy that allows work on a node in this provision state, if any does.
+    pub fn needed_for(state: &str) -> Option<Self> {
+        match state {
+            "manageable" => Some(Self::WhenManageable),
+            "available" => Some(Self::WhenIdle),
+            "active" => Some(Self::Always),
+            _ => None,
+        }
+    }
+}
+
 impl Spec for HostSpec {
     const KIND: &'static KindInfo = &KindInfo {
         group: IRONIC_GROUP,
@@ -105,6 +121,8 @@ impl Spec for HostSpec {
     };
 
     type Status = HostStatus;
+
+    const IS_SELECTED_BY_LABELS: bool = true;
 
     fn common(&self) -> Option<&CommonFields> {
         Some(&self.common)

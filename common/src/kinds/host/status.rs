@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::hardware::{Component, Hardware};
+use super::rollouts::{HostRollout, Origin};
 use crate::base::json::null_if_empty;
+use crate::model::Object;
 
 /// BIOS settings by name, each value as text.
 pub type Values = BTreeMap<String, String>;
@@ -33,9 +36,18 @@ pub struct HostStatus {
     pub components: Vec<Component>,
     /// The node's `provision_updated_at` when `components` was read. It is read again when that changes.
     pub components_read_at: Option<String>,
+    /// The node's traits. It can run a runbook that has one of them.
+    #[serde(serialize_with = "null_if_empty")]
+    pub traits: Vec<String>,
+    /// The IronicHostProfiles that match this host, from the highest priority down.
+    #[serde(serialize_with = "null_if_empty")]
+    pub profiles: Vec<String>,
+    /// Where this host stands in each profile and run, and why it has not started.
+    #[serde(serialize_with = "null_if_empty")]
+    pub rollouts: Vec<HostRollout>,
     /// The clean or service step that Ironic is running.
     pub step: Option<Step>,
-    /// The change of the BIOS that is under way, or that failed.
+    /// The change or the run that is under way, or that failed.
     pub apply: Option<Apply>,
     /// Some of the hosts that this one waits for, because they are being changed or have failed.
     #[serde(serialize_with = "null_if_empty")]
@@ -60,6 +72,12 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Apply {
+    /// The work that it does. Unset: it changes settings or firmware.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<Task>,
+    /// The profile or the run that it is for. Unset: the host's own values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Origin>,
     /// How far it has come.
     pub phase: Phase,
     /// The provision state that the node was in, and is to be in again.
@@ -69,7 +87,7 @@ pub struct Apply {
     pub stamp: String,
     /// A digest of the settings that were wanted.
     pub settings: String,
-    /// The settings that are sent.
+    /// What is sent: settings, one component, or a run.
     #[serde(default, skip_serializing_if = "Values::is_empty")]
     pub values: Values,
     /// When the phase began, stalled or was resumed.
@@ -93,6 +111,21 @@ pub struct Apply {
     /// Someone else has moved the node, so only `retry` makes it available again.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stays_manageable: bool,
+    /// An earlier phase has been carried out, so a window that closes does not stop it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_begun: bool,
+    /// How many values differed and were left for other profiles, or for the host's own turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deferred: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    #[default]
+    Bios,
+    Runbook,
+    Inspection,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
@@ -140,7 +173,19 @@ pub struct FailedValue {
 pub struct RetrySeen {
     /// A digest of its value.
     pub digest: String,
-    /// When it got that value. Unset if the host was created with it.
+    /// When it got that value. Unset if the object was created with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
+}
+
+impl RetrySeen {
+    /// Records a new value of the object's `retry`. One that it was created with gets no time: an old
+    /// manifest must not override a failure that came after it.
+    pub fn update<S>(seen: &mut Option<Self>, object: &Object<S>, now: Timestamp) {
+        if let Some(digest) = object.annotations.retry.clone()
+            && seen.as_ref().is_none_or(|seen| seen.digest != digest)
+        {
+            *seen = Some(Self { digest, at: object.status.reason().map(|_| now.to_string()) });
+        }
+    }
 }

@@ -1,78 +1,212 @@
-//! What is wanted of a BIOS, compared with what it has. Pure.
+//! What a host and its profiles want of a machine, compared with what it has. Pure.
 
 use std::collections::BTreeMap;
 
 use openstack_sync_common::admission::valid_spec;
 use openstack_sync_common::base::{Findings, digest, quote};
 use openstack_sync_common::kinds::firmware::{SettingsSpec, Wanted};
-use openstack_sync_common::kinds::host::{HostSpec, Values};
+use openstack_sync_common::kinds::host::{Component, HostSpec, Values};
+use openstack_sync_common::kinds::profile::{ProfileSpec, WantedComponent};
 use openstack_sync_common::model::Object;
 use serde_json::{Value, json};
 
 use super::reading::BiosReading;
+use crate::machines::operation::{component_in, component_key};
 
-/// How many changes a message lists.
-const MAX_SHOWN: usize = 12;
+/// What a machine has.
+#[derive(Clone, Copy)]
+pub struct Current<'a> {
+    /// `None` if it has no BIOS that Ironic can read.
+    pub bios: Option<&'a BiosReading>,
+    pub components: &'a [Component],
+}
 
 #[derive(Default)]
 pub struct BiosDiff {
-    /// All wanted settings that fit the BIOS.
+    /// All wanted components, and all wanted settings that fit the BIOS.
     pub wanted: Values,
-    /// Those that differ from the current ones. Empty if any setting does not fit.
-    pub pending: Values,
-    /// The same, with more about each.
+    /// Those that differ. It lacks the host's own if any of those does not fit.
     pub changes: Vec<Change>,
-    /// A digest of all wanted settings and the policy. It is stored in `status.apply.settings`, so
+    /// A digest of all that is wanted, and of the policy. It is stored in `status.apply.settings`, so
     /// it must stay the same between releases.
     pub digest: String,
+    /// About the host's own values.
     pub findings: Findings,
+    /// By a profile's name, its settings that do not fit.
+    pub misfits: BTreeMap<String, String>,
+    /// By a profile's name, who else wants a value that it wants and the machine lacks, and sends it.
+    pub covered: BTreeMap<String, String>,
+    /// The first value on which two profiles of one priority disagree.
+    pub conflict: Option<String>,
+    /// The values that have won over a profile's.
+    pub overrides: Values,
 }
 
+#[derive(Clone)]
 pub struct Change {
+    /// As [`BiosDiff::wanted`] has it.
     pub name: String,
-    pub from: String,
-    /// With the JSON type that the BIOS takes.
-    pub to: Value,
+    pub value: String,
+    /// `None` for a component that Ironic does not list.
+    pub from: Option<String>,
+    /// The setting's value, or the component's version.
+    pub to: String,
+    /// For the step's argument `settings`.
+    pub entry: Value,
+    /// `None` for the host's own.
+    pub profile: Option<String>,
+}
+
+impl Change {
+    /// As `plan` names it.
+    pub fn field(&self) -> String {
+        component_in(&self.name)
+            .map_or_else(|| format!("bios.{}", self.name), |it| format!("components.{it}"))
+    }
+}
+
+/// One wanted value, and who wants it.
+struct Choice<'a> {
+    change: Change,
+    is_met: bool,
+    /// What the digest is made of.
+    typed: Value,
+    /// The profile's name and priority.
+    by: Option<(&'a str, i64)>,
 }
 
 impl BiosDiff {
-    pub fn new(host: &HostSpec, settings: &Object<SettingsSpec>, reading: &BiosReading) -> Self {
-        let settings = match valid_spec(settings) {
-            Ok(settings) => settings,
-            Err(findings) => return Self { findings, ..Self::default() },
-        };
-        let mut findings = Findings::default();
-        let all =
-            reading.wanted(&host.firmware.clone().unwrap_or_default(), settings, &mut findings);
-        let typed: BTreeMap<_, _> = all.iter().map(|(name, it)| (name, &it.value)).collect();
-        let digest = digest(&json!([typed, host.firmware_policy]).to_string());
-
-        let is_valid = !findings.has_faults();
-        let differing = || all.iter().filter(|(_, it)| is_valid && !it.is_met);
-        let as_text = |(name, it): (&String, &Wanted)| (name.clone(), it.text());
-        let change = |(name, it): (&String, &Wanted)| Change {
-            name: name.clone(),
-            from: reading.current.get(name).cloned().unwrap_or_default(),
-            to: it.value.clone(),
-        };
-        Self {
-            wanted: all.iter().map(as_text).collect(),
-            pending: differing().map(as_text).collect(),
-            changes: differing().map(change).collect(),
-            digest,
-            findings,
+    /// `profiles` are by name, from the one that wins down.
+    pub fn new(
+        host: &HostSpec,
+        settings: Option<&Object<SettingsSpec>>,
+        profiles: &[(&str, &ProfileSpec)],
+        current: Current,
+    ) -> Self {
+        let (mut diff, mut chosen, empty) =
+            (Self::default(), BTreeMap::new(), SettingsSpec::default());
+        let own = settings.map_or(Ok(&empty), valid_spec).unwrap_or_else(|findings| {
+            diff.findings = findings;
+            &empty
+        });
+        if let Some(bios) = current.bios.filter(|_| !diff.findings.has_faults()) {
+            let wanted =
+                bios.wanted(&host.firmware.clone().unwrap_or_default(), own, &mut diff.findings);
+            chosen.extend(
+                wanted.into_iter().map(|(name, it)| (name.clone(), setting(name, it, bios))),
+            );
         }
+        for (name, spec) in profiles {
+            for choice in diff.choices_of(name, spec, &chosen, current) {
+                match chosen.get(&choice.change.name) {
+                    Some(winner) => diff.note_loser(&choice, winner),
+                    None => drop(chosen.insert(choice.change.name.clone(), choice)),
+                }
+            }
+        }
+
+        let typed: BTreeMap<_, _> = chosen.iter().map(|(name, it)| (name, &it.typed)).collect();
+        diff.digest = digest(&json!([typed, host.firmware_policy]).to_string());
+        diff.wanted =
+            chosen.iter().map(|(name, it)| (name.clone(), it.change.value.clone())).collect();
+        let differs = |it: &Choice| !it.is_met && (it.by.is_some() || !diff.findings.has_faults());
+        diff.changes = chosen.into_values().filter(differs).map(|it| it.change).collect();
+        diff
     }
 
-    /// The changes with their old and new values, such as `"BootMode" from "Uefi" to "Bios"`.
-    pub fn describe(&self) -> String {
-        let describe = |Change { name, from, .. }: &Change| {
-            format!("{} from {} to {}", quote(name), quote(from), quote(&self.pending[name]))
-        };
-        let mut parts: Vec<_> = self.changes.iter().take(MAX_SHOWN).map(describe).collect();
-        if self.changes.len() > MAX_SHOWN {
-            parts.push(format!("{} more", self.changes.len() - MAX_SHOWN));
+    /// A setting that another has won is not judged, since it is never sent.
+    fn choices_of<'a>(
+        &mut self,
+        name: &'a str,
+        spec: &ProfileSpec,
+        chosen: &BTreeMap<String, Choice>,
+        current: Current,
+    ) -> Vec<Choice<'a>> {
+        let by = Some((name, spec.priority.unwrap_or_default()));
+        let mut choices: Vec<_> =
+            spec.components().iter().map(|it| component(it, current.components)).collect();
+        if let Some(bios) = current.bios {
+            let (mut settings, mut findings) = (spec.bios_settings(), Findings::default());
+            settings.settings.retain(|name, value| {
+                let fits = || {
+                    Wanted::new(
+                        &bios.schema,
+                        name,
+                        value,
+                        bios.current.get(name).map(String::as_str),
+                    )
+                    .is_ok()
+                };
+                chosen
+                    .get(name)
+                    .is_none_or(|winner| winner.by.map(|it| it.1) == by.map(|it| it.1) || fits())
+            });
+            let wanted =
+                bios.wanted(&spec.firmware.clone().unwrap_or_default(), &settings, &mut findings);
+            choices.extend(wanted.into_iter().map(|(name, it)| setting(name, it, bios)));
+            if findings.has_faults() {
+                self.misfits.insert(name.to_owned(), findings.redacted_faults());
+            }
         }
-        parts.join(", ")
+        for choice in &mut choices {
+            (choice.by, choice.change.profile) = (by, Some(name.to_owned()));
+        }
+        choices
     }
+
+    fn note_loser(&mut self, loser: &Choice, winner: &Choice) {
+        let Some((name, priority)) = loser.by else { return };
+        let (lost, won) = (&loser.change, &winner.change);
+        match winner.by {
+            _ if lost.to == won.to && winner.is_met => {}
+            _ if lost.to == won.to => {
+                let whose = winner.by.map_or("the host".into(), |(other, _)| {
+                    format!("the IronicHostProfile {other}")
+                });
+                self.covered.insert(name.to_owned(), whose);
+            }
+            Some((other, theirs)) if theirs == priority => {
+                self.conflict.get_or_insert(format!(
+                    "the profiles {other} and {name} both have the priority {priority}, and want {} to be {} and {}; \
+                     raise the priority of one, or make them agree",
+                    quote(&won.name),
+                    quote(&won.to),
+                    quote(&lost.to)
+                ));
+            }
+            _ => drop(self.overrides.insert(won.name.clone(), won.value.clone())),
+        }
+    }
+}
+
+fn setting<'a>(name: String, wanted: Wanted, bios: &BiosReading) -> Choice<'a> {
+    let change = Change {
+        value: wanted.text(),
+        from: Some(bios.current.get(&name).cloned().unwrap_or_default()),
+        to: wanted.text(),
+        entry: json!({"name": name, "value": wanted.value}),
+        name,
+        profile: None,
+    };
+    Choice { change, is_met: wanted.is_met, typed: wanted.value, by: None }
+}
+
+/// Another file for the same version is another value, so that it is tried after the first has failed.
+fn component<'a>(
+    WantedComponent { name, version, url }: &WantedComponent,
+    current: &[Component],
+) -> Choice<'a> {
+    let from =
+        current.iter().find(|it| it.name == *name).map(|it| it.version.clone().unwrap_or_default());
+    let (value, is_met) = (format!("{version} from {url}"), from.as_ref() == Some(version));
+    let entry = json!({"component": name, "url": url});
+    let change = Change {
+        name: component_key(name),
+        value: value.clone(),
+        from,
+        to: version.clone(),
+        entry,
+        profile: None,
+    };
+    Choice { change, is_met, typed: value.into(), by: None }
 }

@@ -4,5 +4,5 @@ mod diff;
 mod features;
 mod reading;
 
-pub use diff::BiosDiff;
+pub use diff::{BiosDiff, Change, Current};
 pub use reading::BiosReading;

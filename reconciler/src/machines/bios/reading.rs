@@ -31,7 +31,7 @@ impl BiosReading {
         Ok(Self::parse(service.send(&call).await?.json::<Listing>()?.bios))
     }
 
-    pub(super) fn parse(items: Vec<Value>) -> Self {
+    pub(in crate::machines) fn parse(items: Vec<Value>) -> Self {
         let mut reading = Self::default();
         for item in items {
             let (attribute, value) = (attribute(&item), item["value"].as_str().unwrap_or_default());

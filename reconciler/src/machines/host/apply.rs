@@ -4,21 +4,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use openstack_sync_common::kinds::host::{Cause, HostSpec, Request};
+use openstack_sync_common::kinds::host::{Cause, HostSpec, Request, Task as TaskKind};
 use openstack_sync_common::model::PendingWrite;
 use openstack_sync_openstack::Listed;
 
-use super::describe;
 use super::messages::{self, POLL};
 use super::metrics::ApplyCounter;
-use super::task::{BIOS_TASK, BiosTask, consent};
-use crate::machines::bios::BiosDiff;
+use super::task::HostTask;
+use super::{describe, rollouts};
+use crate::machines::agenda;
 use crate::machines::failures::FailedList;
-use crate::machines::fleet::stored_operation;
 use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
 use crate::machines::operation::{Action, Operation, Verb};
-use crate::machines::sender::{self, Job};
+use crate::machines::sender::{self, Job, Task};
 use crate::machines::shared::Shared;
 use crate::machines::slots::Slot;
 use crate::resources::Cloud;
@@ -39,6 +38,8 @@ pub struct Applier {
 #[derive(Default)]
 pub struct ApplyState {
     pub slot: Option<Arc<Slot>>,
+    /// Whether this pass has set `status.rollouts`.
+    pub has_reported: bool,
     /// While it waits for a slot: its clone of [`Applier::waiting`], and when it last said for whom.
     waiting: Option<(Arc<()>, Instant)>,
 }
@@ -49,19 +50,17 @@ impl Applier {
         &self,
         pass: &mut Pass<'_, HostSpec>,
         state: &mut ApplyState,
-        task: &mut BiosTask<'_>,
+        task: &mut HostTask<'_>,
         node: &mut Arc<Node>,
         cloud: &Cloud,
     ) -> Result<Progress<Vec<String>>, Abort> {
-        let (Shared { settings, fleet, .. }, object) = (&*self.shared, pass.object.clone());
-        let stored = stored_operation(&object).filter(|_| pass.status.apply.is_some());
-        let (retried_at, settings) = (describe::retry(pass), settings.get(&object.key()));
+        let (fleet, object) = (&self.shared.fleet, pass.object.clone());
+        let (stored, retried_at) = (task.facts.operation.clone(), describe::retry(pass));
         let is_unanswered =
             |pass: &Pass<_>| pass.writes.still_expected() == Some(PendingWrite::StateChange);
         let job = Job {
             object: &object,
             instance: &pass.runtime.config.instance,
-            consent: consent(&object, settings.as_ref().map(|entry| &*entry.object)),
             stored: stored.as_ref(),
             retried_at,
             may_still_arrive: is_unanswered(pass),
@@ -72,7 +71,25 @@ impl Applier {
         };
         let action = sender::advance(job, fleet, cloud).await;
         describe::node(pass, node);
-        let action = action?;
+        let (action, work) = (action?, task.work());
+        let is_start = !stored.as_ref().is_some_and(Operation::is_under_way)
+            && matches!(&action, Action::Store(Some(new)) if new.is_under_way());
+        if is_start && work.rollout.is_some() && pass.is_namespace_deleted().await? {
+            return Err(Abort::Stale);
+        }
+        // The cache has misled the choice. A run that waits must not hide how the host itself stands.
+        if work.task != TaskKind::Bios
+            && stored.is_none()
+            && matches!(action, Action::Blocked(_))
+            && task.agenda.tied.is_none()
+        {
+            return Err(Abort::Stale);
+        }
+        if !object.is_deleting() {
+            pass.status.components.clone_from(&task.facts.components);
+            rollouts::report(pass, task, &action, node, cloud);
+            state.has_reported = true;
+        }
         if action != Action::Wait {
             pass.writes.forget_state_change();
         }
@@ -85,9 +102,15 @@ impl Applier {
             Action::Done => return Ok(Progress::Done(Vec::new())),
             Action::LeftManageable => return Ok(Progress::Done(vec![messages::left_manageable()])),
             Action::Blocked(obstacle) => {
-                return Err(
-                    messages::blocked(&obstacle, stored.as_ref(), &task.diff, node, poll).into()
-                );
+                return Err(messages::blocked(
+                    &work.explain(obstacle),
+                    stored.as_ref(),
+                    work,
+                    &task.agenda.diff.findings,
+                    node,
+                    poll,
+                )
+                .into());
             }
             Action::Failed(why) => {
                 return Err(
@@ -98,11 +121,15 @@ impl Applier {
             Action::Send(verb) => {
                 pass.status.apply.iter_mut().for_each(|apply| apply.request = Some(Request::Sent));
                 let mut note = format!("asked Ironic to {verb} node {}", node.id());
-                if matches!(verb, Verb::Manage | Verb::Clean | Verb::Service)
-                    && !task.diff.changes.is_empty()
+                let changes =
+                    if verb == Verb::Manage { &work.changes[..] } else { work.next_changes() };
+                if matches!(verb, Verb::Manage | Verb::Clean | Verb::Service) && !changes.is_empty()
                 {
-                    note += &format!(", to change {}", task.diff.describe());
+                    note += &format!(", to change {}", agenda::describe(changes));
                 }
+                note.extend(
+                    work.origin.iter().map(|it| format!(", for the {} {}", it.kind, it.name)),
+                );
                 pass.report_change("NodeStateRequested", note);
                 poll
             }
@@ -114,7 +141,12 @@ impl Applier {
                 pass.report_change("MaintenanceEnded", note);
                 at_once
             }
-            Action::CopyToNode(_) => at_once,
+            Action::RecordSuccess if work.task == TaskKind::Inspection => {
+                // The node's own object need not wait for the resync.
+                let _ = self.shared.node_objects.check_applied(node);
+                at_once
+            }
+            Action::CopyToNode(_) | Action::RecordSuccess => at_once,
             // The next pass acts on it, and only if it has reached the API server.
             Action::Store(new) => {
                 self.applies.count(stored.as_ref(), new.as_ref());
@@ -144,7 +176,7 @@ impl Applier {
     fn update_failed_values(
         &self,
         pass: &mut Pass<'_, HostSpec>,
-        task: &BiosTask,
+        task: &HostTask,
         stored: Option<&Operation>,
         action: &Action,
         (node, cloud): (&Node, &Cloud),
@@ -154,32 +186,33 @@ impl Applier {
             (pass.object.key().to_string(), pass.object.uid(), node.id().as_str());
         let mut failed =
             FailedList { list: &mut pass.status.failed_values, host, uid, node: node_id };
-        let blames_values = |it: &Operation| it.cause == Some(Cause::Values);
+        let blames_values =
+            |it: &Operation| it.cause == Some(Cause::Values) && it.task == TaskKind::Bios;
         if let Action::Store(Some(new)) = action
             && blames_values(new)
             && !stored.is_some_and(blames_values)
         {
             failed.add(&new.values, Timestamp::now());
         }
-        if task.source.is_none() || task.diff.findings.has_faults() {
+        let (diff, pending) = (&task.agenda.diff, &task.agenda.works[0].pending);
+        if task.facts.host.is_deleting() || diff.findings.has_faults() {
             return;
         }
-        let BiosDiff { wanted, pending, .. } = &task.diff;
-        if matches!(action, Action::Done | Action::LeftManageable) {
-            failed.forget(wanted);
-            if self.shared.fleet.lock().failures.forget_of_deleted(node_id, wanted) {
+        let has_ended = matches!(action, Action::Done | Action::LeftManageable)
+            || stored.is_none() && matches!(action, Action::Blocked(_));
+        if has_ended && !task.agenda.works[0].is_pending() {
+            let mut good = diff.wanted.clone();
+            diff.changes.iter().for_each(|it| drop(good.remove(&it.name)));
+            failed.forget(&good);
+            if self.shared.fleet.lock().failures.forget_of_deleted(node_id, &good) {
                 pass.store.wake_siblings();
             }
         }
         failed.copy(&match pending.is_empty() {
             true => Ok(()),
             false => {
-                let on_nodes = self.shared.fleet.failed_on_nodes(
-                    cloud,
-                    node,
-                    BIOS_TASK,
-                    &pass.runtime.config.instance,
-                );
+                let on_nodes =
+                    self.shared.fleet.failed_on_nodes(cloud, node, &pass.runtime.config.instance);
                 self.shared.fleet.lock().failures.check(uid, pending, &on_nodes, retried_at)
             }
         });

@@ -1,25 +1,30 @@
-//! The BIOS part of a pass over a host: find what differs, and have it applied.
+//! The part of a pass over a host that is about its machine: find what is asked of it, and advance that.
 
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::firmware::{SettingsSpec, VALID};
-use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::host::{HostSpec, Task};
 use openstack_sync_common::model::{ConditionStatus, Reason};
 use openstack_sync_openstack::Listed;
 
 use super::apply::{Applier, ApplyState};
 use super::describe::{self, NO_BIOS};
-use super::task::{BiosTask, Source};
-use crate::machines::bios::BiosDiff;
+use super::rollouts;
+use super::task::{Facts, HostTask};
+use crate::machines::agenda::{Agenda, Overrides};
+use crate::machines::fleet::stored_operation;
+use crate::machines::gate::{self, Obstacle};
 use crate::machines::node::Node;
+use crate::machines::operation::{Operation, Round};
+use crate::machines::sender;
 use crate::machines::shared::Shared;
-use crate::resources::Cloud;
-use crate::runtime::{Abort, Entry, Pass, Problem, Progress, Retry, Wait};
+use crate::resources::{Cloud, release};
+use crate::runtime::{Abort, Conflict, Entry, Pass, Problem, Progress, Retry, Wait};
 
 /// After a restart, a ready host stays so through this many passes that find its BIOS unread.
-const SILENT_ATTEMPTS: u32 = 4;
+pub const SILENT_ATTEMPTS: u32 = 4;
 
-/// It is done, with notes for the status, when the BIOS is as it should be.
+/// It is done, with notes for the status, when the machine is as it should be.
 pub async fn run(
     applier: &Applier,
     pass: &mut Pass<'_, HostSpec>,
@@ -29,37 +34,69 @@ pub async fn run(
     cloud: &Cloud,
 ) -> Result<Progress<Vec<String>>, Abort> {
     let shared = &*applier.shared;
-    let Some((source, diff)) = source(shared, pass, spec, node).await? else {
+    let Some(facts) = facts(shared, pass, node).await? else {
         describe::node(pass, node);
         return Ok(without_settings(shared, pass, spec, node));
     };
-    pass.writes.depend_on(&shared.settings, &source.settings);
+    facts.settings.iter().for_each(|settings| pass.writes.depend_on(&shared.settings, settings));
+    let agenda = Agenda::new(facts.sources(node, cloud));
+    record_overrides(pass, &facts, &agenda, node, cloud).await?;
+    let chosen = agenda.choose(facts.operation.as_ref(), |n| {
+        rollouts::may_start(shared, pass, &agenda.works[n], node, cloud).is_ok()
+    });
+    agenda.works[chosen].rollout.iter().for_each(|it| shared.catalog.depend_on(pass, it));
     let was_idle = pass.status.apply.is_none();
-    let mut task = BiosTask { source: Some(source), diff };
+    let mut task = HostTask { shared, facts, agenda, chosen };
     let progress = applier.advance(pass, state, &mut task, node, cloud).await;
 
-    let warnings: Vec<_> = task.diff.findings.warnings().map(ToString::to_string).collect();
+    let diff = &task.agenda.diff;
+    let warnings: Vec<_> = diff.findings.warnings().map(ToString::to_string).collect();
     let shown = pass.object.status.message.clone();
     for warning in warnings.iter().filter(|it| was_idle && !shown.contains(*it)) {
         pass.warn("SettingOverridden", warning.clone());
     }
-    match progress? {
-        Progress::Done(_) if task.diff.findings.has_faults() => {
-            let message = format!("nothing is applied: {}", task.diff.findings.redacted_faults());
+    let is_quiet = pass.status.apply.is_none();
+    let misfit = task.agenda.works.iter().find_map(|it| match &it.obstacle {
+        Err(Obstacle::Invalid(why)) => Some(why),
+        _ => None,
+    });
+    match progress {
+        Ok(Progress::Done(_))
+        | Err(Abort::Problem(Problem { reason: Reason::FirmwareDrift, .. }))
+            if is_quiet && diff.findings.has_faults() =>
+        {
+            let message = format!("nothing is applied: {}", diff.findings.redacted_faults());
             Err(Problem::new(Reason::Invalid, message).into())
         }
-        Progress::Done(notes) => Ok(Progress::Done([notes, warnings].concat())),
-        waiting => Ok(waiting),
+        Ok(Progress::Done(_))
+        | Err(Abort::Problem(Problem { reason: Reason::FirmwareDrift, .. }))
+            if is_quiet && let Some(why) = &diff.conflict =>
+        {
+            Err(Problem::conflict(Conflict::Ambiguous, format!("nothing is applied: {why}"))
+                .retry(Retry::AtResync)
+                .into())
+        }
+        Ok(Progress::Done(_)) if diff.findings.has_faults() || misfit.is_some() => {
+            Err(Problem::new(
+                Reason::Invalid,
+                misfit.cloned().unwrap_or_else(|| diff.findings.redacted_faults()),
+            )
+            .into())
+        }
+        Ok(Progress::Done(_)) if task.facts.bios.is_none() => {
+            Ok(without_settings(shared, pass, spec, node))
+        }
+        Ok(Progress::Done(notes)) => Ok(Progress::Done([notes, warnings].concat())),
+        other => other,
     }
 }
 
 /// `None` until the BIOS has been read. Creates the `HostFirmwareSettings` if there is none.
-async fn source<'a>(
-    shared: &'a Shared,
-    pass: &Pass<'_, HostSpec>,
-    host: &'a HostSpec,
+async fn facts(
+    shared: &Shared,
+    pass: &mut Pass<'_, HostSpec>,
     node: &Node,
-) -> Result<Option<(Source<'a>, BiosDiff)>, Abort> {
+) -> Result<Option<Facts>, Abort> {
     let (key, is_known) = (pass.object.key(), pass.object.status.record.id.is_some());
     // After a restart the BIOS is about to be read, and the status need not change for that.
     let not_yet = if is_known { Err(Abort::Stale) } else { Ok(None) };
@@ -70,19 +107,60 @@ async fn source<'a>(
         pass.runtime.cluster.create_for(&pass.object, &key.name, &SettingsSpec::default()).await?;
         return Ok(None);
     };
-    let Some(reading) = shared.reading(&key, node.id()) else {
+    let reading = shared.reading(&key, node.id());
+    if reading.is_none() {
         if !shared.has_tried_reading(&key) {
             return not_yet;
         }
         shared.settings.wake(&key);
-        let was_ready =
-            pass.object.status.reason() == Some(Reason::Reconciled) && !node.has_no_bios();
-        return if was_ready && pass.failures < SILENT_ATTEMPTS { not_yet } else { Ok(None) };
-    };
-    Ok((!reading.current.is_empty()).then(|| {
-        let diff = BiosDiff::new(host, &settings, &reading);
-        (Source { shared, host, settings }, diff)
+        let was_ready = pass.object.status.reason() == Some(Reason::Reconciled);
+        if !node.has_no_bios() {
+            return if was_ready && pass.failures < SILENT_ATTEMPTS { not_yet } else { Ok(None) };
+        }
+    }
+    let (bios, operation) = (
+        reading.filter(|it| !it.current.is_empty()),
+        stored_operation(&pass.object).filter(|_| pass.status.apply.is_some()),
+    );
+    // Firmware and runs need no BIOS. How settings have fared cannot be told without one.
+    let has_settings =
+        |it: &Operation| it.task == Task::Bios && Round::first(&it.values) == Round::Rest;
+    if bios.is_none()
+        && operation.iter().chain(&Operation::from_extra(node).ok().flatten()).any(has_settings)
+    {
+        return Ok(None);
+    }
+    Ok(Some(Facts {
+        is_retried: describe::retry(pass).is_some(),
+        rollouts: shared.catalog.of_host(&pass.object)?,
+        host: pass.object.clone(),
+        settings: Some(settings),
+        operation,
+        bios,
+        components: pass.status.components.clone(),
     }))
+}
+
+/// Keeps the node's record of overrides current, whenever Ironic would take a patch.
+async fn record_overrides(
+    pass: &Pass<'_, HostSpec>,
+    facts: &Facts,
+    agenda: &Agenda,
+    node: &mut Arc<Node>,
+    cloud: &Cloud,
+) -> Result<(), Abort> {
+    let is_known = facts.bios.is_some() && !agenda.diff.findings.has_faults() || node.has_no_bios();
+    let updated = Overrides::read(node).updated(facts.host.uid(), &agenda.diff, facts.is_retried);
+    let is_idle = gate::check_idle(node).is_ok()
+        && !facts.operation.as_ref().is_some_and(Operation::is_under_way);
+    if let Some(updated) = updated.filter(|_| is_known && is_idle)
+        && !pass.is_namespace_deleted().await?
+    {
+        let locked = release::lock_and_reread(&**node, cloud).await?;
+        *node = sender::edit_extra(&locked.resource, &locked.cloud, |extra| updated.write(extra))
+            .await?;
+    }
+    Ok(())
 }
 
 /// A node that has no BIOS interface is ready if nothing is asked of it. Any other waits.
@@ -94,7 +172,9 @@ fn without_settings(
 ) -> Progress<Vec<String>> {
     let key = pass.object.key();
     let settings = shared.settings.get(&key).map(|entry| entry.object);
+    let rollouts = shared.catalog.of_host(&pass.object).unwrap_or_default();
     let wants_nothing = spec.firmware.is_none()
+        && !rollouts.iter().any(|it| it.profile().is_some_and(|it| it.wants_bios()))
         && settings
             .as_ref()
             .is_none_or(|it| it.spec.as_ref().is_ok_and(|spec| spec.settings.is_empty()));

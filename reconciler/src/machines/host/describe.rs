@@ -18,6 +18,8 @@ pub fn node(pass: &mut Pass<'_, HostSpec>, node: &Node) {
     status.node_name = Some(node.name.clone()).filter(|name| !name.is_empty());
     status.provision_state = Some(node.provision_state.clone());
     status.power_state.clone_from(&node.power_state);
+    status.traits.clone_from(&node.traits);
+    status.traits.sort();
     status.maintenance = Some(node.maintenance);
     status.bios_interface.clone_from(&node.bios_interface);
     status.agent_version = node.driver_internal_info.agent_version.as_str().map(str::to_owned);
@@ -30,15 +32,8 @@ pub fn node(pass: &mut Pass<'_, HostSpec>, node: &Node) {
     }
 }
 
-/// Records a new value of `retry`. Returns when it got its value, unless the host was created with it:
-/// an old manifest must not override a failure that came after it.
+/// Records a new value of `retry`. Returns when it got its value, unless the host was created with it.
 pub fn retry(pass: &mut Pass<'_, HostSpec>) -> Option<Timestamp> {
-    let (object, seen) = (&pass.object, &mut pass.status.retry);
-    if let Some(digest) = object.annotations.retry.clone()
-        && seen.as_ref().is_none_or(|seen| seen.digest != digest)
-    {
-        let at = object.status.reason().map(|_| Timestamp::now().to_string());
-        *seen = Some(RetrySeen { digest, at });
-    }
-    seen.as_ref()?.at.as_ref()?.parse().ok()
+    RetrySeen::update(&mut pass.status.retry, &pass.object, Timestamp::now());
+    pass.status.retry.as_ref()?.at.as_ref()?.parse().ok()
 }

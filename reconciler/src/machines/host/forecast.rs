@@ -1,25 +1,30 @@
-//! What would be done to a host's BIOS, for `plan`, a dry run and a paused host. It asks the state
+//! What would be done to a host's machine, for `plan` and a dry run. It asks the agenda, the state
 //! machine and the gate that the reconciler uses.
+
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use openstack_sync_common::kinds::firmware::SettingsSpec;
-use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::host::{HostSpec, RolloutState, Task, Values};
 use openstack_sync_common::model::{Object, Reason};
 use openstack_sync_openstack::Listed;
 use serde::Serialize;
 
 use super::describe::NO_BIOS;
-use super::messages;
-use super::task::{BIOS_TASK, consent, goal};
-use crate::machines::bios::{BiosDiff, BiosReading};
+use super::task::Facts;
+use super::{hardware, messages};
+use crate::machines::agenda::{Agenda, Work};
+use crate::machines::bios::BiosReading;
 use crate::machines::fleet::stored_operation;
 use crate::machines::gate::{Fleet, Obstacle};
 use crate::machines::history::History;
 use crate::machines::node::Node;
-use crate::machines::operation::{Action, Inputs, Operation, Verb, foresee};
-use crate::machines::{enrolment, servicing};
+use crate::machines::operation::{Action, Inputs, Operation, Round, Verb, foresee};
+use crate::machines::rollout::Rollout;
+use crate::machines::sender::check_no_other_record;
+use crate::machines::servicing;
 use crate::resources::{Cloud, Diff};
-use crate::runtime::Problem;
+use crate::runtime::{Conflict, Problem};
 
 /// What a change does to a machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -30,42 +35,69 @@ pub enum Effect {
 }
 
 #[derive(Default)]
-pub struct BiosForecast {
-    /// The settings that differ, whether or not they would be changed.
+pub struct HostForecast {
+    pub own: WorkForecast,
+    /// One for each rollout that is for the host.
+    pub rollouts: Vec<(Arc<Rollout>, WorkForecast)>,
+}
+
+#[derive(Default)]
+pub struct WorkForecast {
+    /// The settings and components that differ, whether or not they would be changed.
     pub diffs: Vec<Diff>,
     /// The same in words.
     pub summary: String,
-    /// Whether they would be changed.
-    pub is_applied: bool,
+    /// Whether there is anything to send.
+    pub is_pending: bool,
+    /// Whether it has failed on this host, and is not tried again.
+    pub has_failed: bool,
+    /// Why it would not be carried out.
+    pub obstacle: Option<String>,
     pub effects: Vec<Effect>,
-    /// What would be done to the node, and why nothing more.
+    /// What would be done to the node.
     pub notes: Vec<String>,
     /// Whether more would happen if the host has a `retry` that its manifest lacks.
     pub depends_on_retry: bool,
 }
 
-impl BiosForecast {
-    /// `failures` says what failures elsewhere allow, given the values to send.
+impl HostForecast {
+    /// `failures` says what failures elsewhere allow, given the host's own values to send.
     pub async fn new(
         host: &Object<HostSpec>,
         settings: Option<&Object<SettingsSpec>>,
-        node: &Node,
-        cloud: &Cloud,
-        failures: impl FnOnce(&BiosDiff) -> Result<(), Obstacle>,
+        rollouts: Vec<Arc<Rollout>>,
+        (node, cloud): (&Node, &Cloud),
+        failures: impl FnOnce(&Values) -> Result<(), Obstacle>,
     ) -> Result<Self, Problem> {
-        let empty = Object::unstored(host.key(), &Default::default(), SettingsSpec::default());
-        let (Ok(spec), settings) = (&host.spec, settings.unwrap_or(&empty)) else {
-            return Ok(Self::default());
+        let Ok(spec) = &host.spec else { return Ok(Self::default()) };
+        let in_extra = Operation::from_extra(node).ok().flatten();
+        let needs_bios = spec.firmware.is_some()
+            || settings.is_some_and(|it| !it.spec.as_ref().is_ok_and(|it| it.settings.is_empty()))
+            || in_extra
+                .as_ref()
+                .is_some_and(|it| it.task == Task::Bios && Round::first(&it.values) == Round::Rest);
+        let mut facts = Facts {
+            host: Arc::new(host.clone()),
+            settings: settings.cloned().map(Arc::new),
+            rollouts,
+            // A manifest has no status. The node's record is what the status would say.
+            operation: if host.uid().is_empty() {
+                in_extra.clone()
+            } else {
+                stored_operation(host)
+            },
+            is_retried: host.own_status().retry.is_some_and(|it| it.at.is_some()),
+            bios: None,
+            components: Vec::new(),
         };
-        let from_extra = Operation::from_extra(node, BIOS_TASK);
-        let in_extra = from_extra.clone().ok().flatten();
-        let wants_nothing = spec.firmware.is_none()
-            && settings.spec.as_ref().is_ok_and(|it| it.settings.is_empty());
-        if wants_nothing && in_extra.is_none() {
-            return Ok(Self::default());
+        if needs_bios
+            || facts.rollouts.iter().any(|it| it.profile().is_some_and(|it| it.wants_bios()))
+                && !node.has_no_bios()
+        {
+            let reading = BiosReading::read(node.id(), &cloud.service).await?;
+            facts.bios = Some(Arc::new(reading)).filter(|it| !it.current.is_empty());
         }
-        let reading = BiosReading::read(node.id(), &cloud.service).await?;
-        if reading.current.is_empty() {
+        if needs_bios && facts.bios.is_none() {
             let why = if node.has_no_bios() {
                 NO_BIOS
             } else {
@@ -73,97 +105,170 @@ impl BiosForecast {
             };
             return Err(Problem::new(Reason::FirmwareNotReady, why));
         }
-        let diff = BiosDiff::new(spec, settings, &reading);
-        if diff.findings.has_faults() {
-            return Err(diff.findings.into());
+        if facts.wants_components() {
+            facts.components = hardware::read_components(node, &cloud.service).await?;
         }
-
-        // A manifest has no status. The node's record is what the status would say.
-        let in_status =
-            if host.uid().is_empty() { in_extra.clone() } else { stored_operation(host) };
-        let history = match node.has_failed() {
+        let agenda = Agenda::new(facts.sources(node, cloud));
+        if agenda.diff.findings.has_faults() {
+            return Err(agenda.diff.findings.into());
+        }
+        if let Some(why) = agenda.diff.conflict {
+            return Err(Problem::conflict(
+                Conflict::Ambiguous,
+                format!("nothing is applied: {why}"),
+            ));
+        }
+        let history = match node.has_failed() && facts.operation.is_some() {
             true => History::read(node.id(), &cloud.service).await?,
             false => History::default(),
         };
-        let inputs = Inputs {
-            in_status: in_status.as_ref(),
-            in_extra: in_extra.as_ref(),
-            node,
-            history: &history,
-            consent: consent(host, Some(settings)),
-            retry: host.annotations.retry.as_deref(),
-            goal: goal(&diff),
-            fleet: Fleet {
-                failures: failures(&diff),
-                slot: from_extra.and(enrolment::check_not_enrolling(node)),
-            },
-            refusal: None,
-            may_still_arrive: false,
-            is_repeat: false,
-            now: Timestamp::now(),
-        };
-        let (requests, end) = foresee(&inputs);
-        if requests.contains(&Verb::Abort) {
-            servicing::check_abort(node, cloud.service.version)?;
-        }
-        if requests.contains(&Verb::Service) {
-            servicing::check_service(node, cloud.service.version)?;
-        }
-        let is_stuck = matches!(end, Action::Failed(_) | Action::Blocked(_))
-            && in_extra.as_ref().is_some_and(|it| !it.is_under_way());
-        let mut forecast = Self::of(&diff, &requests, end);
-        if is_stuck && host.uid().is_empty() {
-            let retried = foresee(&Inputs { retry: Some("a new one"), ..inputs }).0;
-            let effects: Vec<_> =
-                retried.into_iter().filter_map(|verb| Some(effect(verb)?.1)).collect();
-            let then = if effects.is_empty() { "it waits".into() } else { effects.join(", and ") };
-            forecast.notes.push(format!(
-                "cannot tell whether the host in the cluster has a new retry; if it has, {then}"
-            ));
-            forecast.depends_on_retry = true;
+
+        let (mut forecast, mut failures) = (Self::default(), Some(failures));
+        let with_operation = agenda.choose(facts.operation.as_ref(), |_| false);
+        for (n, work) in agenda.works.iter().enumerate() {
+            let held = failures.take().map_or(Ok(()), |check| check(&work.pending));
+            let has_failure = agenda.tied.is_some()
+                && facts.operation.as_ref().is_some_and(|it| !it.is_under_way());
+            let other = if has_failure && n != with_operation {
+                Err(Obstacle::OtherFailure)
+            } else {
+                Ok(())
+            };
+            // The other pieces of work find the node where that operation will have left it.
+            let after =
+                facts.operation.as_ref().filter(|it| it.is_under_way() && n != with_operation).map(
+                    |it| Node {
+                        provision_state: it.from.clone(),
+                        target_provision_state: None,
+                        ..node.clone()
+                    },
+                );
+            let inputs = Inputs {
+                in_status: facts.operation.as_ref().filter(|_| n == with_operation),
+                in_extra: in_extra.as_ref().filter(|_| n == with_operation),
+                node: after.as_ref().unwrap_or(node),
+                history: &history,
+                consent: work.consent,
+                retry: host.annotations.retry.as_deref(),
+                goal: work.goal(),
+                fleet: Fleet {
+                    failures: work.obstacle.clone().and(held).and(other),
+                    slot: check_no_other_record(node),
+                    ..Fleet::IDLE
+                },
+                refusal: None,
+                may_still_arrive: false,
+                is_repeat: false,
+                now: Timestamp::now(),
+            };
+            let mut of_work = WorkForecast::new(work, &inputs, host, cloud)?;
+            of_work.obstacle =
+                of_work.obstacle.or(agenda.unfulfilled(work).map(|it| it.to_string()));
+            match &work.rollout {
+                Some(rollout) => forecast.rollouts.push((rollout.clone(), of_work)),
+                None if n == 0 => forecast.own = of_work,
+                None => {
+                    forecast.own.effects.extend(of_work.effects);
+                    forecast.own.notes.extend(of_work.notes.into_iter().chain(of_work.obstacle));
+                }
+            }
         }
         Ok(forecast)
     }
+}
 
-    fn of(diff: &BiosDiff, requests: &[Verb], end: Action) -> Self {
+impl WorkForecast {
+    fn new(
+        work: &Work,
+        inputs: &Inputs,
+        host: &Object<HostSpec>,
+        cloud: &Cloud,
+    ) -> Result<Self, Problem> {
+        let ((requests, end), version) = (foresee(inputs), cloud.service.version);
+        let sends = |verb| requests.contains(&verb);
+        if sends(Verb::Abort) {
+            servicing::check_abort(inputs.node, version)?;
+        }
+        if sends(Verb::Service) {
+            servicing::check_service(inputs.node, version)?;
+        }
         let (mut effects, mut notes): (Vec<_>, Vec<_>) = requests
             .iter()
-            .filter_map(|verb| effect(*verb))
+            .filter_map(effect)
             .map(|(effect, note)| (effect, note.to_owned()))
             .unzip();
         effects.dedup();
-        let is_applied = matches!(end, Action::Done | Action::LeftManageable);
-        notes.extend(match end {
-            Action::Blocked(obstacle) => {
-                Some(format!("the BIOS is not changed, because {obstacle}"))
+        notes.dedup();
+        notes.extend((end == Action::LeftManageable).then(messages::left_manageable));
+        let has_failed_run =
+            !work.is_pending() && work.record.as_ref().is_some_and(|it| it.succeeded_at.is_none());
+        let has_failed = has_failed_run
+            || matches!(end, Action::Failed(_))
+                && inputs.in_status.is_some_and(|it| it.has_failed() && it.rollout.is_some());
+        let obstacle = match end {
+            Action::Blocked(obstacle) => Some(work.explain(obstacle).to_string()),
+            Action::Failed(why) => Some(why),
+            _ => {
+                has_failed_run.then(|| "the node records that the run began, and no success".into())
             }
-            Action::Failed(why) => Some(format!("the BIOS is not changed, because {why}")),
-            Action::LeftManageable => Some(messages::left_manageable()),
-            _ => None,
-        });
-        let diffs = diff.changes.iter().map(|it| Diff {
-            field: format!("bios.{}", it.name),
+        };
+        let depends_on_retry = obstacle.is_some()
+            && inputs.in_extra.is_some_and(|it| !it.is_under_way())
+            && host.uid().is_empty();
+        if depends_on_retry {
+            let retried = foresee(&Inputs { retry: Some("a new one"), ..inputs.clone() }).0;
+            let effects: Vec<_> = retried.iter().filter_map(|it| Some(effect(it)?.1)).collect();
+            let then = if effects.is_empty() { "it waits".into() } else { effects.join(", and ") };
+            notes.push(format!(
+                "cannot tell whether the host in the cluster has a new retry; if it has, {then}"
+            ));
+        }
+        let diffs = work.changes.iter().map(|it| Diff {
+            field: it.field(),
             from: it.from.clone().into(),
-            to: diff.pending[&it.name].clone().into(),
+            to: it.to.clone().into(),
         });
-        Self {
+        Ok(Self {
             diffs: diffs.collect(),
-            summary: diff.describe(),
-            is_applied,
+            summary: work.describe(),
+            is_pending: work.is_pending(),
+            has_failed,
+            obstacle,
             effects,
             notes,
-            depends_on_retry: false,
+            depends_on_retry,
+        })
+    }
+
+    pub fn state(&self) -> RolloutState {
+        match self.obstacle {
+            _ if self.has_failed => RolloutState::Failed,
+            Some(_) => RolloutState::Blocked,
+            None if self.is_pending || !self.effects.is_empty() => RolloutState::Pending,
+            None => RolloutState::Done,
         }
+    }
+
+    /// For a host's own values: what would be done to the node, and why nothing more.
+    pub fn all_notes(&self) -> Vec<String> {
+        let why_not =
+            self.obstacle.iter().map(|why| format!("the BIOS is not changed, because {why}"));
+        let mut notes = self.notes.clone();
+        let at = notes.len() - usize::from(self.depends_on_retry);
+        notes.splice(at..at, why_not);
+        notes
     }
 }
 
-fn effect(verb: Verb) -> Option<(Effect, &'static str)> {
+fn effect(verb: &Verb) -> Option<(Effect, &'static str)> {
     Some(match verb {
         Verb::Manage => return None,
         Verb::Abort => {
             (Effect::Reboot, "the machine is POWERED ON, to recover it from its failed servicing")
         }
-        Verb::Clean => (Effect::Reboot, "the machine is REBOOTED; it has no instance"),
+        Verb::Clean | Verb::Inspect => {
+            (Effect::Reboot, "the machine is REBOOTED; it has no instance")
+        }
         Verb::Service => (Effect::Reboot, "the machine is active, and is REBOOTED"),
         Verb::Provide => (
             Effect::Erase,

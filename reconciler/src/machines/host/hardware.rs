@@ -25,32 +25,46 @@ pub async fn update(status: &mut HostStatus, node: &Node, service: &Service) {
         Some(time) if status.hardware.as_ref().is_some_and(|it| it.inspected_at == *time) => {}
         Some(time)
             if service.version >= INVENTORY
-                && let Some(answer) = read("inventory", node, service).await =>
+                && let Ok(answer) = read("inventory", node, service).await.inspect_err(log) =>
         {
             status.hardware = Some(summary(&answer["inventory"], time));
         }
         Some(_) => {}
     }
-    let has_firmware = node.firmware_interface.as_ref().is_some_and(|it| it != "no-firmware");
-    if !has_firmware || service.version < FIRMWARE {
+    if !has_firmware(node, service) {
         (status.components, status.components_read_at) = Default::default();
     } else if status.components_read_at.as_ref() != Some(&node.provision_updated_at)
         && !node.is_moving()
-        && let Some(answer) = read("firmware", node, service).await
+        && let Ok(answer) = read_components(node, service).await.inspect_err(log)
     {
-        status.components = components(&answer["firmware"]);
+        status.components = answer;
         status.components_read_at = Some(node.provision_updated_at.clone());
     }
 }
 
+/// Empty if Ironic cannot tell them.
+pub async fn read_components(node: &Node, service: &Service) -> Result<Vec<Component>, Error> {
+    if !has_firmware(node, service) {
+        return Ok(Vec::new());
+    }
+    Ok(components(&read("firmware", node, service).await?["firmware"]))
+}
+
+fn has_firmware(node: &Node, service: &Service) -> bool {
+    service.version >= FIRMWARE
+        && node.firmware_interface.as_ref().is_some_and(|it| it != "no-firmware")
+}
+
+fn log(error: &Error) {
+    tracing::debug!(%error, "cannot read the node's hardware");
+}
+
 /// Null if Ironic has nothing.
-async fn read(what: &str, node: &Node, service: &Service) -> Option<Value> {
+async fn read(what: &str, node: &Node, service: &Service) -> Result<Value, Error> {
     let call = Call { below: &[what], ..Call::new(Method::GET, Node::COLLECTION, Some(node.id())) };
     match service.send(&call).await.and_then(|reply| reply.json()) {
-        Err(Error { kind: ErrorKind::Gone, .. }) => Some(Value::Null),
-        answer => answer
-            .inspect_err(|error| tracing::debug!(%error, "cannot read the node's {what}"))
-            .ok(),
+        Err(Error { kind: ErrorKind::Gone, .. }) => Ok(Value::Null),
+        answer => answer,
     }
 }
 

@@ -1,13 +1,13 @@
-//! What a host says of a change of its BIOS, and when it looks again. Pure.
+//! What a host says of its operation, and when it looks again. Pure.
 
 use std::time::Duration;
 
-use openstack_sync_common::base::shorten;
-use openstack_sync_common::kinds::host::{Cause, Phase, Request, Step};
+use openstack_sync_common::base::{Findings, shorten};
+use openstack_sync_common::kinds::host::{Cause, Phase, Request, Step, Task};
 use openstack_sync_common::model::{PREFIX, Reason};
 use openstack_sync_openstack::Microversion;
 
-use crate::machines::bios::BiosDiff;
+use crate::machines::agenda::Work;
 use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
 use crate::machines::operation::Operation;
@@ -21,7 +21,8 @@ pub const POLL: Duration = Duration::from_secs(5);
 pub fn blocked(
     obstacle: &Obstacle,
     operation: Option<&Operation>,
-    diff: &BiosDiff,
+    work: &Work,
+    findings: &Findings,
     node: &Node,
     poll: Retry,
 ) -> Problem {
@@ -30,7 +31,8 @@ pub fn blocked(
         Obstacle::NoSlot { .. } | Obstacle::FailedValues(_) | Obstacle::Halted(_) => {
             Retry::WhenSiblingChanges
         }
-        Obstacle::Paused if !is_under_way => Retry::AtResync,
+        // A profile or a run wakes its hosts.
+        Obstacle::Paused | Obstacle::Rollout(..) if !is_under_way => Retry::AtResync,
         _ if operation.is_some() || *obstacle == Obstacle::Locked => poll,
         _ => Retry::AtResync,
     };
@@ -42,13 +44,21 @@ pub fn blocked(
         Some(operation) if is_under_way => {
             (reason_while(operation), format!("the change waits: {}", state(node)))
         }
-        _ if diff.changes.is_empty() => {
+        _ if work.changes.is_empty() => {
             (Reason::FirmwareDrift, "the node is to be available again".into())
         }
-        _ => (Reason::FirmwareDrift, format!("the BIOS is to change {}", diff.describe())),
+        _ => {
+            let reason = if matches!(obstacle, Obstacle::Invalid(_)) {
+                Reason::Invalid
+            } else {
+                Reason::FirmwareDrift
+            };
+            let who = work.rollout.as_ref().map_or("the BIOS".into(), |it| it.id.to_string());
+            (reason, format!("{who} is to change {}", work.describe()))
+        }
     };
     let is_paused = *obstacle == Obstacle::Paused && reason != Reason::FirmwareFailed;
-    let warnings: String = diff.findings.warnings().map(|it| format!("; {it}")).collect();
+    let warnings: String = findings.warnings().map(|it| format!("; {it}")).collect();
     let message = format!("{what}, but {obstacle}{warnings}");
     Problem::new(if is_paused { Reason::Paused } else { reason }, message).retry(retry)
 }
@@ -67,6 +77,7 @@ pub fn failed(
     } else {
         "change the value if it is wrong"
     };
+    let rollout = operation.and_then(|it| Some((it.task, it.rollout.as_ref()?)));
     let remedy = match cause {
         _ if node.has_failed() && !operation.is_some_and(|it| it.has_caused_state_of(node)) => {
             "Someone else has brought the node into that state, so recover it by hand".into()
@@ -74,6 +85,14 @@ pub fn failed(
         _ if let Err(Problem { message, .. }) = servicing::check_abort(node, version) => {
             format!("To go on, {mend}; {message}")
         }
+        _ if let Some((Task::Runbook | Task::Inspection, run)) = rollout => format!(
+            "To recover the node alone, {retry}. To run it again, give that to the IronicHostRun {}",
+            run.name
+        ),
+        Some(Cause::Values) if let Some((_, profile)) = rollout => format!(
+            "To go on, correct the IronicHostProfile {}, which also recovers the node, or {retry}",
+            profile.name
+        ),
         _ if node.has_failed() => {
             format!("To go on, {mend}, and {retry}, which also recovers the node")
         }
@@ -107,7 +126,14 @@ pub fn progress(
 ) -> Wait {
     let mut message = match operation {
         Some(operation) if operation.is_under_way() => {
-            format!("the BIOS is being changed, and {}", state(node))
+            let what = match (&operation.rollout, operation.task) {
+                (None, _) => "the BIOS is being changed".into(),
+                (Some(profile), Task::Bios) => {
+                    format!("the IronicHostProfile {} is being applied", profile.name)
+                }
+                (Some(run), _) => format!("the IronicHostRun {} is running", run.name),
+            };
+            format!("{what}, and {}", state(node))
         }
         _ => state(node),
     };

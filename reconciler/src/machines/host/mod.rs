@@ -1,5 +1,5 @@
 //! `IronicHost`: a node that someone else has enrolled. The host marks it, keeps a few of its
-//! fields in sync, and changes its BIOS. It never creates or deletes a node.
+//! fields in sync, and carries out changes and runs on it. It never creates or deletes a node.
 
 mod apply;
 mod bios;
@@ -11,10 +11,11 @@ mod messages;
 mod metrics;
 mod reconciler;
 mod release;
+mod rollouts;
 mod support;
 mod task;
 
 pub use fields::observe;
-pub use forecast::{BiosForecast, Effect};
+pub use forecast::{Effect, HostForecast, WorkForecast};
 pub use metrics::register_gauges;
 pub use reconciler::HostReconciler;

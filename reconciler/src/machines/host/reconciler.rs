@@ -4,19 +4,18 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use openstack_sync_common::admission::valid_spec;
-use openstack_sync_common::kinds::host::{HostSpec, Phase};
+use openstack_sync_common::kinds::host::{HostSpec, Phase, Values};
 use openstack_sync_common::model::{Origin, Reason, Spec};
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_openstack::Listed;
 
 use super::apply::{Applier, ApplyState};
 use super::fields::{self, NodePlan};
-use super::forecast::BiosForecast;
+use super::forecast::HostForecast;
 use super::messages::POLL;
 use super::metrics::ApplyCounter;
-use super::task::BIOS_TASK;
-use super::{bios, describe, hardware, release};
-use crate::machines::bios::BiosDiff;
+use super::{bios, describe, hardware, release, rollouts};
+use crate::machines::bios::{BiosDiff, Current};
 use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
 use crate::machines::shared::Shared;
@@ -150,11 +149,14 @@ impl HostReconciler {
             fields::observe(spec, &hosts.lookup(pass, cloud), cloud, pass.read_since())
                 .await
                 .ok()?;
-        let bios = settings.get(&key).zip(self.shared.reading(&key, node.id()));
-        let pending =
-            bios.map(|(entry, reading)| BiosDiff::new(spec, &entry.object, &reading).pending);
-        let names =
-            pending.into_iter().flatten().map(|(name, _)| format!("bios.{}", name.escape_debug()));
+        let (settings, bios) =
+            (settings.get(&key).map(|it| it.object), self.shared.reading(&key, node.id()));
+        let rollouts = self.shared.catalog.of_host(&pass.object).ok()?;
+        let profiles: Vec<_> =
+            rollouts.iter().filter_map(|it| Some((it.name(), it.profile()?))).collect();
+        let current = Current { bios: bios.as_deref(), components: &pass.status.components };
+        let changes = BiosDiff::new(spec, settings.as_deref(), &profiles, current).changes;
+        let names = changes.iter().map(|it| it.field().escape_debug().to_string());
         Some(plan.fields().into_iter().chain(names).collect())
     }
 
@@ -172,18 +174,36 @@ impl HostReconciler {
         }
         let (retried_at, host) = (describe::retry(pass), &pass.object);
         let settings = settings.get(&host.key()).map(|entry| entry.object);
-        let on_nodes = fleet.failed_on_nodes(cloud, node, BIOS_TASK, &pass.runtime.config.instance);
-        let failures = |diff: &BiosDiff| {
-            fleet.lock().failures.check(host.uid(), &diff.pending, &on_nodes, retried_at)
+        let on_nodes = fleet.failed_on_nodes(cloud, node, &pass.runtime.config.instance);
+        let failures = |values: &Values| {
+            fleet.lock().failures.check(host.uid(), values, &on_nodes, retried_at)
         };
-        let bios = BiosForecast::new(host, settings.as_deref(), node, cloud, failures).await?;
+        let rollouts = self.shared.catalog.of_host(host)?;
+        let HostForecast { own: bios, rollouts } =
+            HostForecast::new(host, settings.as_deref(), rollouts, (node, cloud), failures).await?;
         let mut parts =
             Vec::from_iter(Some(write).filter(|it| it != NO_CHANGE || bios.summary.is_empty()));
         if !bios.summary.is_empty() {
-            let verb = if bios.is_applied { "change" } else { "not change" };
+            let verb = if bios.obstacle.is_none() { "change" } else { "not change" };
             parts.push(format!("{verb} {}", bios.summary));
         }
-        Ok(Abort::DryRun([vec![parts.join(", and ")], bios.notes].concat().join("; ")))
+        let mut notes = [vec![parts.join(", and ")], bios.all_notes()].concat();
+        for (rollout, work) in rollouts.into_iter().filter(|(_, work)| work.is_pending) {
+            let what = if work.summary.is_empty() {
+                "run".into()
+            } else {
+                format!("change {}", work.summary)
+            };
+            notes.push(match work.obstacle {
+                Some(why) => format!("{} would not {what}, because {why}", rollout.id),
+                None => format!(
+                    "{} would {what} in its turn: {}",
+                    rollout.id,
+                    work.notes.join(", and ")
+                ),
+            });
+        }
+        Ok(Abort::DryRun(notes.join("; ")))
     }
 
     async fn patch_node(
@@ -241,7 +261,22 @@ impl Reconciler for HostReconciler {
         state: &mut State,
     ) -> Result<Progress<Ready>, Abort> {
         self.begin(pass)?;
+        state.apply.has_reported = false;
         let result = self.sync(pass, state).await;
+        let reason = match &result {
+            _ if state.apply.has_reported => None,
+            // A new host keeps its place in the order, for the moment that it takes to read its BIOS.
+            Ok(Progress::Waiting(Wait {
+                reason: Reason::FirmwareNotReady,
+                retry: Retry::Backoff,
+                ..
+            })) if pass.failures < bios::SILENT_ATTEMPTS => None,
+            Ok(Progress::Waiting(Wait { reason, .. }))
+            | Err(Abort::Problem(Problem { reason, .. })) => Some(*reason),
+            Ok(Progress::Done(_)) => Some(Reason::FirmwareNotReady),
+            Err(_) => None,
+        };
+        reason.inspect(|reason| rollouts::report_error(&self.shared, pass, *reason));
         self.end(pass, state, result)
     }
 

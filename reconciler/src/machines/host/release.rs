@@ -4,8 +4,8 @@ use openstack_sync_common::kinds::host::{HostSpec, Phase, Request};
 use openstack_sync_common::model::{Object, Reason, Spec};
 
 use super::apply::{Applier, ApplyState};
-use super::task::{BIOS_TASK, BiosTask, consent};
-use crate::machines::bios::BiosDiff;
+use super::task::{Facts, HostTask};
+use crate::machines::agenda::Agenda;
 use crate::machines::fleet::stored_operation;
 use crate::machines::gate::check_policy;
 use crate::machines::node::Node;
@@ -76,9 +76,21 @@ async fn release_own_node(
         it.phase = Phase::Failed;
     }
     if let Some(operation) = operation.as_ref().filter(|it| it.is_under_way()) {
+        let shared = &*applier.shared;
+        let facts = Facts {
+            host: pass.object.clone(),
+            settings: shared.settings.get(&pass.object.key()).map(|entry| entry.object),
+            rollouts: shared.catalog.of_host(&pass.object)?,
+            operation: Some(operation.clone()),
+            is_retried: false,
+            bios: None,
+            components: Vec::new(),
+        };
+        // No further work is sent. A step that runs ends, and the node goes back.
+        let agenda = Agenda::new(facts.sources(&node, cloud));
         // With the policy lowered nothing more would be sent, so a step that hangs is not waited for.
         if node.is_moving()
-            && check_policy(consent(&pass.object, None).policy, &operation.from).is_err()
+            && check_policy(agenda.works[0].consent.policy, &operation.from).is_err()
         {
             let why = format!(
                 "it is left {}, in which Ironic does not let its markers be removed",
@@ -87,9 +99,7 @@ async fn release_own_node(
             return Ok(Progress::Done(PruneResult::Kept(why)));
         }
         pass.stop_if_dry_run(|| "end the change of the BIOS, and release the node".into())?;
-        // No further settings are sent. A step that runs ends, and the node goes back.
-        let diff = BiosDiff { digest: operation.goal.clone(), ..BiosDiff::default() };
-        let task = &mut BiosTask { source: None, diff };
+        let task = &mut HostTask { shared, facts, agenda, chosen: 0 };
         if let Progress::Waiting(mut wait) =
             applier.advance(pass, state, task, &mut node, cloud).await?
         {
@@ -167,11 +177,11 @@ async fn unmark(
     let mut new = extra::without_markers(&old, &[]);
     // A host that is about to take the node must know what has been tried on it, and any later one
     // what has failed.
-    if let Ok(Some(recorded)) = Operation::from_extra(node, BIOS_TASK) {
+    if let Ok(Some(recorded)) = Operation::from_extra(node) {
         if let Some(failed) = operation.filter(|it| it.has_failed()) {
             new.insert(
                 OPERATION_KEY.into(),
-                failed.for_extra().to_json(BIOS_TASK, &pass.runtime.config.instance),
+                failed.for_extra().to_json(&pass.runtime.config.instance),
             );
         } else if !(recorded.has_failed()
             || node.has_failed()

@@ -1,82 +1,109 @@
-//! The work that a host's operation does: applying BIOS settings.
+//! The work that a pass over a host advances, with what it takes to find that again from fresh reads.
 
 use std::sync::Arc;
 
 use openstack_sync_common::kinds::firmware::SettingsSpec;
-use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::host::{Component, HostSpec, Phase, Task as TaskKind};
 use openstack_sync_common::model::Object;
-use openstack_sync_openstack::{Error, ErrorKind, Listed, Microversion};
-use serde_json::json;
+use openstack_sync_openstack::{Error, ErrorKind, Listed};
 
-use crate::machines::bios::{BiosDiff, BiosReading};
-use crate::machines::gate::Consent;
+use super::hardware;
+use crate::machines::agenda::{Agenda, Sources, Work};
+use crate::machines::bios::{BiosReading, Current};
+use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
-use crate::machines::operation::Goal;
-use crate::machines::sender::{Steps, Task};
+use crate::machines::operation::Operation;
+use crate::machines::rollout::Rollout;
+use crate::machines::sender::Task;
 use crate::machines::shared::Shared;
 use crate::resources::Cloud;
 
-/// The name under which a change of the BIOS is stored on its node.
-pub const BIOS_TASK: &str = "bios";
-/// Ironic 35. An older one accepts `disable_ramdisk` with a BIOS step, and then fails the node.
-const BIOS_WITHOUT_RAMDISK: Microversion = Microversion(1, 111);
-
-pub struct BiosTask<'a> {
-    /// `None` for a host that is being deleted, and so asks for nothing more.
-    pub source: Option<Source<'a>>,
-    pub diff: BiosDiff,
+/// A host's objects, and what is known of its machine.
+pub struct Facts {
+    pub host: Arc<Object<HostSpec>>,
+    pub settings: Option<Arc<Object<SettingsSpec>>>,
+    pub rollouts: Vec<Arc<Rollout>>,
+    /// The one in its status.
+    pub operation: Option<Operation>,
+    /// Whether it has had a new value of `retry` since it was created.
+    pub is_retried: bool,
+    /// `None` if Ironic has no BIOS settings for the node.
+    pub bios: Option<Arc<BiosReading>>,
+    pub components: Vec<Component>,
 }
 
-/// Where the wanted values come from.
-pub struct Source<'a> {
-    pub shared: &'a Shared,
-    pub host: &'a HostSpec,
-    pub settings: Arc<Object<SettingsSpec>>,
-}
+impl Facts {
+    pub fn sources<'a>(&'a self, node: &'a Node, cloud: &'a Cloud) -> Sources<'a> {
+        Sources {
+            host: &self.host,
+            settings: self.settings.as_deref(),
+            rollouts: &self.rollouts,
+            operation: self.operation.as_ref(),
+            is_retried: self.is_retried,
+            node,
+            current: Current { bios: self.bios.as_deref(), components: &self.components },
+            cloud: cloud.service.cloud.as_str(),
+            version: cloud.service.version,
+        }
+    }
 
-pub fn consent(host: &Object<HostSpec>, settings: Option<&Object<SettingsSpec>>) -> Consent {
-    Consent {
-        policy: host.spec.as_ref().ok().and_then(|spec| spec.firmware_policy).unwrap_or_default(),
-        is_paused: host.annotations.is_paused()
-            || settings.is_some_and(|it| it.annotations.is_paused()),
+    pub fn wants_components(&self) -> bool {
+        self.rollouts.iter().filter_map(|it| it.profile()).any(|it| !it.components().is_empty())
     }
 }
 
-pub fn goal(BiosDiff { digest, wanted, pending, .. }: &BiosDiff) -> Goal<'_> {
-    Goal { digest, wanted, pending }
+pub struct HostTask<'a> {
+    pub shared: &'a Shared,
+    pub facts: Facts,
+    pub agenda: Agenda,
+    /// The place in the agenda of the work to advance.
+    pub chosen: usize,
 }
 
-impl Task for BiosTask<'_> {
-    const NAME: &'static str = BIOS_TASK;
-
-    fn goal(&self) -> Goal<'_> {
-        goal(&self.diff)
+impl Task for HostTask<'_> {
+    fn work(&self) -> &Work {
+        &self.agenda.works[self.chosen]
     }
 
     async fn reread(&mut self, node: &Node, cloud: &Cloud) -> Result<(), Error> {
-        let Some(Source { shared, host, settings }) = &self.source else { return Ok(()) };
-        let (key, reading) = (settings.key(), BiosReading::read(node.id(), &cloud.service).await?);
-        // Otherwise nothing would seem to differ, and a change under way would count as done.
-        if reading.current.is_empty() {
-            let message = "Ironic listed no BIOS settings for the node; this is tried again";
-            return Err(ErrorKind::Unavailable.error(message));
+        let (facts, shared) = (&mut self.facts, self.shared);
+        if facts.bios.is_some() {
+            let (key, reading) =
+                (facts.host.key(), Arc::new(BiosReading::read(node.id(), &cloud.service).await?));
+            // Otherwise nothing would seem to differ, and a change under way would count as done.
+            if reading.current.is_empty() {
+                let message = "Ironic listed no BIOS settings for the node; this is tried again";
+                return Err(ErrorKind::Unavailable.error(message));
+            }
+            if shared.save_reading(&key, node.id(), &reading) {
+                shared.settings.wake(&key);
+            }
+            facts.bios = Some(reading);
         }
-        self.diff = BiosDiff::new(host, settings, &reading);
-        if shared.save_reading(&key, node.id(), &Arc::new(reading)) {
-            shared.settings.wake(&key);
+        if facts.wants_components() && !facts.host.is_deleting() && !node.is_moving() {
+            facts.components = hardware::read_components(node, &cloud.service).await?;
         }
+        let agenda = Agenda::new(facts.sources(node, cloud));
+        // The node records an operation that the cache did not show.
+        if agenda.tied.is_some_and(|tied| tied != self.chosen)
+            || agenda.works.len() != self.agenda.works.len()
+        {
+            return Err(ErrorKind::Outdated.error("the node has changed"));
+        }
+        self.agenda = agenda;
         Ok(())
     }
 
-    fn steps(&self, node: &Node, version: Microversion) -> Steps {
-        let changes = self.diff.changes.iter();
-        let settings: Vec<_> = changes.map(|it| json!({"name": it.name, "value": it.to})).collect();
-        let args = json!({"settings": settings});
-        // Only a Redfish BIOS step runs without the agent.
-        let is_redfish = node.bios_interface.as_ref().is_some_and(|name| name.contains("redfish"));
-        Steps {
-            list: vec![json!({"interface": "bios", "step": "apply_configuration", "args": args})],
-            disable_ramdisk: is_redfish && version >= BIOS_WITHOUT_RAMDISK,
+    fn check_return(&self, node: &Node) -> Result<(), Obstacle> {
+        match &self.facts.operation {
+            Some(it)
+                if it.task == TaskKind::Inspection
+                    && it.phase == Phase::Returning
+                    && !node.is_moving() =>
+            {
+                self.shared.node_objects.check_applied(node)
+            }
+            _ => Ok(()),
         }
     }
 }

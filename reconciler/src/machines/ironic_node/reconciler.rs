@@ -14,6 +14,7 @@ use super::hosts::Hosts;
 use super::resource::WholeNode;
 use super::status;
 use super::steps::{self, Applied, Steps, StepsState};
+use crate::machines::node_objects::NodeObjects;
 use crate::resources::{Cloud, NO_CHANGE, release};
 use crate::runtime::{Abort, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Store};
 use crate::sync::{self, SyncReconciler};
@@ -21,6 +22,7 @@ use crate::sync::{self, SyncReconciler};
 pub struct NodeReconciler {
     sync: SyncReconciler<NodeSpec>,
     steps: Steps,
+    objects: Arc<NodeObjects>,
 }
 
 /// What is kept in memory for one node between passes.
@@ -34,11 +36,14 @@ impl NodeReconciler {
     pub fn new(
         sync: SyncReconciler<NodeSpec>,
         hosts: &Arc<Hosts>,
+        objects: &Arc<NodeObjects>,
         max_enrolling: usize,
         registry: &Registry,
     ) -> Self {
         hosts.set_nodes(sync.store());
-        Self { steps: Steps::new(sync.store(), hosts.clone(), max_enrolling, registry), sync }
+        objects.follow(sync.store());
+        let steps = Steps::new(sync.store(), hosts.clone(), max_enrolling, registry);
+        Self { steps, sync, objects: objects.clone() }
     }
 
     async fn run(
@@ -77,6 +82,9 @@ impl NodeReconciler {
             return converged;
         };
         pass.writes.forget_if_last_look();
+        if applied != Applied::No {
+            self.objects.note_applied(object.key(), &node.node);
+        }
         let state_before = pass.status.provision_state.clone();
         let advanced = self
             .steps

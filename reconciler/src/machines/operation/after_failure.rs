@@ -23,12 +23,16 @@ impl Running<'_> {
                 ..operation.clone()
             }));
         }
-        let is_retry = operation.is_retried_by(*retry);
-        if node.has_failed() && is_retry && operation.has_caused_state_of(node) {
+        let is_retry = operation.is_retried_by(*retry, goal.rollout);
+        let is_mended = goal.is_mended_by_edit
+            && operation.cause == Some(Cause::Values)
+            && !goal.wants_all(&operation.values);
+        if node.has_failed() && (is_retry || is_mended) && operation.has_caused_state_of(node) {
             self.resume(Operation { stays_manageable: false, ..self.in_phase(Phase::Recovering) })
         } else if node.has_failed() && is_retry {
             // It is used up, so that it does not take the node later, when its owner recovers it.
-            Action::Store(Some(Operation { retry: retry.map(str::to_owned), ..operation.clone() }))
+            let (retry, rollout) = (retry.map(str::to_owned), operation.rollout_now(goal.rollout));
+            Action::Store(Some(Operation { retry, rollout, ..operation.clone() }))
         } else if node.has_failed() || node.is_moving() {
             self.still_failed()
         } else if self.is_out_of_pool() && is_retry {
@@ -67,7 +71,7 @@ impl Running<'_> {
 
     fn resume(&self, operation: Operation) -> Action {
         match self.ask_gate().and(self.inputs.fleet.slot.clone()) {
-            Ok(()) => Action::Store(Some(operation)),
+            Ok(()) => Action::Store(Some(Operation { has_begun: false, ..operation })),
             Err(obstacle) => Action::Blocked(obstacle),
         }
     }
@@ -83,8 +87,7 @@ impl Running<'_> {
         if *cause != Some(Cause::Values) || values.is_empty() {
             return goal.digest == self.operation.goal;
         }
-        goal.lacks_any(values)
-            && values.iter().all(|(name, value)| goal.wanted.get(name) == Some(value))
+        goal.lacks_any(values) && goal.wants_all(values)
     }
 
     fn has_sent_nothing(&self) -> bool {

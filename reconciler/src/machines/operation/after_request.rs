@@ -1,15 +1,17 @@
 //! The next action once the node has moved: was that our request, and how did it end?
 
 use jiff::Timestamp;
-use openstack_sync_common::kinds::host::{Cause, Phase, Request, Values};
+use openstack_sync_common::kinds::host::{Cause, Phase, Request, Task, Values};
 
 use super::cause::explain;
 use super::inputs::{Action, Inputs};
-use super::running::Running;
+use super::rounds::{Round, up_to};
+use super::running::{Running, count};
 use super::stored::Operation;
 use crate::machines::gate::Obstacle;
 
 const DID_NOT_STICK: &str = "Ironic applied the settings, and some did not stick or undid another";
+const WRONG_VERSION: &str = "Ironic flashed the file, and the version did not become the wanted one, or that of another component changed";
 const WAS_RESET: &str = "the settings were applied, and were gone once the node was available again; \
                          most likely the site's automated cleaning resets the BIOS";
 
@@ -29,7 +31,8 @@ impl Running<'_> {
             }
             return Action::Store(Some(moved));
         }
-        let is_working = ["clean", "servic"].iter().any(|it| node.provision_state.starts_with(it));
+        let work = if self.is_inspecting() { &["inspect"][..] } else { &["clean", "servic"] };
+        let is_working = work.iter().any(|it| node.provision_state.starts_with(it));
         let is_ours = is_working && target == self.working_state();
         match operation.phase {
             // Ironic may still be writing down how it has ended.
@@ -52,15 +55,37 @@ impl Running<'_> {
                 self.interrupted()
             }
             Phase::Applying if self.has_other_work_been_done(1) => self.interrupted(),
+            Phase::Applying if self.is_inspecting() && node.inspection_finished_at.is_none() => {
+                self.interrupted()
+            }
+            Phase::Applying if operation.task != Task::Bios && self.still_differs() => {
+                if node.reservation.is_some() { Action::Wait } else { Action::RecordSuccess }
+            }
             Phase::Applying if self.still_differs() => {
-                self.put_node_back(self.not_as_sent(DID_NOT_STICK))
+                let why = if self.has_flashed() { WRONG_VERSION } else { DID_NOT_STICK };
+                self.put_node_back(self.not_as_sent(why))
+            }
+            Phase::Applying if self.has_flashed() && self.inputs.goal.is_pending() => {
+                self.next_round()
             }
             Phase::Applying => self.put_node_back(operation.clone()),
             Phase::Managing | Phase::Recovering if !self.has_other_work_been_done(0) => {
-                Action::Store(Some(self.applying()))
+                self.next_round()
             }
             _ => self.interrupted(),
         }
+    }
+
+    fn next_round(&self) -> Action {
+        Action::Store(Some(Operation { has_begun: true, ..self.applying() }))
+    }
+
+    fn is_inspecting(&self) -> bool {
+        self.operation.task == Task::Inspection && self.operation.phase == Phase::Applying
+    }
+
+    fn has_flashed(&self) -> bool {
+        Round::first(&self.operation.values) != Round::Rest
     }
 
     /// Whether our step failed, and someone recovered the node before we looked. If the machine has
@@ -68,8 +93,7 @@ impl Running<'_> {
     fn has_failed_unseen(&self) -> bool {
         let (Inputs { node, history, goal, .. }, Operation { values, stamp, .. }) =
             (self.inputs, self.operation);
-        let has_all = !self.still_differs()
-            && values.iter().all(|(name, it)| goal.wanted.get(name) == Some(it));
+        let has_all = !self.still_differs() && goal.wants_all(values);
         history.error_since(stamp).is_some() && !history.is_ahead_of(node) && !has_all
             || node.last_error.is_some() && !node.has_failed() && self.still_differs()
     }
@@ -101,8 +125,11 @@ impl Running<'_> {
         let mut moved = self.moved_by_others();
         if self.operation.phase == Phase::Applying && self.still_differs() {
             moved.values = self.sent_values();
-            moved.error =
-                moved.error.map(|it| it + ", and the settings did not stick or were never applied");
+            let outcome = match self.operation.task {
+                Task::Bios => ", and the settings did not stick or were never applied",
+                _ => ", and how the run ended is not known",
+            };
+            moved.error = moved.error.map(|it| it + outcome);
         } else if moved.cause == Some(Cause::Moved) {
             moved.values.clear();
         }
@@ -111,16 +138,20 @@ impl Running<'_> {
 
     /// A value that has got lost counts as failed too, or the next round would send that one.
     fn not_as_sent(&self, why: &str) -> Operation {
-        let (mut failure, goal) = (self.failure(Cause::Values, why), self.inputs.goal);
-        if goal.digest == failure.goal {
-            failure.values.extend(goal.pending.clone());
-        }
+        let mut failure = self.failure(Cause::Values, why);
+        failure.values.extend(self.lost_values());
         failure
     }
 
     fn ironics_failure(&self, cause: Cause) -> Operation {
         let Inputs { node, history, .. } = self.inputs;
-        let said = history.error_since(&self.operation.stamp).or(node.last_error.as_deref());
+        let stamp = &self.operation.stamp;
+        let said = if self.is_inspecting() {
+            history.any_error_since(stamp)
+        } else {
+            history.error_since(stamp)
+        };
+        let said = said.or(node.last_error.as_deref());
         let is_aborted = said.is_some_and(|said| said.starts_with("By request"));
         let why = said.map_or_else(|| "Ironic gave no reason".into(), explain);
         let mut failure = self.failure(if is_aborted { Cause::Moved } else { cause }, &why);
@@ -138,8 +169,22 @@ impl Running<'_> {
 
     /// Whether the machine lacks a value that was sent, or any other that was wanted then.
     fn still_differs(&self) -> bool {
+        self.inputs.goal.lacks_any(&self.operation.values) || !self.lost_values().is_empty()
+    }
+
+    /// The values that the machine should have by now and lacks, unless the goal has changed. Those of
+    /// other profiles count if they have become more, or two profiles could undo each other for ever.
+    fn lost_values(&self) -> Values {
         let (goal, operation) = (self.inputs.goal, self.operation);
-        goal.lacks_any(&operation.values) || goal.is_pending() && goal.digest == operation.goal
+        if goal.digest != operation.goal {
+            return Values::new();
+        }
+        let mut lost = up_to(goal.pending, Round::first(&operation.values));
+        let deferred = goal.deferred_beside(&operation.values);
+        if count(&deferred) > operation.deferred {
+            lost.extend(deferred);
+        }
+        lost
     }
 
     /// Whether the node has been inspected, or cleaned more often than by our `own_runs`.
@@ -149,6 +194,9 @@ impl Running<'_> {
         let inspected_at = self.node.inspection_finished_at.as_deref().and_then(time);
         let is_later =
             |at: Timestamp| time(stamp).is_none_or(|stamp| at.duration_since(stamp).as_secs() > 0);
-        self.inputs.history.runs_since(stamp) > own_runs || inspected_at.is_some_and(is_later)
+        match (self.inputs.history.runs_since(stamp), self.is_inspecting()) {
+            (runs, true) => runs > 0,
+            (runs, false) => runs > own_runs || inspected_at.is_some_and(is_later),
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! The next action while the node has not moved: send the phase's request, wait, or give up.
 
 use jiff::SignedDuration;
-use openstack_sync_common::kinds::host::{Cause, Phase, Request, Values};
+use openstack_sync_common::kinds::host::{Cause, Phase, Request, Task, Values};
 
 use super::inputs::{Action, Inputs, Verb};
-use super::running::Running;
+use super::running::{Running, count};
 use super::stored::{Operation, STALLS_AFTER};
 use crate::machines::gate::{self, Obstacle};
 
@@ -18,14 +18,18 @@ pub(super) fn begin(Inputs { node, consent, retry, goal, fleet, now, .. }: &Inpu
     if let Err(obstacle) = gate::may_start(*consent, node, fleet) {
         return Action::Blocked(obstacle);
     }
-    let from = node.provision_state.clone();
+    let (from, values) = (node.provision_state.clone(), goal.next_values());
     Action::Store(Some(Operation {
         node: node.uuid.clone(),
         phase: if from == "available" { Phase::Managing } else { Phase::Applying },
         from,
         stamp: node.provision_updated_at.clone(),
         goal: goal.digest.to_owned(),
-        values: goal.pending.clone(),
+        task: goal.task,
+        rollout: goal.rollout.cloned(),
+        has_begun: false,
+        deferred: count(&goal.deferred_beside(&values)),
+        values,
         since: Some(*now),
         request: Some(Request::Pending),
         error: None,
@@ -45,7 +49,8 @@ impl Running<'_> {
         if node.is_moving() || self.inputs.may_still_arrive {
             return Action::Wait;
         }
-        let (gate, state) = (self.ask_gate(), &node.provision_state);
+        let pool = if operation.phase == Phase::Returning { fleet.pool.clone() } else { Ok(()) };
+        let (gate, state) = (self.ask_gate().and(pool), &node.provision_state);
         let is_to_be_sent = goal.is_pending() && fleet.failures.is_ok();
         let may_wait = matches!(gate, Ok(()) | Err(Obstacle::Paused | Obstacle::Locked));
         if operation.from == *state && !(is_to_be_sent && may_wait) {
@@ -73,10 +78,9 @@ impl Running<'_> {
             Phase::Applying if !is_to_be_sent => {
                 self.put_node_back(Operation { values: Values::new(), ..operation.clone() })
             }
-            Phase::Applying
-                if (goal.digest, goal.pending) != (&operation.goal, &operation.values) =>
-            {
-                Action::Store(Some(self.applying()))
+            Phase::Applying if !self.is_for_present_goal() => Action::Store(Some(self.applying())),
+            Phase::Applying if operation.task == Task::Inspection => {
+                send(Action::Send(Verb::Inspect))
             }
             Phase::Applying if self.was_active() => send(Action::Send(Verb::Service)),
             Phase::Applying => send(Action::Send(Verb::Clean)),
@@ -85,6 +89,11 @@ impl Running<'_> {
             Phase::Recovering => send(Action::Send(Verb::Manage)),
             Phase::Returning | Phase::Failed => send(Action::Send(Verb::Provide)),
         }
+    }
+
+    fn is_for_present_goal(&self) -> bool {
+        let (now, stored) = (self.applying(), self.operation);
+        (&now.goal, &now.values, now.deferred) == (&stored.goal, &stored.values, stored.deferred)
     }
 
     /// An operation that cannot send its request must not hold up the fleet. `None` if it has a slot

@@ -1,8 +1,9 @@
 //! What the state machine is given, and what it answers.
 
 use jiff::Timestamp;
-use openstack_sync_common::kinds::host::Values;
+use openstack_sync_common::kinds::host::{Origin, Task, Values};
 
+use super::rounds::{Round, up_to};
 use super::stored::Operation;
 use crate::machines::gate::{Consent, Fleet, Obstacle};
 use crate::machines::history::History;
@@ -14,18 +15,59 @@ pub struct Goal<'a> {
     /// Changes whenever what is asked for does.
     pub digest: &'a str,
     pub wanted: &'a Values,
-    /// Those of the wanted values that the machine lacks.
+    /// Those of the wanted values that the machine lacks, and that this operation is to send.
     pub pending: &'a Values,
+    /// The others that it lacks. They are another profile's, or the host's own.
+    pub deferred: &'a Values,
+    pub task: Task,
+    /// The profile or the run that it is for.
+    pub rollout: Option<&'a Origin>,
+    /// Whether a change of the values that have failed recovers the node, as `retry` does.
+    pub is_mended_by_edit: bool,
 }
 
-impl Goal<'_> {
+impl<'a> Goal<'a> {
+    /// For a host's own settings.
+    #[cfg(test)]
+    pub fn own(digest: &'a str, wanted: &'a Values, pending: &'a Values) -> Self {
+        static NOTHING: Values = Values::new();
+        Self {
+            digest,
+            wanted,
+            pending,
+            deferred: &NOTHING,
+            task: Task::Bios,
+            rollout: None,
+            is_mended_by_edit: false,
+        }
+    }
+
+    /// What the next request sends.
+    pub fn next_values(&self) -> Values {
+        up_to(self.pending, Round::first(self.pending))
+    }
+
+    /// The deferred values that a request with `sent` must not add to. New firmware may reset settings.
+    pub fn deferred_beside(&self, sent: &Values) -> Values {
+        let mut deferred = self.deferred.clone();
+        deferred
+            .retain(|name, _| Round::first(sent) == Round::Rest || Round::of(name) != Round::Rest);
+        deferred
+    }
+
+    pub fn wants_all(&self, values: &Values) -> bool {
+        values.iter().all(|(name, value)| self.wanted.get(name) == Some(value))
+    }
+
     pub fn is_pending(&self) -> bool {
         !self.pending.is_empty()
     }
 
     /// Whether the machine lacks any of `values`, and is to have it.
     pub fn lacks_any(&self, values: &Values) -> bool {
-        values.iter().any(|(name, value)| self.pending.get(name) == Some(value))
+        values
+            .iter()
+            .any(|(name, value)| self.pending.get(name).or(self.deferred.get(name)) == Some(value))
     }
 }
 
@@ -64,6 +106,8 @@ pub enum Action {
     /// The same for the node's `extra`.
     CopyToNode(Option<Operation>),
     Send(Verb),
+    /// Record on the node that its run has succeeded. A run leaves nothing else to read back.
+    RecordSuccess,
     /// End the maintenance that our failed step has caused.
     EndMaintenance,
     Wait,
@@ -78,6 +122,7 @@ pub enum Verb {
     Manage,
     Clean,
     Service,
+    Inspect,
     Provide,
     Abort,
 }

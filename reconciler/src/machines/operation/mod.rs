@@ -1,6 +1,6 @@
 //! A long operation on a node, as a pure state machine.
 //!
-//! An operation takes a node out of service if it must, runs one cleaning or servicing, and puts
+//! An operation takes a node out of service if it must, cleans, services or inspects it, and puts
 //! the node back. Each phase sends one request. It is stored before that, first in the object's
 //! status and then in the node's `extra`, together with the node's `provision_updated_at`. While
 //! that time is unchanged the request has not arrived, so a restart neither skips nor repeats it.
@@ -15,6 +15,7 @@ mod cause;
 mod foresee;
 mod inputs;
 mod next;
+mod rounds;
 mod running;
 mod stored;
 
@@ -27,4 +28,5 @@ pub use cause::explain;
 pub use foresee::foresee;
 pub use inputs::{Action, Goal, Inputs, Verb};
 pub use next::next;
+pub use rounds::{Round, component_in, component_key};
 pub use stored::{OPERATION_KEY, Operation};

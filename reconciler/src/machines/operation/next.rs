@@ -37,7 +37,7 @@ pub fn next(inputs: &Inputs) -> Action {
     }
     if let Some(further) = in_extra.filter(|it| is_further_on(it, in_status, node)) {
         return match (has_done_nothing(further, node), check_idle(node)) {
-            (false, _) => Action::Store(Some(further.restored(inputs.retry))),
+            (false, _) => Action::Store(Some(further.restored(inputs.retry, inputs.goal.rollout))),
             (true, Ok(())) => Action::CopyToNode(None),
             (true, Err(_)) => Action::Wait,
         };

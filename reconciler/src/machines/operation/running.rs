@@ -13,18 +13,23 @@ pub(super) struct Running<'a> {
     pub operation: &'a Operation,
 }
 
+/// As `status.apply.deferred` has it.
+pub(super) fn count(values: &Values) -> Option<i64> {
+    values.len().try_into().ok().filter(|it| *it > 0)
+}
+
 impl Running<'_> {
     /// Whether the node has moved since the phase was stored.
     pub fn has_moved(&self) -> bool {
-        let state_before_request = match self.operation.phase {
-            Phase::Managing => "available",
-            Phase::Applying => self.working_state(),
-            Phase::Recovering => self.operation.failed_state(),
-            Phase::Returning | Phase::Failed => "manageable",
+        let state = &self.node.provision_state;
+        let is_as_before_request = match self.operation.phase {
+            Phase::Managing => state == "available",
+            Phase::Applying => state == self.working_state(),
+            Phase::Recovering => self.operation.can_fail_in(state),
+            Phase::Returning | Phase::Failed => state == "manageable",
         };
         // MySQL keeps whole seconds, so a quick move can leave the time as it was.
-        self.node.provision_updated_at != self.operation.stamp
-            || self.node.provision_state != state_before_request
+        self.node.provision_updated_at != self.operation.stamp || !is_as_before_request
     }
 
     /// The state in which the cleaning or the servicing starts and ends.
@@ -55,13 +60,14 @@ impl Running<'_> {
 
     /// The operation as it begins a phase now.
     pub fn in_phase(&self, phase: Phase) -> Operation {
-        let Inputs { node, retry, now, .. } = self.inputs;
+        let Inputs { node, retry, now, goal, .. } = self.inputs;
         Operation {
             phase,
             stamp: node.provision_updated_at.clone(),
             since: Some(*now),
             request: (phase != Phase::Failed).then_some(Request::Pending),
             retry: retry.map(str::to_owned),
+            rollout: self.operation.rollout_now(goal.rollout),
             ..self.operation.clone()
         }
     }
@@ -69,8 +75,17 @@ impl Running<'_> {
     /// The operation as it begins to apply what is asked for now.
     pub fn applying(&self) -> Operation {
         let goal = self.inputs.goal;
-        let (goal, values) = (goal.digest.to_owned(), goal.pending.clone());
-        Operation { goal, values, error: None, cause: None, ..self.in_phase(Phase::Applying) }
+        let values = goal.next_values();
+        Operation {
+            task: goal.task,
+            rollout: goal.rollout.cloned(),
+            goal: goal.digest.to_owned(),
+            deferred: count(&goal.deferred_beside(&values)),
+            values,
+            error: None,
+            cause: None,
+            ..self.in_phase(Phase::Applying)
+        }
     }
 
     /// Values that have already failed stay the cause, so that they are not sent again.

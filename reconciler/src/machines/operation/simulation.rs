@@ -95,7 +95,7 @@ impl World {
             in_extra: self.in_extra.as_ref(),
             node: &self.node,
             consent: self.consent,
-            goal: Goal { digest: &digest, wanted: &wanted, pending },
+            goal: Goal::own(&digest, &wanted, pending),
             fleet: Fleet::IDLE,
             is_repeat: self.seconds % 2 == 0,
             refusal,
@@ -150,6 +150,7 @@ impl World {
                 self.node.maintenance = false;
             }
             Action::Wait => {}
+            Action::RecordSuccess => self.check(false, "settings were taken for a run"),
             Action::Done | Action::LeftManageable | Action::Blocked(_) | Action::Failed(_) => {
                 return true;
             }
@@ -164,7 +165,7 @@ impl World {
             Verb::Manage if node.has_failed() => ("clean failed", WhenManageable),
             Verb::Abort => ("service failed", Always),
             Verb::Manage => ("available", WhenIdle),
-            Verb::Clean => ("manageable", WhenManageable),
+            Verb::Clean | Verb::Inspect => ("manageable", WhenManageable),
             Verb::Provide => ("manageable", WhenIdle),
             Verb::Service => ("active", Always),
         };
@@ -193,7 +194,7 @@ impl World {
             Verb::Abort => self.move_to("active", None),
             Verb::Manage => self.move_to("manageable", None),
             Verb::Provide => self.move_to("cleaning", Some("available")),
-            Verb::Clean => self.move_to("cleaning", Some("manageable")),
+            Verb::Clean | Verb::Inspect => self.move_to("cleaning", Some("manageable")),
             Verb::Service => self.move_to("servicing", Some("active")),
         }
         if matches!(verb, Verb::Clean | Verb::Service) {

@@ -1,7 +1,7 @@
 //! An operation as it is stored: in a status, and in a node's `extra`.
 
 use jiff::{SignedDuration, Timestamp};
-use openstack_sync_common::kinds::host::{Apply, Cause, Phase, Request, Values};
+use openstack_sync_common::kinds::host::{Apply, Cause, Origin, Phase, Request, Task, Values};
 use openstack_sync_common::model::InstanceName;
 use openstack_sync_openstack::Id;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,9 @@ const SLOT_LASTS: SignedDuration = SignedDuration::from_secs(50);
 pub struct Operation {
     /// An operation never continues on another node, even one of the same name.
     pub node: Id,
+    pub task: Task,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Origin>,
     pub phase: Phase,
     pub from: String,
     pub stamp: String,
@@ -51,6 +54,10 @@ pub struct Operation {
     pub retry: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stays_manageable: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_begun: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deferred: Option<i64>,
 }
 
 impl Operation {
@@ -65,6 +72,10 @@ impl Operation {
             cause,
             retry,
             stays_manageable,
+            task,
+            rollout,
+            has_begun,
+            deferred,
             ..
         } = apply;
         // Release 0.1 stored no cause, and Ironic's error as it came, step arguments included.
@@ -84,6 +95,10 @@ impl Operation {
             cause,
             retry,
             stays_manageable,
+            task: task.unwrap_or_default(),
+            rollout,
+            has_begun,
+            deferred,
         }
     }
 
@@ -99,6 +114,10 @@ impl Operation {
             cause,
             retry,
             stays_manageable,
+            task,
+            rollout,
+            has_begun,
+            deferred,
             ..
         } = self.clone();
         let since = self.since.map(timestamp);
@@ -114,20 +133,27 @@ impl Operation {
             cause,
             retry,
             stays_manageable,
+            task: (task != Task::Bios).then_some(task),
+            rollout,
+            has_begun,
+            deferred,
         }
     }
 
-    /// What the node's `extra` holds. It is an error if that is another task's, or cannot be read.
-    pub fn from_extra(node: &Node, task: &str) -> Result<Option<Self>, Obstacle> {
-        let Some(stored) = node.extra.get().remove(OPERATION_KEY) else { return Ok(None) };
-        let read = Self::deserialize(&stored).ok().filter(|_| stored["task"] == task);
-        read.map(Some).ok_or(Obstacle::UnknownOperation(OPERATION_KEY))
+    /// What the node's `extra` holds. It is an error if that cannot be read, as with a task that is unknown.
+    pub fn from_extra(node: &Node) -> Result<Option<Self>, Obstacle> {
+        let stored =
+            node.extra.mentions(OPERATION_KEY).then(|| node.extra.get().remove(OPERATION_KEY));
+        stored
+            .flatten()
+            .map(Self::deserialize)
+            .transpose()
+            .map_err(|_| Obstacle::UnknownOperation(OPERATION_KEY))
     }
 
     /// The value for the node's `extra`.
-    pub fn to_json(&self, task: &str, instance: &InstanceName) -> Value {
+    pub fn to_json(&self, instance: &InstanceName) -> Value {
         let mut stored = json!(self);
-        stored["task"] = task.into();
         stored["instance"] = instance.as_str().into();
         stored
     }
@@ -150,7 +176,7 @@ impl Operation {
 
     /// What the status gets for an operation that only the node remembers. It counts as failed,
     /// since nothing shows who has moved the node since. The present `retry` may be old, so it does not count.
-    pub fn restored(&self, retry: Option<&str>) -> Self {
+    pub fn restored(&self, retry: Option<&str>, rollout: Option<&Origin>) -> Self {
         let error = if self.error.is_some() { ERROR_IN_EXTRA } else { INTERRUPTED };
         let likely_cause = if self.phase == Phase::Applying { Cause::Values } else { Cause::Node };
         let (error, cause) = (Some(error.into()), self.cause.or(Some(likely_cause)));
@@ -159,6 +185,7 @@ impl Operation {
             error,
             cause,
             retry: retry.map(str::to_owned),
+            rollout: self.rollout_now(rollout),
             stays_manageable: true,
             ..self.clone()
         }
@@ -179,21 +206,42 @@ impl Operation {
             && !matches!(self.cause, Some(Cause::Moved | Cause::Stopped))
     }
 
-    /// Whether it has ended badly, and the annotation `retry` has had a new value since.
-    pub fn is_retried_by(&self, retry: Option<&str>) -> bool {
-        !self.is_under_way() && retry.is_some() && retry != self.retry.as_deref()
+    /// Whether it has ended badly, and its host or its rollout has had a new value of `retry` since.
+    pub fn is_retried_by(&self, retry: Option<&str>, rollout: Option<&Origin>) -> bool {
+        let is_new =
+            |now: Option<&str>, then: &Option<String>| now.is_some() && now != then.as_deref();
+        let of_rollout = self
+            .rollout
+            .as_ref()
+            .zip(rollout)
+            .filter(|(then, now)| then.kind == now.kind && then.name == now.name);
+        !self.is_under_way()
+            && (is_new(retry, &self.retry)
+                || of_rollout.is_some_and(|(then, now)| is_new(now.retry.as_deref(), &then.retry)))
+    }
+
+    /// Its rollout as that is now. The values that failed may have passed to a profile of another name.
+    pub fn rollout_now(&self, now: Option<&Origin>) -> Option<Origin> {
+        let then = self.rollout.as_ref()?;
+        Some(now.filter(|it| it.kind == then.kind).unwrap_or(then).clone())
     }
 
     /// Whether the node is in the failed state in which our own step has left it.
     pub fn has_caused_state_of(&self, node: &Node) -> bool {
         self.has_failed()
-            && node.provision_state == self.failed_state()
+            && self.can_fail_in(&node.provision_state)
             && (node.provision_updated_at == self.stamp || self.is_restored())
     }
 
-    /// The state in which its cleaning or servicing fails.
-    pub fn failed_state(&self) -> &'static str {
-        if self.from == "active" { "service failed" } else { "clean failed" }
+    /// Whether one of its requests can leave a node in this state.
+    pub fn can_fail_in(&self, state: &str) -> bool {
+        state == if self.from == "active" { "service failed" } else { "clean failed" }
+            || state == "inspect failed" && self.task == Task::Inspection
+    }
+
+    /// Whether its request is for work on the machine, and not only for a move.
+    pub fn sends_values(&self) -> bool {
+        self.phase == Phase::Applying && !self.values.is_empty()
     }
 
     /// When its slot ends, unless its request has been sent by then.
@@ -209,7 +257,7 @@ impl Operation {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::resources::testing::ID;
+    use crate::resources::testing::{ID, merged};
 
     // This is stored in users' clouds: every later release must read it.
     #[test]
@@ -220,9 +268,21 @@ mod tests {
             "values": {"BootMode": "Bios"}, "retry": "ba9876543210", "staysManageable": true,
         });
         let node = Node::example(json!({"extra": {"_openstack_sync_operation": stored}}));
-        let read = Operation::from_extra(&node, "bios").unwrap().unwrap();
+        let read = Operation::from_extra(&node).unwrap().unwrap();
         let with_cause = Operation { error: Some("the BMC said no".into()), ..read };
-        assert_eq!(with_cause.for_extra().to_json("bios", &"dfw3".parse().unwrap()), stored);
-        assert!(Operation::from_extra(&node, "another task").is_err());
+        assert_eq!(with_cause.for_extra().to_json(&"dfw3".parse().unwrap()), stored);
+
+        let with = |changes| merged(stored.clone(), changes);
+        let read = |stored| {
+            Operation::from_extra(&Node::example(json!({"extra": {OPERATION_KEY: stored}})))
+        };
+        let rollout = json!({"kind": "IronicHostRun", "name": "r", "retry": "0123"});
+        let of_run =
+            with(json!({"task": "runbook", "rollout": rollout, "hasBegun": true, "deferred": 2}));
+        assert_eq!(
+            read(of_run.clone()).unwrap().unwrap().to_json(&"dfw3".parse().unwrap()),
+            of_run
+        );
+        assert!(read(with(json!({"task": "another"}))).is_err());
     }
 }

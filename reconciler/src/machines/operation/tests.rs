@@ -3,7 +3,7 @@ use std::sync::LazyLock;
 use FirmwarePolicy::*;
 use Verb::*;
 use jiff::{SignedDuration, Timestamp};
-use openstack_sync_common::kinds::host::{Cause, FirmwarePolicy, Phase, Request, Values};
+use openstack_sync_common::kinds::host::{Cause, FirmwarePolicy, Phase, Request, Task, Values};
 use serde_json::{Value, json};
 
 use super::{Action, Goal, Inputs, Operation, Verb, foresee, next};
@@ -28,7 +28,7 @@ fn moved(state: &str) -> Node {
 }
 
 fn goal(values: &Values) -> Goal<'_> {
-    Goal { digest: &values["x"], wanted: values, pending: values }
+    Goal::own(&values["x"], values, values)
 }
 
 fn met() -> Goal<'static> {
@@ -52,6 +52,10 @@ fn operation(phase: Phase) -> Operation {
         cause: has_failed.then_some(Cause::Values),
         retry: None,
         stays_manageable: false,
+        task: Task::Bios,
+        rollout: None,
+        has_begun: false,
+        deferred: None,
     }
 }
 
@@ -153,8 +157,7 @@ fn value_that_is_gone_after_provide_is_not_applied_again() {
 fn values_that_undo_each_other_are_applied_once() {
     let lost = [("y".into(), "1".into())].into();
     let wanted = [("x".into(), "bad".into()), ("y".into(), "1".into())].into();
-    let (goal, serviced) =
-        (Goal { digest: "bad", wanted: &wanted, pending: &lost }, moved("active"));
+    let (goal, serviced) = (Goal::own("bad", &wanted, &lost), moved("active"));
     let applying = Operation { from: "active".into(), ..sent(Phase::Applying) };
     let (sent, last) = rest(&applying, Inputs { goal, ..inputs(&serviced) });
     assert!(
@@ -249,7 +252,7 @@ fn record_of_an_earlier_host_loses_the_values_that_the_machine_has() {
     let (record, rescued) =
         (Operation { values: both, ..operation(Phase::Failed) }, moved("manageable"));
     let wanted = [("y".into(), "1".into())].into();
-    let goal = Goal { digest: "another", wanted: &wanted, pending: &NOTHING };
+    let goal = Goal::own("another", &wanted, &NOTHING);
     let next_with = |record| next(&Inputs { in_extra: Some(record), goal, ..inputs(&rescued) });
     let rest = operation(Phase::Failed);
     assert_eq!(next_with(&record), Action::CopyToNode(Some(rest.clone())));

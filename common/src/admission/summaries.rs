@@ -1,0 +1,91 @@
+//! The little that the rules of profiles and runs must know of each host, kept small.
+
+use std::any::Any;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use crate::kinds::firmware::{SettingValue, SettingsSpec};
+use crate::kinds::host::{Component, FirmwarePolicy, HostSpec, HostStatus};
+use crate::kinds::profile::ProfileSpec;
+use crate::kinds::rollout::Labels;
+use crate::kinds::run::RunSpec;
+use crate::model::{Object, Spec, Summary};
+
+pub struct HostSummary {
+    pub labels: Labels,
+    pub policy: FirmwarePolicy,
+    pub allows_components: bool,
+    pub allows_runs: bool,
+    /// `None` until the reconciler has seen the node.
+    pub state: Option<String>,
+    pub components: Vec<Component>,
+    pub traits: Vec<String>,
+}
+
+pub struct BiosSummary {
+    /// The name of its `FirmwareSchema`.
+    pub schema: String,
+    /// A hash of each setting's name and current value, sorted. The values themselves would take ten
+    /// times the memory.
+    current: Box<[u32]>,
+}
+
+pub struct RunSummary {
+    pub spec: RunSpec,
+    /// Once it has, labels no longer decide which hosts it is for.
+    pub has_started: bool,
+}
+
+/// `None` for a kind that no rule looks up.
+pub(super) fn summarise<S: Spec>(object: &Object<S>) -> Option<Summary> {
+    let object: &dyn Any = object;
+    if let Some(host) = object.downcast_ref::<Object<HostSpec>>() {
+        Some(Arc::new(HostSummary::of(host, host.own_status())?))
+    } else if let Some(settings) = object.downcast_ref::<Object<SettingsSpec>>() {
+        let status = settings.own_status();
+        let mut current: Box<[_]> =
+            status.settings.iter().map(|(name, value)| hash(name, value)).collect();
+        current.sort_unstable();
+        Some(Arc::new(BiosSummary { schema: status.schema?.name, current }))
+    } else if let Some(profile) = object.downcast_ref::<Object<ProfileSpec>>() {
+        Some(Arc::new(profile.spec.clone().ok()?))
+    } else {
+        let run = object.downcast_ref::<Object<RunSpec>>()?;
+        let spec = run.spec.clone().ok()?;
+        let has_started = run.own_status().started.is_some_and(|it| it.run == spec.id());
+        Some(Arc::new(RunSummary { spec, has_started }))
+    }
+}
+
+impl HostSummary {
+    pub fn of(host: &Object<HostSpec>, status: HostStatus) -> Option<Self> {
+        Some(Self {
+            labels: host.labels().clone(),
+            policy: host.spec.as_ref().ok()?.firmware_policy.unwrap_or_default(),
+            allows_components: host.annotations.allows("components"),
+            allows_runs: host.annotations.allows("runs"),
+            state: status.provision_state,
+            components: status.components,
+            traits: status.traits,
+        })
+    }
+}
+
+impl BiosSummary {
+    pub fn has(&self, name: &str, value: &SettingValue) -> bool {
+        let text = value.to_string();
+        let has = |text: &str| self.current.binary_search(&hash(name, text)).is_ok();
+        // A switch reads back in any of these ways.
+        has(&text)
+            || text
+                .to_lowercase()
+                .parse::<bool>()
+                .is_ok_and(|is_on| has(&is_on.to_string()) || has(&u8::from(is_on).to_string()))
+    }
+}
+
+fn hash(name: &str, value: &str) -> u32 {
+    let mut hasher = DefaultHasher::new();
+    (name, value).hash(&mut hasher);
+    hasher.finish() as u32
+}

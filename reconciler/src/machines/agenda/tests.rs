@@ -1,0 +1,291 @@
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use openstack_sync_common::kinds::host::{Cause, Component, HostSpec, Phase, Request};
+use openstack_sync_common::model::{Object, PREFIX, Spec};
+use openstack_sync_openstack::Microversion;
+use serde_json::{Value, json};
+
+use super::{Agenda, Sources, Work};
+use crate::machines::bios::{BiosReading, Current};
+use crate::machines::gate::Fleet;
+use crate::machines::history::History;
+use crate::machines::node::Node;
+use crate::machines::operation::{Action, Inputs, Operation, Verb, foresee, next};
+use crate::machines::rollout::Rollout;
+use crate::resources::testing::merged;
+
+const RUN: &str = "inspection before 2099-01-01T00:00:00Z";
+
+fn object<S: Spec>(name: &str, spec: Value, allow: &str) -> Object<S> {
+    let metadata = json!({"namespace": "ns", "name": name, "uid": name, "annotations": {format!("{PREFIX}allow"): allow}});
+    serde_json::from_str(&json!({"metadata": metadata, "spec": spec}).to_string()).unwrap()
+}
+
+/// A machine and what is asked of it. `A`, `B` and `C` are 0, and its firmware has the version 1.
+struct Case {
+    host: Object<HostSpec>,
+    own: Value,
+    rollouts: Vec<Arc<Rollout>>,
+    bios: [i64; 3],
+    versions: [&'static str; 2],
+    node: Node,
+    operation: Option<Operation>,
+}
+
+impl Case {
+    /// The profiles are named `p0`, `p1` and so on.
+    fn new(own: Value, profiles: &[Value]) -> Self {
+        let spec = json!({"cloudCredentialsRef": {"secretName": "s", "cloudName": "c"}, "node": "n", "firmwarePolicy": "Always"});
+        let base =
+            json!({"selector": {"matchLabels": {"a": "b"}}, "rollout": {"policy": "Always"}});
+        let profile = |(n, it): (usize, &Value)| {
+            Arc::new(object(&format!("p{n}"), merged(base.clone(), it.clone()), ""))
+        };
+        let profiles: Vec<_> = profiles.iter().enumerate().map(profile).collect();
+        Self {
+            host: object("h", spec, "components,runs"),
+            own,
+            rollouts: Rollout::of_profiles(&profiles).into_iter().map(Arc::new).collect(),
+            bios: [0; 3],
+            versions: ["1"; 2],
+            node: Node::example(json!({"provision_state": "active"})),
+            operation: None,
+        }
+    }
+
+    fn with_run(node: Value) -> Self {
+        let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "inspect": true, "startBefore": "2099-01-01T00:00:00Z", "rollout": {"policy": "WhenIdle"}});
+        let run = Rollout::of_run(&Arc::new(object("r", spec, "")), Err("")).unwrap();
+        Self {
+            rollouts: vec![Arc::new(run)],
+            node: Node::example(node),
+            ..Self::new(json!({}), &[])
+        }
+    }
+
+    fn agenda(&self) -> Agenda {
+        let setting = |(name, value): (&str, i64)| json!({"name": name, "value": value.to_string(), "attribute_type": "Integer", "upper_bound": 9});
+        let bios =
+            BiosReading::parse(["A", "B", "C"].into_iter().zip(self.bios).map(setting).collect());
+        let component = |(name, version): (&str, &str)| Component {
+            name: name.into(),
+            version: Some(version.into()),
+        };
+        Agenda::new(Sources {
+            host: &self.host,
+            settings: Some(&object("h", json!({"settings": self.own}), "")),
+            rollouts: &self.rollouts,
+            operation: self.operation.as_ref(),
+            is_retried: false,
+            node: &self.node,
+            current: Current {
+                bios: Some(&bios),
+                components: &Vec::from_iter(
+                    ["bios", "bmc"].into_iter().zip(self.versions).map(component),
+                ),
+            },
+            cloud: "c",
+            version: Microversion(1, 112),
+        })
+    }
+
+    /// Each piece of work, as whose it is, what it sends, and what is in its way.
+    fn summary(&self) -> String {
+        let agenda = self.agenda();
+        let show = |work: &Work| {
+            let changes = work
+                .changes
+                .iter()
+                .map(|it| format!(" {}={}", it.field().split_once('.').unwrap().1, it.to));
+            let obstacle = work
+                .obstacle
+                .clone()
+                .err()
+                .or(agenda.unfulfilled(work).filter(|_| !work.is_pending()));
+            let whose = work.origin.as_ref().map_or("own", |it| &it.name);
+            format!(
+                "{whose}{}{}",
+                String::from_iter(changes),
+                obstacle.map(|it| format!(" !{}", it.reason())).unwrap_or_default()
+            )
+        };
+        Vec::from_iter(agenda.works.iter().map(show)).join("; ")
+    }
+
+    fn decide<T>(&self, decide: impl FnOnce(&Inputs) -> T) -> T {
+        let agenda = self.agenda();
+        let work = &agenda.works[agenda.choose(self.operation.as_ref(), |_| true)];
+        decide(&Inputs {
+            in_status: self.operation.as_ref(),
+            in_extra: self.operation.as_ref().map(Operation::for_extra).as_ref(),
+            node: &self.node,
+            history: &History::default(),
+            consent: work.consent,
+            retry: None,
+            goal: work.goal(),
+            fleet: Fleet { failures: work.obstacle.clone(), ..Fleet::IDLE },
+            refusal: None,
+            may_still_arrive: false,
+            is_repeat: false,
+            now: Timestamp::UNIX_EPOCH,
+        })
+    }
+
+    /// Stores the next phase, and supposes that Ironic has carried out its request.
+    #[track_caller]
+    fn send(&mut self) -> Vec<String> {
+        let Action::Store(Some(operation)) = self.decide(next) else {
+            panic!("{:?}", self.decide(next))
+        };
+        let time: Timestamp = self.node.provision_updated_at.parse().unwrap();
+        self.node.provision_updated_at = (time + jiff::SignedDuration::from_mins(1)).to_string();
+        let sent = operation.values.keys().cloned().collect();
+        self.operation = Some(Operation { request: Some(Request::Sent), ..operation });
+        sent
+    }
+
+    /// Asserts that the operation fails, and that nothing is sent after that.
+    #[track_caller]
+    fn assert_fails(&mut self, part: &str) {
+        let Action::Store(Some(failed)) = self.decide(next) else {
+            panic!("{:?}", self.decide(next))
+        };
+        assert_eq!((failed.phase, failed.cause), (Phase::Failed, Some(Cause::Values)));
+        self.operation = Some(failed);
+        let (sent, last) = self.decide(foresee);
+        assert!(
+            sent.is_empty() && matches!(&last, Action::Failed(why) if why.contains(part)),
+            "{sent:?} {last:?}"
+        );
+    }
+}
+
+fn settings(priority: i64, settings: Value) -> Value {
+    json!({"priority": priority, "settings": settings})
+}
+
+fn flash(names: &[&str]) -> Value {
+    let component = |name| json!({"name": name, "version": "2", "url": "https://example.com/f"});
+    json!({"components": Vec::from_iter(names.iter().map(component))})
+}
+
+#[test]
+fn each_value_goes_to_whoever_wins_it() {
+    let reporting = json!({"settings": {"A": 1}, "rollout": {"policy": "Report"}});
+    for (own, profiles, expected) in [
+        (json!({"A": 1}), vec![settings(0, json!({"A": 2, "B": 2}))], "own A=1; p0 B=2"),
+        (
+            json!({}),
+            vec![settings(0, json!({"A": 1, "B": 1})), settings(1, json!({"A": 2}))],
+            "own; p1 A=2; p0 B=1",
+        ),
+        (
+            json!({"C": 1}),
+            vec![settings(0, json!({"A": 1})), settings(0, json!({"A": 2}))],
+            "own C=1 !Conflict; p0 A=1 !Conflict; p1 !Conflict",
+        ),
+        (
+            json!({"A": 0}),
+            vec![settings(0, json!({"A": 1})), settings(0, json!({"A": 2}))],
+            "own; p0; p1",
+        ),
+        (json!({}), vec![reporting, settings(0, json!({"A": 1}))], "own; p1 A=1; p0 !Covered"),
+        (json!({"C": 1}), vec![settings(0, json!({"A": 10, "B": 1}))], "own C=1; p0 B=1 !Invalid"),
+        (json!({"A": 1}), vec![settings(0, json!({"A": 10, "B": 1}))], "own A=1; p0 B=1"),
+        (json!({"A": 10}), vec![settings(0, json!({"A": 1}))], "own; p0 A=1 !Invalid"),
+        (
+            json!({}),
+            vec![merged(flash(&["bios", "bmc"]), settings(0, json!({"A": 1, "New": 1})))],
+            "own; p0 bmc=2 bios=2 A=1",
+        ),
+        (json!({}), vec![flash(&["nic:1"])], "own; p0 nic:1=2 !Unsupported"),
+    ] {
+        assert_eq!(Case::new(own.clone(), &profiles).summary(), expected, "{own} {profiles:?}");
+    }
+}
+
+#[test]
+fn each_component_is_read_back_before_the_next_and_may_reset_the_settings() {
+    let mut case = Case::new(
+        json!({"B": 0}),
+        &[merged(flash(&["bios", "bmc"]), settings(0, json!({"A": 1})))],
+    );
+    assert_eq!(case.decide(foresee), (vec![Verb::Service; 3], Action::Done));
+    assert_eq!(case.send(), ["component bmc"]);
+    case.versions[1] = "2";
+    assert_eq!(case.send(), ["component bios"]);
+    (case.versions[0], case.bios[1]) = ("2", 5);
+    assert_eq!(case.send(), ["A"]);
+    case.bios[0] = 1;
+    assert_eq!(case.decide(foresee), (vec![], Action::Done));
+}
+
+#[test]
+fn files_that_undo_each_other_are_flashed_once() {
+    let both = [vec![flash(&["bios", "bmc"])], vec![flash(&["bmc"]), flash(&["bios"])]];
+    for profiles in both {
+        let mut case = Case { versions: ["1", "2"], ..Case::new(json!({}), &profiles) };
+        assert_eq!(case.send(), ["component bios"]);
+        case.versions = ["2", "1"];
+        case.assert_fails("that of another component changed");
+    }
+}
+
+#[test]
+fn profile_that_undoes_the_hosts_own_value_is_applied_once() {
+    let mut case = Case::new(json!({"B": 0}), &[settings(0, json!({"A": 1}))]);
+    case.send();
+    case.bios = [1, 1, 0];
+    case.assert_fails("undid another");
+}
+
+#[test]
+fn failed_values_are_not_sent_again_under_another_profiles_name() {
+    let mut case = Case::new(json!({}), &[settings(0, json!({"A": 1}))]);
+    case.send();
+    case.assert_fails("did not stick");
+    case.rollouts =
+        Case::new(json!({}), &[json!({}), settings(0, json!({"A": 1, "B": 1}))]).rollouts;
+    assert!(matches!(case.decide(foresee), (sent, Action::Failed(_)) if sent.is_empty()));
+}
+
+#[test]
+fn run_is_pending_only_until_its_node_records_it() {
+    let recorded = |record: Value| json!({"extra": {"_openstack_sync_runs": {RUN: record}}});
+    for (node, requests) in [
+        (json!({}), &[Verb::Manage, Verb::Inspect, Verb::Provide][..]),
+        (json!({"provision_state": "active"}), &[]),
+        (recorded(json!({"succeededAt": "2027-01-01T00:00:00Z"})), &[]),
+        (recorded(json!({"retry": "0123"})), &[]),
+        (recorded(json!("from a later release")), &[]),
+    ] {
+        assert_eq!(Case::with_run(node.clone()).decide(foresee).0, requests, "{node}");
+    }
+}
+
+#[test]
+fn run_that_is_deleted_while_it_runs_still_has_its_success_recorded() {
+    let mut case = Case::with_run(json!({"provision_state": "manageable"}));
+    case.send();
+    case.node.extra =
+        serde_json::from_str(&json!({"_openstack_sync_runs": {RUN: {}}}).to_string()).unwrap();
+    case.node.inspection_finished_at = Some(case.node.provision_updated_at.clone());
+    case.rollouts.clear();
+    assert_eq!(case.decide(next), Action::RecordSuccess);
+}
+
+#[test]
+fn record_of_a_run_is_taken_back_only_if_its_request_was_never_sent() {
+    let mut case = Case::with_run(json!({"provision_state": "manageable"}));
+    let unmoved = case.node.clone();
+    case.send();
+    let (work, old) = (&case.agenda().works[1], case.operation.as_ref());
+    let refused =
+        Operation { phase: Phase::Failed, cause: Some(Cause::Node), ..old.unwrap().clone() };
+    let change = |new, old, node| work.record_beside(new, old, node).map(|it| it.1.is_some());
+    assert_eq!(change(old, None, &unmoved), Some(true));
+    assert_eq!(change(None, old, &unmoved), Some(false));
+    assert_eq!(change(None, old, &case.node), None);
+    assert_eq!(change(Some(&refused), old, &unmoved), None);
+}

@@ -1,0 +1,247 @@
+//! [`Reconciler`] for profiles and for runs.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use openstack_sync_common::admission::valid_spec;
+use openstack_sync_common::base::{ObjectKey, digest};
+use openstack_sync_common::kinds::host::{RolloutState, Task};
+use openstack_sync_common::model::{Object, Reason, Spec};
+
+use super::kinds::RolloutSpec;
+use super::metrics::RolloutGauges;
+use super::summary::Summary;
+use crate::machines::rollout::{Decision, Hold, HostView, Rollout, RolloutId};
+use crate::machines::shared::Shared;
+use crate::runtime::{
+    Abort, Pass, Problem, Progress, Ready, Reconciler, Retry, Runtime, Store, StoreEvent, Trigger,
+    Wait,
+};
+
+/// Every change of a host asks for a pass. Those within this time share one.
+const DEBOUNCE: Duration = Duration::from_millis(200);
+
+/// `None` if the kind `IronicHost` is switched off.
+pub type Hosts = Option<Arc<Shared>>;
+
+pub struct RolloutReconciler<S: Spec> {
+    runtime: Arc<Runtime>,
+    store: Arc<Store<S>>,
+    hosts: Hosts,
+    gauges: RolloutGauges,
+}
+
+#[derive(Default)]
+pub struct State {
+    last_pass: Option<Instant>,
+    /// [`Rollout::version`] when all hosts were last woken.
+    version: Option<String>,
+    /// What each host was woken to hear, until its status has that. It is not woken twice for the same.
+    told: HashMap<String, String>,
+    /// The hosts that have ended and those that are running, and since when that has been so.
+    progress: Option<(String, Timestamp)>,
+}
+
+impl<S: RolloutSpec> RolloutReconciler<S> {
+    pub fn new(
+        runtime: &Arc<Runtime>,
+        store: Arc<Store<S>>,
+        hosts: Hosts,
+        gauges: RolloutGauges,
+    ) -> Self {
+        let (shared, shown) = (hosts.clone(), gauges.clone());
+        store.subscribe(move |event| {
+            let (StoreEvent::Removed(object), Some(shared)) = (event, &shared) else { return };
+            let id = RolloutId { kind: S::ROLLOUT_KIND, key: object.key() };
+            shown.remove(&id);
+            let is_listed = |view: &HostView| {
+                view.entries.iter().any(|it| it.kind == id.kind && it.name == id.key.name)
+            };
+            let hosts: Vec<_> = {
+                let board = &mut shared.fleet.lock().board;
+                board.forget(&id);
+                board
+                    .hosts(&id.key.namespace)
+                    .filter(|(_, view)| is_listed(view))
+                    .map(|it| it.0.clone())
+                    .collect()
+            };
+            hosts
+                .iter()
+                .for_each(|name| shared.hosts.store.wake(&ObjectKey::new(&id.key.namespace, name)));
+        });
+        Self { runtime: runtime.clone(), store, hosts, gauges }
+    }
+
+    /// Wakes this kind's objects when one of `others` changes: those of its namespace, or all.
+    fn trigger<O: Spec>(&self, others: &Arc<Store<O>>, is_across_namespaces: bool) -> Trigger {
+        let store = self.store.clone();
+        Trigger::on(others, move |other: &Object<O>| {
+            let mut keys = store.keys();
+            keys.retain(|key| {
+                is_across_namespaces || Some(&key.namespace) == other.metadata.namespace.as_ref()
+            });
+            keys
+        })
+    }
+}
+
+impl<S: RolloutSpec> Reconciler for RolloutReconciler<S> {
+    type Spec = S;
+    type State = State;
+
+    fn store(&self) -> &Arc<Store<S>> {
+        &self.store
+    }
+
+    fn triggers(&self) -> Vec<Trigger> {
+        let Some(shared) = &self.hosts else { return Vec::new() };
+        // Any host may free a slot.
+        let runbooks = shared.catalog.runbooks.get().map(|it| self.trigger(it, false));
+        [self.trigger(&shared.hosts.store, true)].into_iter().chain(runbooks).collect()
+    }
+
+    async fn reconcile(
+        &self,
+        pass: &mut Pass<'_, S>,
+        state: &mut State,
+    ) -> Result<Progress<Ready>, Abort> {
+        // Each host says what would be done to it.
+        pass.stop_if_dry_run(String::new)?;
+        pass.claims_object = true;
+        let (object, key) = (pass.object.clone(), pass.object.key());
+        let shared = self.hosts.as_ref().ok_or_else(|| {
+            Problem::new(
+                Reason::Unsupported,
+                "it acts through hosts, and the kind IronicHost is switched off; switch it on",
+            )
+        })?;
+        if let Some(last) = state.last_pass {
+            tokio::time::sleep(DEBOUNCE.saturating_sub(last.elapsed())).await;
+        }
+        state.last_pass = Some(Instant::now());
+        if !shared.hosts.store.is_listed()
+            || pass.store.get(&key).is_none_or(|it| !object.asks_the_same(&it.object))
+        {
+            return Err(Abort::Stale);
+        }
+        let Some(rollout) = shared.catalog.get(&RolloutId { kind: S::ROLLOUT_KIND, key })? else {
+            return Err(valid_spec(&object)
+                .err()
+                .map_or(Abort::Stale, |it| Problem::from(it).into()));
+        };
+
+        let mut look = Look::new(shared, &rollout, state);
+        if look.is_to_start {
+            shared.hosts.store.catch_up().await?;
+            look = Look::new(shared, &rollout, state);
+        }
+        let Look { decision, summary, is_to_start } = look;
+        let (before, now) = (pass.status.clone(), Timestamp::now());
+        let starts_with = is_to_start.then(|| decision.states.keys().cloned().collect());
+        S::update(&mut pass.status, &object, &rollout, &summary, starts_with);
+        self.gauges.show(&rollout.id, &summary, state.note_progress(&decision, &summary, now));
+        valid_spec(&object).map_err(Problem::from)?;
+
+        // The hosts act on what the status says of a start or a retry, so they are woken once it is stored.
+        let next = decision.changes_at.and_then(|it| it.duration_since(now).try_into().ok());
+        let retry = if pass.status == before {
+            next.map_or(Retry::AtResync, Retry::After)
+        } else {
+            Retry::After(Duration::ZERO)
+        };
+        let Summary { reason, message, .. } = summary;
+        match reason {
+            Reason::Reconciled => Ok(Progress::Done(Ready { notes: vec![message], retry })),
+            _ => Ok(Progress::Waiting(Wait::new(reason, message, retry))),
+        }
+    }
+
+    async fn after_resync(&self, _: Instant) {
+        self.runtime.metrics.record_resync(S::KIND.kind, 0);
+    }
+}
+
+struct Look {
+    decision: Decision,
+    summary: Summary,
+    /// Whether it is a run whose hosts are to be fixed now.
+    is_to_start: bool,
+}
+
+impl Look {
+    /// Decides anew, and wakes each host whose status no longer says what it would be told.
+    fn new(shared: &Shared, rollout: &Rollout, state: &mut State) -> Self {
+        let (namespace, now) = (&rollout.id.key.namespace, Timestamp::now());
+        let mut to_wake = Vec::new();
+        let look = {
+            let fleet = &mut *shared.fleet.lock();
+            let decision = fleet.board.decide(rollout, None, &fleet.slots.left(now), now);
+            let views: HashMap<_, _> =
+                fleet.board.hosts(namespace).map(|(name, view)| (name.as_str(), view)).collect();
+            let turns: HashMap<_, _> =
+                decision.turns.iter().map(|(name, turn)| (name.as_str(), turn)).collect();
+            // A host may be blocked by any field of the spec, or of the runbook.
+            let is_edited = state.version.replace(rollout.version()) != Some(rollout.version());
+            let mut woken = HashMap::new();
+            for (name, view) in views.iter().filter(|(name, view)| {
+                decision.states.contains_key(**name) || view.entry(rollout).is_some()
+            }) {
+                let hold = turns.get(name).and_then(|it| it.as_ref().err());
+                let told = hold.map(Hold::to_string);
+                let unheard = told.filter(|told| {
+                    view.current_entry(rollout).is_none_or(|it| it.message != *told)
+                });
+                let is_news = is_edited
+                    || unheard.as_ref().is_some_and(|it| state.told.get(*name) != Some(it));
+                if is_news || turns.get(name) == Some(&&Ok(())) {
+                    to_wake.push(ObjectKey::new(namespace, *name));
+                }
+                woken.extend(unheard.map(|it| ((*name).to_owned(), it)));
+            }
+            state.told = woken;
+            let is_next = |(name, turn): &(String, Result<(), Hold>)| {
+                *turn == Err(Hold::Starting)
+                    && views[name.as_str()].current_entry(rollout).is_some()
+            };
+            let has_begun = decision
+                .states
+                .values()
+                .any(|it| matches!(it, RolloutState::Done | RolloutState::Failed));
+            let is_ready = rollout.run().is_some_and(|it| {
+                it.started.is_none() && (it.runbook.is_some() || it.task == Task::Inspection)
+            });
+            let is_to_start = is_ready && (has_begun || decision.turns.iter().any(is_next));
+            let summary = Summary::new(
+                rollout,
+                &decision,
+                |name| views.get(name).copied(),
+                fleet.failures.is_halted(),
+                now,
+            );
+            Self { decision, summary, is_to_start }
+        };
+        to_wake.iter().for_each(|key| shared.hosts.store.wake(key));
+        look
+    }
+}
+
+impl State {
+    /// When a host last started or ended, or the rollout was last not meant to move.
+    fn note_progress(
+        &mut self,
+        decision: &Decision,
+        summary: &Summary,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        let running =
+            decision.states.iter().filter(|it| *it.1 == RolloutState::Running).map(|it| it.0);
+        let mark =
+            digest(&format!("{} {:?}", summary.count(RolloutState::Done), Vec::from_iter(running)));
+        let unchanged = self.progress.take().filter(|(last, _)| *last == mark);
+        self.progress = summary.should_progress.then(|| unchanged.unwrap_or((mark, now)));
+        self.progress.as_ref().map(|it| it.1)
+    }
+}

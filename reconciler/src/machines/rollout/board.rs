@@ -1,0 +1,205 @@
+//! All hosts as rollouts see them, and each rollout's last decision. Pure.
+//!
+//! A host that is told to wait gets the last decision, since thousands may ask. One that would start
+//! gets a new one, under the lock that also grants its slot.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use jiff::{SignedDuration, Timestamp};
+use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::kinds::host::{Origin, RolloutState};
+
+use super::definition::{Rollout, RolloutId};
+use super::member::HostView;
+use super::turns::{Hold, Situation, decide};
+
+/// While nodes' records hold a rollout back, they are looked at again after this long.
+const LOOK_AGAIN_AFTER: SignedDuration = SignedDuration::from_secs(2);
+
+#[derive(Default)]
+pub struct Board {
+    /// By namespace and name.
+    hosts: HashMap<String, BTreeMap<String, HostView>>,
+    rollouts: HashMap<RolloutId, Known>,
+}
+
+/// What the limit over all hosts has left.
+pub struct SlotsLeft {
+    pub limit: usize,
+    pub free: usize,
+    /// By the UID of the host, the origin of each operation that has yet to reach a status.
+    pub granted: HashMap<String, Option<Origin>>,
+}
+
+/// What the nodes of one cloud record of a rollout. In a rebuilt cluster, and for a host that was
+/// deleted, nothing else tells of a failure.
+#[derive(Default)]
+pub struct OnNodes {
+    /// The name of each node on which it has failed, by its UUID.
+    pub failed: BTreeMap<String, String>,
+    /// Whether a run has begun somewhere with other steps than its runbook has now.
+    pub has_other_steps: bool,
+}
+
+#[derive(Default)]
+struct Known {
+    /// The [`Rollout::version`] that the rest is about.
+    version: String,
+    /// By cloud, with the time of the look.
+    on_nodes: HashMap<String, (OnNodes, Timestamp)>,
+    turns: HashMap<String, Result<(), Hold>>,
+}
+
+pub struct Decision {
+    /// Every host of the rollout, by name.
+    pub states: BTreeMap<String, RolloutState>,
+    /// The pending ones in their order, and whether each may start.
+    pub turns: Vec<(String, Result<(), Hold>)>,
+    /// The nodes on which it has failed, and whose hosts do not say so.
+    pub failed_nodes: Vec<String>,
+    pub stop: Option<Hold>,
+    pub changes_at: Option<Timestamp>,
+}
+
+impl Board {
+    pub fn set_host(&mut self, ObjectKey { namespace, name }: ObjectKey, view: Option<HostView>) {
+        let hosts = self.hosts.entry(namespace).or_default();
+        match view {
+            Some(view) => hosts.insert(name, view),
+            None => hosts.remove(&name),
+        };
+    }
+
+    pub fn forget(&mut self, id: &RolloutId) {
+        self.rollouts.remove(id);
+    }
+
+    pub fn hosts(&self, namespace: &str) -> impl Iterator<Item = (&String, &HostView)> {
+        self.hosts.get(namespace).into_iter().flatten()
+    }
+
+    /// Whether the answer to `host` would rest on what the nodes record.
+    pub fn needs_nodes(
+        &mut self,
+        rollout: &Rollout,
+        host: &str,
+        cloud: &str,
+        now: Timestamp,
+    ) -> bool {
+        let known = known(&mut self.rollouts, rollout);
+        let holds_back = |(it, at): &(OnNodes, Timestamp)| {
+            (it.has_other_steps || !it.failed.is_empty())
+                && now.duration_since(*at).abs() > LOOK_AGAIN_AFTER
+        };
+        known.turns.get(host).is_none_or(Result::is_ok)
+            || known.on_nodes.get(cloud).is_none_or(holds_back)
+    }
+
+    pub fn set_on_nodes(
+        &mut self,
+        rollout: &Rollout,
+        cloud: &str,
+        on_nodes: OnNodes,
+        now: Timestamp,
+    ) {
+        let known = known(&mut self.rollouts, rollout);
+        known.on_nodes.insert(cloud.to_owned(), (on_nodes, now));
+        known.turns.clear();
+    }
+
+    /// Whether `host`, which has work to do and nothing else in its way, may start.
+    pub fn ask(
+        &mut self,
+        rollout: &Rollout,
+        host: &str,
+        slots: impl FnOnce() -> SlotsLeft,
+        now: Timestamp,
+    ) -> Result<(), Hold> {
+        if let Some(Err(hold)) = known(&mut self.rollouts, rollout).turns.get(host) {
+            return Err(hold.clone());
+        }
+        let turns = self.decide(rollout, Some(host), &slots(), now).turns;
+        turns.into_iter().find(|(name, _)| name == host).map_or(Err(Hold::Busy), |(_, turn)| turn)
+    }
+
+    /// The `asker` counts as pending, whatever its status has said so far.
+    pub fn decide(
+        &mut self,
+        rollout: &Rollout,
+        asker: Option<&str>,
+        slots: &SlotsLeft,
+        now: Timestamp,
+    ) -> Decision {
+        let hosts = self.hosts.get(&rollout.id.key.namespace).into_iter().flatten();
+        let hosts: Vec<_> = hosts.filter(|(name, view)| view.is_in(name, rollout)).collect();
+        let granted = |view: &HostView| slots.granted.get(&view.uid).map(Option::as_ref);
+        let mut members: Vec<_> =
+            hosts.iter().map(|(name, view)| view.member(name, rollout, granted(view))).collect();
+        let mut is_as_stored = true;
+        if let Some(asker) = members.iter_mut().find(|it| Some(it.name) == asker) {
+            is_as_stored = asker.state == RolloutState::Pending && !asker.is_busy;
+            // Any slot that it has is from a pass whose status was not stored.
+            (asker.state, asker.is_busy) = (RolloutState::Pending, false);
+        }
+
+        let known = known(&mut self.rollouts, rollout);
+        if known.on_nodes.values().any(|(it, _)| !it.failed.is_empty()) {
+            let speakers = hosts.iter().filter(|(_, view)| view.speaks_for_node(rollout));
+            let spoken_for: HashSet<_> =
+                speakers.filter_map(|(_, view)| view.node.as_ref()).collect();
+            known
+                .on_nodes
+                .values_mut()
+                .for_each(|(it, _)| it.failed.retain(|id, _| !spoken_for.contains(id)));
+        }
+        let on_nodes = known.on_nodes.values().map(|(it, _)| it);
+        let failed_nodes: Vec<_> =
+            on_nodes.clone().flat_map(|it| it.failed.values().cloned()).collect();
+        let is_edited = on_nodes.clone().any(|it| it.has_other_steps);
+        let is_own_grant = members
+            .iter()
+            .zip(&hosts)
+            .any(|(it, host)| Some(it.name) == asker && slots.granted.contains_key(&host.1.uid));
+        let turns = decide(&Situation {
+            limits: &rollout.limits,
+            members: &members,
+            failed_elsewhere: failed_nodes.len(),
+            stop: is_edited.then_some(Hold::RunbookEdited).or(rollout.stop(now)),
+            ceiling: slots.limit,
+            free_slots: slots.free + usize::from(is_own_grant),
+            now,
+        });
+
+        // A run's hosts are stored before any starts.
+        let has_started = rollout.run().is_none_or(|run| run.started.is_some());
+        let start = if has_started { Ok(()) } else { Err(Hold::Starting) };
+        let named = |(n, turn): (usize, Result<(), Hold>)| {
+            (members[n].name.to_owned(), turn.and(start.clone()))
+        };
+        let pending: Vec<_> = turns.pending.into_iter().map(named).collect();
+        // A failed host asks too, and what would be if it had not failed holds for no other.
+        if is_as_stored {
+            known.turns = pending.iter().cloned().collect();
+        }
+        Decision {
+            states: members.iter().map(|it| (it.name.to_owned(), it.state)).collect(),
+            turns: pending,
+            failed_nodes,
+            stop: turns.stop,
+            changes_at: turns
+                .changes_at
+                .into_iter()
+                .chain(rollout.deadline().filter(|it| *it > now))
+                .min(),
+        }
+    }
+}
+
+fn known<'a>(all: &'a mut HashMap<RolloutId, Known>, rollout: &Rollout) -> &'a mut Known {
+    let known = all.entry(rollout.id.clone()).or_default();
+    let version = rollout.version();
+    if known.version != version {
+        *known = Known { version, ..Known::default() };
+    }
+    known
+}

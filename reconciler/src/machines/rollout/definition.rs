@@ -1,0 +1,246 @@
+//! A profile or a run, in the one form that hosts and the decision use. Pure.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kube::core::{Selector, SelectorExt};
+use openstack_sync_common::admission::valid_spec;
+use openstack_sync_common::base::{Findings, ObjectKey, digest, quote};
+use openstack_sync_common::kinds::host::{Origin, RolloutKind, Task};
+use openstack_sync_common::kinds::profile::ProfileSpec;
+use openstack_sync_common::kinds::rollout::{Labels, Limits};
+use openstack_sync_common::kinds::run::{RunSpec, Started};
+use openstack_sync_common::kinds::runbook::RunbookSpec;
+use openstack_sync_common::model::{Object, Reason, Spec};
+use serde_json::json;
+
+use super::turns::Hold;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct RolloutId {
+    pub kind: RolloutKind,
+    pub key: ObjectKey,
+}
+
+pub struct Rollout {
+    pub id: RolloutId,
+    /// A digest of what it asks for. Each revision has canaries of its own.
+    pub revision: String,
+    /// A digest of its annotation `retry`.
+    pub retry: Option<String>,
+    /// A digest of what else decides whether a host is blocked, or counts as failed.
+    pub terms: String,
+    pub limits: Limits,
+    pub content: Content,
+    hosts: Hosts,
+    stop: Option<Hold>,
+}
+
+pub enum Content {
+    Profile(Arc<Object<ProfileSpec>>),
+    Run(Box<Run>),
+}
+
+pub struct Run {
+    pub object: Arc<Object<RunSpec>>,
+    /// [`RunSpec::id`].
+    pub id: String,
+    pub task: Task,
+    pub runbook: Option<Arc<Object<RunbookSpec>>>,
+    /// A digest of what the runbook does now.
+    pub steps: String,
+    /// From its status, if that is about this run.
+    pub started: Option<Started>,
+}
+
+enum Hosts {
+    Matching(Option<Selector>),
+    Named(BTreeSet<String>),
+}
+
+impl Display for RolloutId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} {}", self.kind, self.key.name)
+    }
+}
+
+impl Rollout {
+    /// The profiles of one namespace, from the one that wins down. Of two that agree on a value, the one
+    /// with the higher policy carries it out.
+    pub fn of_profiles(objects: &[Arc<Object<ProfileSpec>>]) -> Vec<Self> {
+        let mut all: Vec<_> =
+            objects.iter().filter_map(|it| Some((it, it.spec.as_ref().ok()?))).collect();
+        let policy =
+            |spec: &ProfileSpec| spec.rollout.as_ref().and_then(|it| it.policy).unwrap_or_default();
+        all.sort_by_key(|(object, spec)| {
+            (std::cmp::Reverse((spec.priority.unwrap_or_default(), policy(spec))), object.key())
+        });
+        let define = |(object, spec): &(&Arc<Object<ProfileSpec>>, &ProfileSpec)| {
+            // When one of these goes or changes its selector, it uncovers values that no canary has had.
+            let covering = all.iter().filter(|(_, other)| {
+                other.priority.unwrap_or_default() > spec.priority.unwrap_or_default()
+            });
+            let covering =
+                covering.filter_map(|(_, other)| Some((&other.selector, covered(spec, other)?)));
+            let asked =
+                json!([spec.firmware, spec.settings, spec.components, Vec::from_iter(covering)]);
+            Self {
+                id: RolloutId { kind: RolloutKind::IronicHostProfile, key: object.key() },
+                revision: digest(&asked.to_string()),
+                retry: object.annotations.retry.clone(),
+                terms: digest(
+                    &json!([policy(spec), spec.priority, object.annotations.retry]).to_string(),
+                ),
+                limits: spec.rollout.clone().unwrap_or_default().limits(&mut Findings::default()),
+                hosts: Hosts::Matching(spec.selector.compile()),
+                stop: stop_of(object),
+                content: Content::Profile((*object).clone()),
+            }
+        };
+        all.iter().map(define).collect()
+    }
+
+    /// `runbook` is the object that the run names, or why there is none.
+    pub fn of_run(
+        object: &Arc<Object<RunSpec>>,
+        runbook: Result<Arc<Object<RunbookSpec>>, &str>,
+    ) -> Option<Self> {
+        let spec = object.spec.as_ref().ok()?;
+        let (id, started) = (spec.id(), object.own_status().started);
+        let started = started.filter(|it| it.run == id);
+        let not_ready = spec.runbook.as_ref().and_then(|name| {
+            let why = match &runbook {
+                Err(why) => why,
+                // A manifest has no status.
+                Ok(it) if it.uid().is_empty() || is_ready(it) => return None,
+                Ok(_) => "is not Ready; see its status",
+            };
+            Some(Hold::RunbookNotReady(format!("the IronicRunbook {} {why}", quote(name))))
+        });
+        let runbook = runbook.ok().filter(|_| spec.runbook.is_some());
+        let steps = runbook.as_ref().and_then(|it| it.spec.as_ref().ok());
+        let steps = steps.map(|it| {
+            digest(&json!([it.steps, it.disable_ramdisk.unwrap_or_default()]).to_string())
+        });
+        let is_edited = started
+            .as_ref()
+            .zip(steps.as_ref())
+            .is_some_and(|(started, now)| started.steps != *now);
+        let retry = started.as_ref().map_or(&object.annotations.retry, |it| &it.retry).clone();
+        let traits = runbook.as_ref().and_then(|it| Some(it.spec.as_ref().ok()?.traits()));
+        Some(Self {
+            id: RolloutId { kind: RolloutKind::IronicHostRun, key: object.key() },
+            revision: digest(&id),
+            terms: digest(&json!([spec.rollout.policy, traits, retry]).to_string()),
+            retry,
+            limits: spec.rollout.limits(&mut Findings::default()),
+            hosts: match &started {
+                Some(started) => Hosts::Named(started.hosts.iter().cloned().collect()),
+                None => Hosts::Matching(spec.selector.compile()),
+            },
+            stop: is_edited.then_some(Hold::RunbookEdited).or(stop_of(object)).or(not_ready),
+            content: Content::Run(Box::new(Run {
+                object: object.clone(),
+                id,
+                task: if spec.runbook.is_some() { Task::Runbook } else { Task::Inspection },
+                runbook,
+                steps: steps.unwrap_or_default(),
+                started,
+            })),
+        })
+    }
+
+    pub fn includes(&self, host: &str, labels: &Labels) -> bool {
+        match &self.hosts {
+            Hosts::Matching(selector) => selector.as_ref().is_some_and(|it| it.matches(labels)),
+            Hosts::Named(names) => names.contains(host),
+        }
+    }
+
+    /// What the object itself has against any start.
+    pub fn stop(&self, now: Timestamp) -> Option<Hold> {
+        let hard = self.stop.clone().filter(Hold::stops_work_under_way);
+        let expired = self.deadline().filter(|it| *it <= now).map(|_| Hold::Expired);
+        hard.or(expired).or_else(|| self.stop.clone())
+    }
+
+    /// Whether it got its `retry` after it was created. An old manifest's must not end a halt.
+    pub fn is_retried(&self) -> bool {
+        match &self.content {
+            Content::Profile(object) => object.own_status().retry.is_some_and(|it| it.at.is_some()),
+            Content::Run(run) => run.started.as_ref().is_some_and(|it| it.is_retried),
+        }
+    }
+
+    /// Changes whenever a host might judge the rollout differently.
+    pub fn version(&self) -> String {
+        let objects = match &self.content {
+            Content::Profile(object) => object.revision(),
+            Content::Run(run) => {
+                let runbook = run.runbook.as_ref().map(|it| (it.revision(), &it.status.record.id));
+                format!("{} {runbook:?} {}", run.object.revision(), run.started.is_some())
+            }
+        };
+        format!(
+            "{objects} {} {:?} {:?} {}",
+            self.revision,
+            self.retry,
+            self.stop,
+            self.is_retried()
+        )
+    }
+
+    pub fn deadline(&self) -> Option<Timestamp> {
+        RunSpec::deadline_of(&self.run()?.id)
+    }
+
+    pub fn profile(&self) -> Option<&ProfileSpec> {
+        if let Content::Profile(object) = &self.content { object.spec.as_ref().ok() } else { None }
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        if let Content::Run(run) = &self.content { Some(run) } else { None }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.id.key.name
+    }
+
+    pub fn is(&self, kind: RolloutKind, name: &str) -> bool {
+        self.id.kind == kind && self.name() == name
+    }
+
+    pub fn is_origin(&self, origin: Option<&Origin>) -> bool {
+        origin.is_some_and(|it| self.is(it.kind, &it.name))
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin { kind: self.id.kind, name: self.name().to_owned(), retry: self.retry.clone() }
+    }
+}
+
+/// An invalid profile keeps its values. Otherwise a slip in it would uncover those of others.
+fn stop_of<S: Spec>(object: &Object<S>) -> Option<Hold> {
+    let invalid = valid_spec(object).err().map(|_| Hold::Invalid);
+    invalid.or((object.annotations.is_paused() || object.is_deleting()).then_some(Hold::Paused))
+}
+
+fn is_ready(runbook: &Object<RunbookSpec>) -> bool {
+    runbook.status.reason() == Some(Reason::Reconciled)
+        && runbook.status.observed_generation == runbook.metadata.generation
+        && !runbook.is_deleting()
+}
+
+/// What of `spec` a `higher` profile may cover. Only a host can tell which setting a feature is.
+fn covered<'a>(spec: &'a ProfileSpec, higher: &'a ProfileSpec) -> Option<serde_json::Value> {
+    let names = |it: &'a ProfileSpec| {
+        let settings = it.settings.iter().flatten().map(|(name, _)| name);
+        settings.chain(it.components().iter().map(|it| &it.name)).collect::<BTreeSet<_>>()
+    };
+    let shared = &names(spec) & &names(higher);
+    let may_share =
+        higher.has_features() && spec.wants_bios() || spec.has_features() && higher.wants_bios();
+    (may_share || !shared.is_empty()).then(|| json!(shared))
+}

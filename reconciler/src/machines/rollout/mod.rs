@@ -1,0 +1,23 @@
+//! Profiles and runs, which are both rollouts: which of their hosts may start next.
+//!
+//! ```text
+//! profile or run ─► definition ─┐
+//! hosts' statuses ─► member ────┴─► turns (pure) ─► board (the last decision) ─► each host asks
+//! ```
+
+mod board;
+mod catalog;
+mod definition;
+mod member;
+mod run_record;
+mod turns;
+
+#[cfg(test)]
+mod simulation;
+
+pub use board::{Board, Decision, OnNodes, SlotsLeft};
+pub use catalog::Catalog;
+pub use definition::{Rollout, RolloutId, Run};
+pub use member::HostView;
+pub use run_record::{RUN, RunRecord, RunRecords};
+pub use turns::{Hold, Member, Situation, decide};
