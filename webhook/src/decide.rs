@@ -4,7 +4,9 @@ use std::any::Any;
 use std::sync::Arc;
 
 use openstack_sync_common::base::{ObjectKey, quote};
-use openstack_sync_common::model::{BootInterface, KindInfo, Object, OtherKinds, Spec, Summary};
+use openstack_sync_common::model::{
+    BootInterface, KindInfo, Object, OtherKinds, Role, Spec, Summary,
+};
 use openstack_sync_common::{admission, schema};
 
 use crate::cache::Cache;
@@ -133,12 +135,14 @@ impl<S: Spec> KindHandler for Cache<S> {
             }
             (Change::Metadata { name, new, old }, Hook::Validate) => {
                 let mut findings = admission::check_annotations(&new, &old);
-                if let (true, Some(new), Some(old)) =
-                    (S::IS_SELECTED_BY_LABELS, request.object, request.old_object)
-                {
+                if let (true, Some(new), Some(old)) = (
+                    S::IS_SELECTED_BY_LABELS || S::KIND.role == Role::Rollout,
+                    request.object,
+                    request.old_object,
+                ) {
                     let (new, old): (Object<S>, _) =
                         (parse_object(new.get())?, parse_object(old.get())?);
-                    admission::review_rollouts(&new, Some(&old), other_kinds, &mut findings);
+                    admission::warn_of_metadata(&new, &old, other_kinds, &mut findings);
                 }
                 Decision::from_findings(&findings, S::KIND.kind, &name)
             }

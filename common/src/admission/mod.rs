@@ -11,4 +11,4 @@ mod summaries;
 pub use index::ObjectIndex;
 pub use normalise::{Normalised, normalise};
 pub use review::{check_annotations, review, valid_spec};
-pub use rollouts::review_rollouts;
+pub use rollouts::warn_of_metadata;

@@ -11,7 +11,7 @@ use super::fit::check_settings;
 use super::summaries::{BiosSummary, HostSummary, RunSummary};
 use crate::base::{Findings, ObjectKey, Path, quote};
 use crate::kinds::firmware::SettingsSpec;
-use crate::kinds::host::{FirmwarePolicy, HostSpec};
+use crate::kinds::host::{FirmwarePolicy, HostSpec, RolloutKind, RolloutState};
 use crate::kinds::profile::ProfileSpec;
 use crate::kinds::rollout::{HostSelector, RolloutSpec};
 use crate::kinds::run::RunSpec;
@@ -22,7 +22,7 @@ const ERASE: &str =
     "disks are ERASED on the way back to available, if the site cleans automatically";
 
 /// Does nothing for other kinds. For a host it only warns.
-pub fn review_rollouts<S: Spec>(
+pub(super) fn review_rollouts<S: Spec>(
     new: &Object<S>,
     old: Option<&Object<S>>,
     others: &dyn OtherKinds,
@@ -36,6 +36,9 @@ pub fn review_rollouts<S: Spec>(
         review_host(host, old.and_then(cast), others, findings);
     } else if let Some(Object { spec: Ok(profile), .. }) = cast(new) {
         review_profile(profile, namespace, others, findings);
+        if let Some(Object { spec: Ok(old), .. }) = old.and_then(cast) {
+            warn_of_uncovering(&new.key(), profile, old, others, findings);
+        }
     } else if let Some(Object::<RunSpec> { spec: Ok(run), .. }) = cast(new) {
         if let Some(Object { spec: Ok(old), .. }) = old.and_then(cast) {
             run.validate_edit(old, findings);
@@ -252,16 +255,74 @@ fn review_host(
         };
         warn(title, &is_affected, !has_left);
     }
-    for (name, run) in &runs {
-        let (RunSummary { spec, has_started }, runbook) =
+    let entries = old.map(|it| it.own_status().rollouts).unwrap_or_default();
+    for (run_name, run) in &runs {
+        let (RunSummary { spec, hosts }, runbook) =
             (&**run, runbook_of(&run.spec, namespace, others));
-        let is_listed = old.is_some_and(|old| {
-            old.own_status().rollouts.iter().any(|it| it.name == *name && it.succeeded_at.is_none())
+        let has_ended = entries.iter().any(|it| {
+            (it.kind, &it.name) == (RolloutKind::IronicHostRun, run_name)
+                && matches!(it.state, RolloutState::Done | RolloutState::Failed)
         });
         let is_affected = |host: &HostSummary| {
-            let is_member = if *has_started { is_listed } else { matches(&spec.selector, host) };
-            is_member && matches!(effect_of_run(spec, runbook.as_deref(), host), Effect::Reboots(_))
+            hosts
+                .as_ref()
+                .map_or_else(|| matches(&spec.selector, host), |hosts| hosts.contains(name))
+                && !has_ended
+                && matches!(effect_of_run(spec, runbook.as_deref(), host), Effect::Reboots(_))
         };
-        warn(format!("with this edit, the IronicHostRun {name}"), &is_affected, true);
+        warn(format!("with this edit, the IronicHostRun {run_name}"), &is_affected, true);
+    }
+}
+
+/// Warns of each lower profile whose values an edit of this one may uncover.
+fn warn_of_uncovering(
+    key: &ObjectKey,
+    new: &ProfileSpec,
+    old: &ProfileSpec,
+    others: &dyn OtherKinds,
+    findings: &mut Findings,
+) {
+    let priority = |it: &ProfileSpec| it.priority.unwrap_or_default();
+    let covers_less = priority(new) < priority(old)
+        || !new.names().is_superset(&old.names())
+        || old.has_features() && new.firmware != old.firmware;
+    if !covers_less && new.selector == old.selector {
+        return;
+    }
+    let mut hosts = matched(&old.selector, &key.namespace, others, &mut Findings::default());
+    let still = new.selector.compile().filter(|_| !covers_less);
+    hosts.retain(|_, host| !still.as_ref().is_some_and(|it| it.matches(&host.labels)));
+    let bioses = others.summaries::<SettingsSpec, BiosSummary>(&key.namespace);
+    for (name, lower) in others.summaries::<ProfileSpec, ProfileSpec>(&key.namespace) {
+        let is_covered =
+            name != key.name && priority(&lower) < priority(old) && old.may_cover(&lower).is_some();
+        let Some(selector) = lower.selector.compile().filter(|_| is_covered) else { continue };
+        let is_affected = |(name, host): &(&String, &Arc<HostSummary>)| {
+            selector.matches(&host.labels)
+                && matches!(
+                    effect_of_profile(&lower, host, bioses.get(*name).map(Arc::as_ref)),
+                    Effect::Reboots(_)
+                )
+        };
+        if let count @ 1.. = hosts.iter().filter(is_affected).count() {
+            findings.warn(Path::spec(), format!("this may uncover values of the IronicHostProfile {name}, which then REBOOTS up to {count} of the hosts"));
+        }
+    }
+}
+
+/// The warnings for an edit that leaves the spec alone: of a host's labels, or of a rollout's `retry` or `paused`.
+pub fn warn_of_metadata<S: Spec>(
+    new: &Object<S>,
+    old: &Object<S>,
+    others: &dyn OtherKinds,
+    findings: &mut Findings,
+) {
+    let (now, before) = (&new.annotations, &old.annotations);
+    let goes_on = !now.is_paused()
+        && (before.is_paused() || now.retry.is_some() && now.retry != before.retry);
+    if S::IS_SELECTED_BY_LABELS || goes_on {
+        let mut all = Findings::default();
+        review_rollouts(new, Some(old), others, &mut all);
+        all.warnings().for_each(|it| findings.warn(it.path.clone(), it.message()));
     }
 }

@@ -32,8 +32,8 @@ pub struct BiosSummary {
 
 pub struct RunSummary {
     pub spec: RunSpec,
-    /// Once it has, labels no longer decide which hosts it is for.
-    pub has_started: bool,
+    /// Its hosts, once it has started.
+    pub hosts: Option<Vec<String>>,
 }
 
 /// `None` for a kind that no rule looks up.
@@ -52,8 +52,8 @@ pub(super) fn summarise<S: Spec>(object: &Object<S>) -> Option<Summary> {
     } else {
         let run = object.downcast_ref::<Object<RunSpec>>()?;
         let spec = run.spec.clone().ok()?;
-        let has_started = run.own_status().started.is_some_and(|it| it.run == spec.id());
-        Some(Arc::new(RunSummary { spec, has_started }))
+        let hosts = run.own_status().started.filter(|it| it.run == spec.id()).map(|it| it.hosts);
+        Some(Arc::new(RunSummary { spec, hosts }))
     }
 }
 

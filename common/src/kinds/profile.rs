@@ -1,16 +1,17 @@
 //! `IronicHostProfile`: its spec, its status and its rules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::firmware::{SettingValue, SettingsSpec};
 use super::host::{Features, RetrySeen};
 use super::rollout::{Attention, HostSelector, RolloutSpec};
 use crate::base::json::null_if_empty;
 use crate::base::secrets::redact_text;
-use crate::base::{Findings, Path, http_url, quote};
+use crate::base::{Findings, Path, digest, http_url, quote};
 use crate::model::{Column, IRONIC_GROUP, KindInfo, Meta, Role, Spec};
 use crate::rules::text::{check_characters, check_length, check_required};
 
@@ -101,6 +102,50 @@ impl ProfileSpec {
         self.has_features() || self.settings.as_ref().is_some_and(|it| !it.is_empty())
     }
 
+    /// Those of its settings and its components.
+    pub fn names(&self) -> BTreeSet<&String> {
+        let settings = self.settings.iter().flatten().map(|(name, _)| name);
+        settings.chain(self.components().iter().map(|it| &it.name)).collect()
+    }
+
+    /// The names that it shares with a `lower` profile, if it may cover any of that one's values. Only a
+    /// host can tell which setting a feature is.
+    pub fn may_cover<'a>(&'a self, lower: &'a Self) -> Option<BTreeSet<&'a String>> {
+        let shared = &self.names() & &lower.names();
+        let may_share =
+            self.has_features() && lower.wants_bios() || lower.has_features() && self.wants_bios();
+        (may_share || !shared.is_empty()).then_some(shared)
+    }
+
+    /// A digest of each setting, feature and component.
+    pub fn entries(&self) -> impl Iterator<Item = String> {
+        let settings =
+            self.settings.iter().flatten().map(|(name, value)| setting_entry(name, value));
+        settings
+            .chain(self.feature_entries())
+            .chain(self.components().iter().map(WantedComponent::entry))
+    }
+
+    /// Those of [`Self::entries`] from which a BIOS gets this value for a setting.
+    pub fn entries_for(&self, name: &str, value: &str) -> Vec<String> {
+        let given = self.settings.as_ref().and_then(|it| it.get(name));
+        match given.filter(|it| !self.has_features() || it.to_string().eq_ignore_ascii_case(value))
+        {
+            Some(given) => vec![setting_entry(name, given)],
+            None => self.feature_entries(),
+        }
+    }
+
+    fn feature_entries(&self) -> Vec<String> {
+        let features = json!(self.firmware);
+        features
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|it| digest(&json!(["firmware", it]).to_string()))
+            .collect()
+    }
+
     fn validate_components(&self, findings: &mut Findings) {
         let (list, all) = (Path::field("components"), self.components());
         if all.len() > MAX_COMPONENTS {
@@ -119,7 +164,16 @@ impl ProfileSpec {
     }
 }
 
+// Nodes record these digests, so they must stay the same between releases.
+fn setting_entry(name: &str, value: &SettingValue) -> String {
+    digest(&json!(["settings", name, value.to_string()]).to_string())
+}
+
 impl WantedComponent {
+    pub fn entry(&self) -> String {
+        digest(&json!(["components", self.name, self.version, self.url]).to_string())
+    }
+
     fn validate(&self, path: &Path, findings: &mut Findings) {
         let Self { name, version, url } = self;
         let is_nic = name.strip_prefix("nic:").is_some_and(|id| !id.is_empty());

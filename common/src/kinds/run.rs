@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::host::FirmwarePolicy;
+use super::host::{FirmwarePolicy, RetrySeen};
 use super::rollout::{Attention, HostSelector, RolloutSpec};
 use crate::base::json::null_if_empty;
 use crate::base::{Findings, Path, is_object_name, quote};
@@ -40,6 +40,8 @@ pub struct RunStatus {
     pub attention: Vec<Attention>,
     /// What was fixed when the run started.
     pub started: Option<Started>,
+    /// The annotation `retry`, as it was last seen.
+    pub retry: Option<RetrySeen>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,14 +68,8 @@ pub struct Started {
     pub run: String,
     /// The hosts that matched.
     pub hosts: Vec<String>,
-    /// A digest of the runbook's steps. The run halts while they differ.
+    /// A digest of the runbook's steps. The run halts while they differ, until a new `retry`.
     pub steps: String,
-    /// A digest of the last value of the annotation `retry`. A new one accepts the present steps.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub retry: Option<String>,
-    /// Whether it got that value after the start. Only then does it repeat the run where it failed.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_retried: bool,
 }
 
 impl RunSpec {

@@ -2234,6 +2234,13 @@ spec:
                   rollout:
                     description: "The profile or the run that it is for. Unset: the host's own values."
                     properties:
+                      asked:
+                        description: >-
+                          The run, or a digest of each of the profile's entries that is sent. A failure
+                          counts for as long as the profile has all of them.
+                        items:
+                          type: string
+                        type: array
                       kind:
                         description: Whether it is a profile or a run.
                         enum:
@@ -2244,7 +2251,7 @@ spec:
                         description: Its name.
                         type: string
                       retry:
-                        description: A digest of its annotation `retry` as the phase began.
+                        description: When it had last got a new `retry`, as the phase began.
                         type: string
                     required:
                     - kind
@@ -3421,6 +3428,18 @@ spec:
                 description: The `metadata.generation` that this status describes.
                 format: int64
                 type: integer
+              retry:
+                description: The annotation `retry`, as it was last seen.
+                properties:
+                  at:
+                    description: When it got that value. Unset if the object was created with it.
+                    type: string
+                  digest:
+                    description: A digest of its value.
+                    type: string
+                required:
+                - digest
+                type: object
               started:
                 description: What was fixed when the run started.
                 properties:
@@ -3429,21 +3448,13 @@ spec:
                     items:
                       type: string
                     type: array
-                  isRetried:
-                    description: >-
-                      Whether it got that value after the start. Only then does it repeat the run
-                      where it failed.
-                    type: boolean
-                  retry:
-                    description: >-
-                      A digest of the last value of the annotation `retry`. A new one accepts the
-                      present steps.
-                    type: string
                   run:
                     description: "The run: its runbook, and its `startBefore`."
                     type: string
                   steps:
-                    description: A digest of the runbook's steps. The run halts while they differ.
+                    description: >-
+                      A digest of the runbook's steps. The run halts while they differ, until a new
+                      `retry`.
                     type: string
                 required:
                 - hosts

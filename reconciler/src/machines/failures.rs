@@ -27,13 +27,15 @@ pub struct Failures {
     limit: NonZeroUsize,
     /// Every host, by its UID.
     hosts: HashMap<String, HostFailures>,
+    /// The names of those whose last change failed, by the UID.
+    failed: HashMap<String, String>,
     /// A host may go before any other has copied its values.
     of_deleted_hosts: Vec<FailedValue>,
 }
 
 impl Failures {
     pub fn new(limit: NonZeroUsize) -> Self {
-        Self { limit, hosts: HashMap::new(), of_deleted_hosts: Vec::new() }
+        Self { limit, hosts: HashMap::new(), failed: HashMap::new(), of_deleted_hosts: Vec::new() }
     }
 
     /// Notes what a host's status shows, or that it is gone. Returns whether other hosts may now get
@@ -45,6 +47,8 @@ impl Failures {
             (failed, values)
         };
         let (before, after) = (own(self.hosts.get(uid)), own(new.as_ref()));
+        self.failed.remove(uid);
+        self.failed.extend(after.0.clone().map(|name| (uid.to_owned(), name)));
         match new {
             Some(new) => drop(self.hosts.insert(uid.to_owned(), new)),
             None => {
@@ -117,8 +121,8 @@ impl Failures {
 
     /// Whether so many other hosts have failed that nothing may be sent.
     pub fn check_not_halted(&self, uid: &str) -> Result<(), Obstacle> {
-        let others = self.hosts.iter().filter(|(other, _)| *other != uid);
-        let failed: BTreeSet<_> = others.filter_map(|(_, it)| it.failed.clone()).collect();
+        let others = self.failed.iter().filter(|(other, _)| *other != uid);
+        let failed: BTreeSet<_> = others.map(|(_, name)| name.clone()).collect();
         match failed.len() < self.limit.get() {
             true => Ok(()),
             false => Err(Obstacle::Halted(failed.into_iter().collect())),
@@ -126,7 +130,7 @@ impl Failures {
     }
 
     pub fn is_halted(&self) -> bool {
-        self.hosts.values().filter(|it| it.failed.is_some()).count() >= self.limit.get()
+        self.failed.len() >= self.limit.get()
     }
 }
 

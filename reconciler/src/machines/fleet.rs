@@ -16,7 +16,7 @@ use super::gate::{self, Fleet, Obstacle};
 use super::node::Node;
 use super::operation::Operation;
 use super::options::MachineOptions;
-use super::rollout::{Board, HostView, OnNodes, Rollout, RunRecords};
+use super::rollout::{Attempts, Board, HostView, OnNodes, Rollout};
 use super::slots::{Slot, Slots};
 use crate::resources::{Cloud, Resource};
 use crate::runtime::{Store, StoreEvent, is_foreign};
@@ -44,15 +44,15 @@ impl Asker<'_> {
     /// Whether only its turn in a rollout may be lacking. Working that out takes a look at every host.
     fn needs_turn(&self) -> bool {
         let Self { work, node, .. } = self;
-        work.obstacle.is_ok()
-            && match self.operation {
-                // Recovering a node from a run that is not repeated needs no turn of that run.
-                Some(it) => !it.is_under_way() && (work.is_pending() || work.task == Task::Bios),
-                None => {
-                    work.is_pending()
-                        && gate::may_continue(work.consent, node, &node.provision_state).is_ok()
-                }
+        match self.operation {
+            // Recovering a node from a run that is not repeated needs no turn of that run.
+            Some(it) => !it.is_under_way() && (work.is_pending() || work.task == Task::Bios),
+            None => {
+                work.is_pending()
+                    && work.obstacle.is_ok()
+                    && gate::may_continue(work.consent, node, &node.provision_state).is_ok()
             }
+        }
     }
 }
 
@@ -73,7 +73,7 @@ impl Limits {
         match asker.operation.filter(|it| it.is_under_way()) {
             Some(Operation { request: Some(Request::Sent), .. }) => {}
             Some(operation) => {
-                let stop = self.board.decide(rollout, None, &self.slots.left(now), now).stop;
+                let stop = self.board.decide(rollout, &self.slots.left(now), now).stop;
                 let stop = stop.filter(|it| it.stops_work_under_way() || !operation.has_begun);
                 fleet.failures =
                     fleet.failures.and(stop.map(Obstacle::Rollout).map_or(Ok(()), Err));
@@ -148,14 +148,9 @@ impl FleetState {
                         now,
                     ) =>
             {
-                let on_nodes = rollout_on_nodes(
-                    rollout,
-                    work,
-                    cloud.cache_as_it_is::<Node>().index().all(),
-                    own,
-                    instance,
-                );
-                self.lock().board.set_on_nodes(rollout, &slot.cloud, on_nodes, now);
+                let on_nodes =
+                    rollout_on_nodes(rollout, cloud.cache_as_it_is::<Node>().index().all(), now);
+                self.lock().board.set_on_nodes(rollout, &slot.cloud, on_nodes);
             }
             _ => {}
         }
@@ -199,34 +194,18 @@ impl FleetState {
 
 fn rollout_on_nodes<'a>(
     rollout: &Rollout,
-    work: &Work,
     nodes: impl Iterator<Item = &'a Arc<Node>>,
-    own: &Node,
-    instance: &InstanceName,
+    now: Timestamp,
 ) -> OnNodes {
-    let mut found = OnNodes::default();
+    let mut found = OnNodes { at: now, ..OnNodes::default() };
     for node in nodes {
-        let has_failed = match rollout.run() {
-            Some(run) => RunRecords::read(&node.extra).get(&run.id).is_some_and(|record| {
-                found.has_other_steps |= !run.steps.is_empty()
-                    && record.steps != run.steps
-                    && record.retry == rollout.retry;
-                record.succeeded_at.is_none() && !record.is_retried(run)
-            }),
-            None => (Operation::is_recorded_by(node, instance)
-                .then(|| Operation::from_extra(node).ok()?)
-                .flatten())
-            .is_some_and(|it| {
-                let has_no_outcome =
-                    it.phase == Phase::Applying && it.stamp != node.provision_updated_at;
-                (it.has_failed() || has_no_outcome)
-                    && rollout.is_origin(it.rollout.as_ref())
-                    && work.goal().wants_all(&it.values)
-                    && !(rollout.is_retried()
-                        && it.rollout.is_some_and(|it| it.retry != rollout.retry))
-            }),
-        };
-        if has_failed && node.uuid != own.uuid {
+        let attempt = Attempts::read(&node.extra).for_rollout(rollout);
+        let Some(attempt) = attempt.filter(|it| it.is_of(rollout)) else { continue };
+        let has_other_steps =
+            rollout.run().is_some_and(|run| !run.steps.is_empty() && attempt.steps != run.steps);
+        found.has_other_steps |=
+            has_other_steps && rollout.retried_at.is_none_or(|it| it < attempt.at);
+        if attempt.stands(rollout.retried_at) {
             found.failed.insert(node.uuid.to_string(), node.name().to_owned());
         }
     }

@@ -65,6 +65,10 @@ pub enum Obstacle {
     /// With whose they are.
     #[error("the values that differ are also those of {0}, which carries them out")]
     Covered(String),
+    #[error(
+        "that has failed here before; correct the profile, or give it or this host a new value of the annotation {PREFIX}retry"
+    )]
+    FailedBefore,
     #[error("another change has failed or stopped on this host; see its status")]
     OtherFailure,
     #[error("the IronicNode {0} has yet to put back what the inspection overwrote; see its status")]

@@ -13,13 +13,13 @@ use openstack_sync_openstack::{Call, Error, ErrorKind, Listed, Microversion};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::agenda::Work;
+use super::agenda::{CopyToNode, Work};
 use super::fleet::{Asker, FleetState};
 use super::gate::{Fleet, Obstacle};
 use super::history::History;
 use super::node::Node;
 use super::operation::{self, Action, Inputs, OPERATION_KEY, Operation};
-use super::rollout::{RunRecord, RunRecords};
+use super::rollout::{Attempt, Attempts};
 use super::slots::Slot;
 use super::{enrolment, servicing};
 use crate::resources::{Cloud, ResourceCache, extra};
@@ -103,8 +103,7 @@ pub async fn advance<S: Spec, T: Task>(
             );
         }
         Action::CopyToNode(operation) => {
-            copy_to_node(operation.as_ref(), job.task.work(), job.instance, job.node, cloud)
-                .await?;
+            copy_to_node(operation.as_ref(), &job, cloud).await?;
             Ok(())
         }
         Action::RecordSuccess => {
@@ -222,34 +221,31 @@ fn check_supported(
     }
 }
 
-/// A run is recorded in the same patch as the phase that sends it.
-async fn copy_to_node(
-    operation: Option<&Operation>,
-    work: &Work,
-    instance: &InstanceName,
-    node: &Node,
+/// An attempt is recorded in the same patch as the phase that makes it.
+async fn copy_to_node<S: Spec>(
+    new: Option<&Operation>,
+    job: &Job<'_, S, impl Task>,
     cloud: &Cloud,
 ) -> Result<(), Error> {
+    let (node, namespace) = (&**job.node, &job.object.key().namespace);
     let earlier = Operation::from_extra(node).ok().flatten();
-    edit_extra(node, cloud, |extra| {
+    let (work, earlier, stored, now) =
+        (job.task.work(), earlier.as_ref(), job.stored, Timestamp::now());
+    let attempts = CopyToNode { work, namespace, node, earlier, stored, new, now }.attempts();
+    let edit = |extra: &mut Map| {
         extra.remove(OPERATION_KEY);
-        extra.extend(operation.map(|it| (OPERATION_KEY.to_owned(), it.to_json(instance))));
-        enrolment::note_host_operation(extra, node, earlier.as_ref(), operation);
-        if let Some((values, record)) = work.record_beside(operation, earlier.as_ref(), node) {
-            RunRecords::read(&node.extra).write(values, record, Timestamp::now(), extra);
-        }
-    })
-    .await
-    .map(drop)
+        extra.extend(new.map(|it| (OPERATION_KEY.to_owned(), it.to_json(job.instance))));
+        enrolment::note_host_operation(extra, node, earlier, new);
+        attempts.write(extra);
+    };
+    edit_extra(node, cloud, edit).await.map(drop)
 }
 
 async fn record_success(work: &Work, node: &Node, cloud: &Cloud) -> Result<(), Error> {
-    let now = Timestamp::now();
-    let record = RunRecord { succeeded_at: Some(now), ..work.record.clone().unwrap_or_default() };
-    let write = |extra: &mut Map| {
-        RunRecords::read(&node.extra).write(&work.pending, Some(record), now, extra)
-    };
-    edit_extra(node, cloud, write).await.map(drop)
+    let (mut attempts, now) = (Attempts::read(&node.extra), Timestamp::now());
+    let attempt = Attempt { succeeded_at: Some(now), ..work.attempt.clone().unwrap_or_default() };
+    work.origin.iter().for_each(|origin| attempts.set(origin, Some(attempt.clone()), now));
+    edit_extra(node, cloud, |extra| attempts.write(extra)).await.map(drop)
 }
 
 pub async fn edit_extra(
@@ -260,6 +256,9 @@ pub async fn edit_extra(
     let old = node.extra.get();
     let mut new = old.clone();
     edit(&mut new);
+    if new == old {
+        return Ok(Arc::new(node.clone()));
+    }
     cloud.update(node, extra::patch(&old, &new).into()).await
 }
 

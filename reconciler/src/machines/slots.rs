@@ -98,6 +98,12 @@ impl Slots {
             .map(|it| &it.object_uid)
             .collect();
         SlotsLeft {
+            expires_at: self
+                .stored
+                .values()
+                .filter_map(|it| it.expires)
+                .filter(|it| now < *it)
+                .min(),
             limit: self.limit,
             free: self.limit.saturating_sub(taken.len()),
             granted: granted.iter().map(|it| (it.object_uid.clone(), it.rollout.clone())).collect(),

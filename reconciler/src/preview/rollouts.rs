@@ -1,6 +1,6 @@
 //! What profiles and runs would do: to which hosts, and in which order.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -10,7 +10,7 @@ use openstack_sync_common::kinds::profile::ProfileSpec;
 use openstack_sync_common::kinds::rollout::Limits;
 use openstack_sync_common::kinds::run::RunSpec;
 use openstack_sync_common::kinds::runbook::RunbookSpec;
-use openstack_sync_common::model::Object;
+use openstack_sync_common::model::{Object, Spec};
 use openstack_sync_openstack::Id;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -64,23 +64,23 @@ impl Rollouts {
         runs: &[Object<RunSpec>],
         runbooks: &[Object<RunbookSpec>],
     ) -> Self {
-        let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
-        profiles.iter().for_each(|it| {
-            by_namespace.entry(it.key().namespace).or_default().push(Arc::new(it.clone()))
+        fn within<S: Spec>(objects: &[Object<S>], namespace: &str) -> Vec<Arc<Object<S>>> {
+            objects
+                .iter()
+                .filter(|it| it.key().namespace == namespace)
+                .cloned()
+                .map(Arc::new)
+                .collect()
+        }
+        let namespaces = profiles.iter().map(Object::key).chain(runs.iter().map(Object::key));
+        let namespaces: BTreeSet<_> = namespaces.map(|it| it.namespace).collect();
+        let all = namespaces.iter().flat_map(|namespace| {
+            Rollout::of_namespace(&within(profiles, namespace), &within(runs, namespace), |name| {
+                let runbook =
+                    runbooks.iter().find(|it| it.key() == ObjectKey::new(namespace, name));
+                runbook.cloned().map(Arc::new).ok_or("is not among the manifests")
+            })
         });
-        let of_run = |run: &Object<RunSpec>| {
-            let name = run.spec.as_ref().ok()?.runbook.as_deref().unwrap_or_default();
-            let runbook =
-                runbooks.iter().find(|it| it.key() == ObjectKey::new(&run.key().namespace, name));
-            Rollout::of_run(
-                &Arc::new(run.clone()),
-                runbook.cloned().map(Arc::new).ok_or("is not among the manifests"),
-            )
-        };
-        let all = by_namespace
-            .values()
-            .flat_map(|it| Rollout::of_profiles(it))
-            .chain(runs.iter().filter_map(of_run));
         Self { all: all.map(Arc::new).collect(), found: Mutex::default() }
     }
 

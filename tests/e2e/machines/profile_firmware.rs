@@ -89,3 +89,40 @@ fn file_that_leaves_the_version_as_it_was_is_flashed_once() {
     until("both hosts", flashed, |it| it.len() == 3);
     profiles.wait_for_hosts("p", "Reconciled", json!({"upToDate": 2}));
 }
+
+#[test]
+fn halt_outlives_a_relabelled_host_a_renamed_profile_and_a_replay_that_begins_with_another_profile()
+{
+    let world = World::new();
+    let (machines, profiles) =
+        ([1, 2].map(|n| Machine::manageable(&world, n, DELL)), world.of(PROFILES));
+    let (first, flashed) = (&machines[0], || machines.iter().flat_map(Machine::flashed).count());
+    machines.iter().for_each(|it| it.add_ramdisk());
+    machines.iter().for_each(Machine::join);
+    let bad = for_fleet(json!({"components": [component("bmc", "2.00", "1.00")]}));
+    profiles.create("p", &bad);
+    let reconciler = world.fleet_reconciler(&[]);
+    first.wait_for_reason("FirmwareFailed");
+
+    first.hosts().set_labels(&first.name, json!({"fleet": "no"})).ok();
+    first.wait_for_reason("Reconciled");
+    profiles.wait_for_message("p", "RolloutHalted", &format!("failed on node {}", first.name));
+    first.hosts().set_labels(&first.name, json!({"fleet": "yes"})).ok();
+    first.wait_for_message("FirmwareFailed", "that has failed here before");
+
+    drop(reconciler);
+    apply_again(&world.lose_cluster()[0]);
+    profiles.create("other", &for_fleet(json!({"settings": {"BootMode": "Bios"}})));
+    let _reconciler = world.fleet_reconciler(&[]);
+    profiles.wait_for_hosts("other", "Reconciled", json!({"upToDate": 2}));
+    profiles.create("renamed", &bad);
+    profiles.wait_for_hosts("renamed", "RolloutHalted", json!({"failed": 1, "pending": 1}));
+    world.of(HOSTS).wait_for_resyncs();
+    assert_eq!(flashed(), 1);
+
+    profiles.annotate("renamed", "retry", "1");
+    until("the retry", flashed, |it| *it == 2);
+    first.wait_for_message("FirmwareFailed", "the version did not become the wanted one");
+    world.of(HOSTS).expect_no_writes();
+    assert_eq!(flashed(), 2);
+}

@@ -45,7 +45,7 @@ fn run_happens_once_on_each_host_across_kills_and_a_rebuilt_cluster() {
     let late = Machine::manageable(&world, 4, DELL);
     late.prepare_for(&runbook_trait);
     late.join();
-    late.wait_for_reason("Reconciled");
+    late.wait_for_message("Reconciled", "the IronicHostRun r had started before this host matched");
     world.of(HOSTS).wait_for_resyncs();
     assert_eq!(late.requested_targets(), [""; 0]);
     drop(reconciler);
@@ -164,4 +164,60 @@ fn inspection_runs_once_and_the_nodes_values_are_put_back_before_it_is_available
     assert_eq!(steps, ["manage", "inspect", "put back", "provide"]);
     assert_eq!(machine.node()["properties"]["memory_mb"], 7);
     assert_ne!(machine.status()["hardware"]["inspectedAt"], inspected_at);
+}
+
+#[test]
+fn runs_of_one_runbook_and_time_go_side_by_side_and_a_retry_from_before_a_failure_is_used_up() {
+    let world = World::new();
+    if world.lacks(Feature::Runbooks) {
+        return;
+    }
+    let (machines, runs, runbook_trait) = (
+        [1, 2].map(|n| Machine::manageable(&world, n, DELL)),
+        world.of(RUNS),
+        world.create_burn_in(),
+    );
+    let ([slow, other], _reconciler) =
+        (&machines, world.fleet_reconciler(&["--max-firmware-applies=2"]));
+    let start = |machine: &Machine, name| {
+        machine.prepare_for(&runbook_trait);
+        machine.join_with(json!({"metadata": {"labels": {"fleet": name}}}));
+        runs.create(name, &burn_in(json!({"selector": {"matchLabels": {"fleet": name}}})));
+    };
+    slow.set_faults(json!({"hanging_step": "burnin_cpu", "failing_step": "burnin_cpu"}));
+    start(slow, "a");
+    eventually("the step to begin", || slow.burn_ins() == 1);
+    start(other, "b");
+    runs.wait_for_hosts("b", "Reconciled", json!({"succeeded": 1}));
+
+    runs.annotate("a", "retry", "too early");
+    until(
+        "the retry",
+        || runs.wait_for_status("a", "RollingOut"),
+        |it| it["retry"]["at"].is_string(),
+    );
+    slow.hosts().wait_for_resyncs();
+    slow.set_faults(json!({"hanging_step": null}));
+    slow.wait_for_reason("FirmwareFailed");
+    slow.retry("1");
+    slow.wait_for_reason("Reconciled");
+    runs.wait_for_hosts("a", "RolloutHalted", json!({"failed": 1}));
+    slow.hosts().delete(&slow.name);
+    runs.wait_for_hosts("a", "RollingOut", json!({"blocked": 1}));
+    assert_eq!(machines.each_ref().map(Machine::burn_ins), [1, 1]);
+}
+
+// Ironic files this failure under deployments.
+#[test]
+fn runbook_that_fails_on_an_active_node_gives_its_cause() {
+    let world = World::new();
+    if world.lacks(Feature::Runbooks) {
+        return;
+    }
+    let (machine, _reconciler) = (Machine::active(&world, 1), world.fleet_reconciler(&[]));
+    machine.prepare_for(&world.create_burn_in());
+    machine.set_faults(json!({"failing_step": "burnin_cpu"}));
+    machine.join();
+    world.of(RUNS).create("r", &burn_in(json!({})));
+    assert_contains(&machine.wait_for_turn("r", "RunFailed"), "the lab was told to fail");
 }

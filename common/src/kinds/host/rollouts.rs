@@ -77,7 +77,11 @@ pub struct Origin {
     pub kind: RolloutKind,
     /// Its name.
     pub name: String,
-    /// A digest of its annotation `retry` as the phase began.
+    /// The run, or a digest of each of the profile's entries that is sent. A failure counts for as long
+    /// as the profile has all of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asked: Vec<String>,
+    /// When it had last got a new `retry`, as the phase began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry: Option<String>,
 }

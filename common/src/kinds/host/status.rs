@@ -179,6 +179,10 @@ pub struct RetrySeen {
 }
 
 impl RetrySeen {
+    pub fn time(seen: Option<&Self>) -> Option<Timestamp> {
+        seen?.at.as_ref()?.parse().ok()
+    }
+
     /// Records a new value of the object's `retry`. One that it was created with gets no time: an old
     /// manifest must not override a failure that came after it.
     pub fn update<S>(seen: &mut Option<Self>, object: &Object<S>, now: Timestamp) {

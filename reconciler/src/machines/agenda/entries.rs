@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use openstack_sync_common::base::shorten;
 use openstack_sync_common::kinds::host::{HostRollout, RolloutState};
-use openstack_sync_common::model::{PREFIX, Reason};
+use openstack_sync_common::model::Reason;
 
 use super::work::Work;
 use crate::machines::gate::Obstacle;
@@ -11,7 +11,7 @@ use crate::machines::rollout::Rollout;
 
 const MAX_MESSAGE: usize = 600;
 const UNKNOWN_OUTCOME: &str =
-    "the node records that the run began, and no success; see the node's history";
+    "the node records that it began, and no success; see the node's history";
 
 /// What a pass has found of one piece of work.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,8 +24,8 @@ pub enum Standing {
     /// It starts in the next pass.
     Next,
     Waiting(Obstacle),
-    /// With the cause.
-    Failed(String),
+    /// With the cause, if the host's operation still has that.
+    Failed(Option<String>),
 }
 
 /// `old` is the host's last entry for the rollout.
@@ -36,9 +36,10 @@ pub fn entry(
     old: Option<&HostRollout>,
     now: Timestamp,
 ) -> HostRollout {
+    let last_cause = old.filter(|it| it.state == RolloutState::Failed).map(|it| it.message.clone());
     let old = old.filter(|it| it.revision == rollout.revision);
     let succeeded_at = work
-        .record
+        .attempt
         .as_ref()
         .and_then(|it| it.succeeded_at)
         .or((standing == Standing::Succeeded).then_some(now));
@@ -50,22 +51,19 @@ pub fn entry(
     };
     let has_ended =
         |it: &&HostRollout| matches!(it.state, RolloutState::Done | RolloutState::Failed);
-    match (standing, &work.record) {
+    match (standing, &work.attempt) {
         (Standing::Running, _) => with(RolloutState::Running, "", ""),
-        (Standing::Failed(why), _) => with(RolloutState::Failed, failure_reason(rollout), &why),
+        (Standing::Failed(why), _) => with(
+            RolloutState::Failed,
+            failure_reason(rollout),
+            &why.or(last_cause).unwrap_or(UNKNOWN_OUTCOME.into()),
+        ),
         // A node's record of a run is dropped some time after `startBefore`.
         (_, None)
             if let Some(old) = old.filter(has_ended)
                 && rollout.deadline().is_some_and(|it| it <= now) =>
         {
             with(old.state, &old.reason, &old.message)
-        }
-        (Standing::Idle, Some(record)) if record.succeeded_at.is_none() => {
-            let unknown = format!(
-                "{UNKNOWN_OUTCOME}. To run it again, give the run a new value of the annotation {PREFIX}retry"
-            );
-            let known = old.filter(|it| it.state == RolloutState::Failed).map(|it| &it.message);
-            with(RolloutState::Failed, failure_reason(rollout), known.unwrap_or(&unknown))
         }
         (Standing::Idle | Standing::Succeeded, _) => with(RolloutState::Done, "", ""),
         (Standing::Next, _) => with(RolloutState::Pending, "Next", "it starts next"),

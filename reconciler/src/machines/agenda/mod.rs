@@ -4,12 +4,16 @@
 mod build;
 mod entries;
 mod overrides;
+mod recording;
+mod sources;
 mod work;
 
 #[cfg(test)]
 mod tests;
 
-pub use build::{Agenda, Sources};
+pub use build::Agenda;
 pub use entries::{Standing, entry, entry_after_error};
 pub use overrides::Overrides;
+pub use recording::CopyToNode;
+pub use sources::Sources;
 pub use work::{Work, describe};

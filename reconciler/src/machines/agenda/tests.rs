@@ -6,13 +6,13 @@ use openstack_sync_common::model::{Object, PREFIX, Spec};
 use openstack_sync_openstack::Microversion;
 use serde_json::{Value, json};
 
-use super::{Agenda, Sources, Work};
+use super::{Agenda, CopyToNode, Sources, Work};
 use crate::machines::bios::{BiosReading, Current};
 use crate::machines::gate::Fleet;
 use crate::machines::history::History;
 use crate::machines::node::Node;
 use crate::machines::operation::{Action, Inputs, Operation, Verb, foresee, next};
-use crate::machines::rollout::Rollout;
+use crate::machines::rollout::{Attempts, Rollout};
 use crate::resources::testing::merged;
 
 const RUN: &str = "inspection before 2099-01-01T00:00:00Z";
@@ -46,7 +46,10 @@ impl Case {
         Self {
             host: object("h", spec, "components,runs"),
             own,
-            rollouts: Rollout::of_profiles(&profiles).into_iter().map(Arc::new).collect(),
+            rollouts: Rollout::of_namespace(&profiles, &[], |_| Err(""))
+                .into_iter()
+                .map(Arc::new)
+                .collect(),
             bios: [0; 3],
             versions: ["1"; 2],
             node: Node::example(json!({"provision_state": "active"})),
@@ -56,7 +59,8 @@ impl Case {
 
     fn with_run(node: Value) -> Self {
         let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "inspect": true, "startBefore": "2099-01-01T00:00:00Z", "rollout": {"policy": "WhenIdle"}});
-        let run = Rollout::of_run(&Arc::new(object("r", spec, "")), Err("")).unwrap();
+        let run =
+            Rollout::of_namespace(&[], &[Arc::new(object("r", spec, ""))], |_| Err("")).remove(0);
         Self {
             rollouts: vec![Arc::new(run)],
             node: Node::example(node),
@@ -77,7 +81,8 @@ impl Case {
             settings: Some(&object("h", json!({"settings": self.own}), "")),
             rollouts: &self.rollouts,
             operation: self.operation.as_ref(),
-            is_retried: false,
+            retried_at: None,
+            now: Timestamp::UNIX_EPOCH,
             node: &self.node,
             current: Current {
                 bios: Some(&bios),
@@ -143,6 +148,17 @@ impl Case {
         let sent = operation.values.keys().cloned().collect();
         self.operation = Some(Operation { request: Some(Request::Sent), ..operation });
         sent
+    }
+
+    fn copy(
+        &self,
+        node: &Node,
+        earlier: Option<&Operation>,
+        stored: Option<&Operation>,
+        new: Option<&Operation>,
+    ) -> Attempts {
+        let (work, now) = (&self.agenda().works[1], Timestamp::UNIX_EPOCH);
+        CopyToNode { work, namespace: "ns", node, earlier, stored, new, now }.attempts()
     }
 
     /// Asserts that the operation fails, and that nothing is sent after that.
@@ -252,12 +268,12 @@ fn failed_values_are_not_sent_again_under_another_profiles_name() {
 
 #[test]
 fn run_is_pending_only_until_its_node_records_it() {
-    let recorded = |record: Value| json!({"extra": {"_openstack_sync_runs": {RUN: record}}});
+    let recorded = |record: Value| json!({"extra": {"_openstack_sync_rollouts": {RUN: record}}});
     for (node, requests) in [
         (json!({}), &[Verb::Manage, Verb::Inspect, Verb::Provide][..]),
         (json!({"provision_state": "active"}), &[]),
         (recorded(json!({"succeededAt": "2027-01-01T00:00:00Z"})), &[]),
-        (recorded(json!({"retry": "0123"})), &[]),
+        (recorded(json!({"at": "2026-01-01T00:00:00Z"})), &[]),
         (recorded(json!("from a later release")), &[]),
     ] {
         assert_eq!(Case::with_run(node.clone()).decide(foresee).0, requests, "{node}");
@@ -269,23 +285,62 @@ fn run_that_is_deleted_while_it_runs_still_has_its_success_recorded() {
     let mut case = Case::with_run(json!({"provision_state": "manageable"}));
     case.send();
     case.node.extra =
-        serde_json::from_str(&json!({"_openstack_sync_runs": {RUN: {}}}).to_string()).unwrap();
+        serde_json::from_str(&json!({"_openstack_sync_rollouts": {RUN: {}}}).to_string()).unwrap();
     case.node.inspection_finished_at = Some(case.node.provision_updated_at.clone());
     case.rollouts.clear();
     assert_eq!(case.decide(next), Action::RecordSuccess);
 }
 
 #[test]
-fn record_of_a_run_is_taken_back_only_if_its_request_was_never_sent() {
-    let mut case = Case::with_run(json!({"provision_state": "manageable"}));
-    let unmoved = case.node.clone();
+fn attempt_stays_on_the_node_unless_a_profile_succeeded_or_a_run_was_never_sent() {
+    let (run, profile) = (
+        Case::with_run(json!({"provision_state": "manageable"})),
+        Case::new(json!({}), &[settings(0, json!({"A": 1}))]),
+    );
+    for (mut case, stays_after_success) in [(run, true), (profile, false)] {
+        let mut unmoved = case.node.clone();
+        case.send();
+        let begun = case.operation.clone().unwrap();
+        let attempts = case.copy(&unmoved, None, Some(&begun), Some(&begun));
+        [&mut unmoved, &mut case.node].into_iter().for_each(|node| put(&attempts, node));
+        let failed = Operation { phase: Phase::Failed, cause: Some(Cause::Node), ..begun.clone() };
+        let stays = |node, stored, new| {
+            case.copy(node, Some(&begun), stored, new).of(begun.rollout.as_ref().unwrap()).is_some()
+        };
+        assert!(!stays(&unmoved, Some(&begun), None));
+        assert_eq!(stays(&case.node, Some(&begun), None), stays_after_success);
+        assert!(
+            stays(&unmoved, Some(&failed), Some(&failed)) && stays(&case.node, Some(&failed), None)
+        );
+    }
+}
+
+#[test]
+fn failure_outlives_its_operation_until_the_profile_drops_what_was_sent() {
+    let bad = json!({"A": 1, "B": 1});
+    let mut case = Case::new(json!({}), &[settings(0, bad.clone())]);
     case.send();
-    let (work, old) = (&case.agenda().works[1], case.operation.as_ref());
-    let refused =
-        Operation { phase: Phase::Failed, cause: Some(Cause::Node), ..old.unwrap().clone() };
-    let change = |new, old, node| work.record_beside(new, old, node).map(|it| it.1.is_some());
-    assert_eq!(change(old, None, &unmoved), Some(true));
-    assert_eq!(change(None, old, &unmoved), Some(false));
-    assert_eq!(change(None, old, &case.node), None);
-    assert_eq!(change(Some(&refused), old, &unmoved), None);
+    case.assert_fails("did not stick");
+    let failed = case.operation.take();
+    put(&case.copy(&case.node, None, failed.as_ref(), failed.as_ref()), &mut case.node);
+    let only = |profile: Value| Case::new(json!({}), &[profile]).rollouts;
+    // `p0` still exists, so its failure is not that of `p1`.
+    let beside_it =
+        Case::new(json!({}), &[json!({}), settings(0, bad.clone())]).rollouts.split_off(1);
+    for (rollouts, own, has_failed) in [
+        (only(settings(0, bad.clone())), json!({}), true),
+        (only(settings(0, json!({"A": 1, "B": 1, "C": 1}))), json!({}), true),
+        (only(settings(0, bad.clone())), json!({"A": 0, "B": 0}), true),
+        (only(settings(0, json!({"A": 2, "B": 1}))), json!({}), false),
+        (beside_it, json!({}), false),
+    ] {
+        (case.rollouts, case.own) = (rollouts, own);
+        assert_eq!(case.agenda().works[1].has_failed, has_failed, "{}", case.summary());
+    }
+}
+
+fn put(attempts: &Attempts, node: &mut Node) {
+    let mut extra = node.extra.get();
+    attempts.write(&mut extra);
+    node.extra = serde_json::from_str(&json!(extra).to_string()).unwrap();
 }

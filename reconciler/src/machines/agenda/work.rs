@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use crate::machines::bios::Change;
 use crate::machines::gate::{Consent, Obstacle};
 use crate::machines::node::Node;
-use crate::machines::operation::{Goal, Operation, Round, Verb, component_in};
-use crate::machines::rollout::{Rollout, RunRecord, RunRecords};
+use crate::machines::operation::{Goal, Round, Verb, component_in};
+use crate::machines::rollout::{Attempt, Rollout};
 
 /// Ironic 35. An older one accepts `disable_ramdisk` with a BIOS step, and then fails the node.
 const BIOS_WITHOUT_RAMDISK: Microversion = Microversion(1, 111);
@@ -34,8 +34,12 @@ pub struct Work {
     pub deferred: Values,
     /// The pending settings and components, in the order in which they are sent.
     pub changes: Vec<Change>,
-    /// What the node records of its run.
-    pub record: Option<RunRecord>,
+    /// What the node records of it.
+    pub attempt: Option<Attempt>,
+    /// Whether it has failed on this host, and no `retry` or edit has ended that.
+    pub has_failed: bool,
+    /// As [`Goal::is_mended`].
+    pub is_mended: bool,
     /// Why it may not be sent to this host, whatever its turn.
     pub obstacle: Result<(), Obstacle>,
 }
@@ -43,8 +47,6 @@ pub struct Work {
 impl Work {
     pub fn goal(&self) -> Goal<'_> {
         let Self { digest, wanted, pending, deferred, task, .. } = self;
-        let is_mended_by_edit =
-            *task == Task::Bios && self.rollout.is_some() && self.obstacle.is_ok();
         Goal {
             digest,
             wanted,
@@ -52,7 +54,7 @@ impl Work {
             deferred,
             task: *task,
             rollout: self.origin.as_ref(),
-            is_mended_by_edit,
+            is_mended: self.is_mended,
         }
     }
 
@@ -84,36 +86,6 @@ impl Work {
     /// The changes that the next request sends.
     pub fn next_changes(&self) -> &[Change] {
         &self.changes[..self.goal().next_values().len().min(self.changes.len())]
-    }
-
-    /// How the node's record of a run changes when `new` replaces the `old` operation in its `extra`: the
-    /// run's values, and its record. One that was never sent is taken back, so that it can still happen.
-    pub fn record_beside<'a>(
-        &self,
-        new: Option<&'a Operation>,
-        old: Option<&'a Operation>,
-        node: &Node,
-    ) -> Option<(&'a Values, Option<RunRecord>)> {
-        let sends_run = |it: &&Operation| it.task != Task::Bios && it.sends_values();
-        if let Some(new) = new.filter(sends_run) {
-            let rollout = self.rollout.as_ref()?;
-            let record = RunRecord {
-                steps: rollout.run()?.steps.clone(),
-                retry: rollout.retry.clone(),
-                succeeded_at: None,
-            };
-            return Some((&new.values, Some(record)));
-        }
-        let old = old.filter(sends_run)?;
-        let has_succeeded = RunRecords::read(&node.extra)
-            .get(&old.goal)
-            .is_some_and(|it| it.succeeded_at.is_some());
-        let was_refused = new.is_some_and(|it| it.has_failed());
-        (old.stamp == node.provision_updated_at
-            && !node.has_failed()
-            && !was_refused
-            && !has_succeeded)
-            .then_some((&old.values, None))
     }
 
     /// The body of a request to move the node.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use openstack_sync_common::admission::valid_spec;
+use openstack_sync_common::base::secrets::redact_text;
 use openstack_sync_common::base::{Findings, digest, quote};
 use openstack_sync_common::kinds::firmware::{SettingsSpec, Wanted};
 use openstack_sync_common::kinds::host::{Component, HostSpec, Values};
@@ -55,6 +56,8 @@ pub struct Change {
     pub entry: Value,
     /// `None` for the host's own.
     pub profile: Option<String>,
+    /// The entries of that profile from which it comes.
+    pub asked: Vec<String>,
 }
 
 impl Change {
@@ -143,7 +146,13 @@ impl BiosDiff {
             });
             let wanted =
                 bios.wanted(&spec.firmware.clone().unwrap_or_default(), &settings, &mut findings);
-            choices.extend(wanted.into_iter().map(|(name, it)| setting(name, it, bios)));
+            choices.extend(wanted.into_iter().map(|(name, it)| {
+                let mut choice = setting(name, it, bios);
+                if !choice.is_met {
+                    choice.change.asked = spec.entries_for(&choice.change.name, &choice.change.to);
+                }
+                choice
+            }));
             if findings.has_faults() {
                 self.misfits.insert(name.to_owned(), findings.redacted_faults());
             }
@@ -187,18 +196,18 @@ fn setting<'a>(name: String, wanted: Wanted, bios: &BiosReading) -> Choice<'a> {
         entry: json!({"name": name, "value": wanted.value}),
         name,
         profile: None,
+        asked: Vec::new(),
     };
     Choice { change, is_met: wanted.is_met, typed: wanted.value, by: None }
 }
 
 /// Another file for the same version is another value, so that it is tried after the first has failed.
-fn component<'a>(
-    WantedComponent { name, version, url }: &WantedComponent,
-    current: &[Component],
-) -> Choice<'a> {
+fn component<'a>(wanted: &WantedComponent, current: &[Component]) -> Choice<'a> {
+    let WantedComponent { name, version, url } = wanted;
     let from =
         current.iter().find(|it| it.name == *name).map(|it| it.version.clone().unwrap_or_default());
-    let (value, is_met) = (format!("{version} from {url}"), from.as_ref() == Some(version));
+    let (value, is_met) =
+        (format!("{version} from {}", redact_text(url)), from.as_ref() == Some(version));
     let entry = json!({"component": name, "url": url});
     let change = Change {
         name: component_key(name),
@@ -207,6 +216,7 @@ fn component<'a>(
         to: version.clone(),
         entry,
         profile: None,
+        asked: vec![wanted.entry()],
     };
     Choice { change, is_met, typed: value.into(), by: None }
 }

@@ -16,6 +16,7 @@ use crate::machines::fleet::stored_operation;
 use crate::machines::gate::{self, Obstacle};
 use crate::machines::node::Node;
 use crate::machines::operation::{Operation, Round};
+use crate::machines::rollout::Attempts;
 use crate::machines::sender;
 use crate::machines::shared::Shared;
 use crate::resources::{Cloud, release};
@@ -40,7 +41,7 @@ pub async fn run(
     };
     facts.settings.iter().for_each(|settings| pass.writes.depend_on(&shared.settings, settings));
     let agenda = Agenda::new(facts.sources(node, cloud));
-    record_overrides(pass, &facts, &agenda, node, cloud).await?;
+    update_records(pass, &facts, &agenda, node, cloud).await?;
     let chosen = agenda.choose(facts.operation.as_ref(), |n| {
         rollouts::may_start(shared, pass, &agenda.works[n], node, cloud).is_ok()
     });
@@ -130,19 +131,22 @@ async fn facts(
     {
         return Ok(None);
     }
-    Ok(Some(Facts {
-        is_retried: describe::retry(pass).is_some(),
+    let mut facts = Facts {
+        retried_at: describe::retry(pass),
         rollouts: shared.catalog.of_host(&pass.object)?,
         host: pass.object.clone(),
         settings: Some(settings),
         operation,
         bios,
         components: pass.status.components.clone(),
-    }))
+    };
+    facts.follow_rename();
+    pass.status.apply = facts.operation.as_ref().map(Operation::for_status);
+    Ok(Some(facts))
 }
 
-/// Keeps the node's record of overrides current, whenever Ironic would take a patch.
-async fn record_overrides(
+/// Keeps the node's records of overrides and of failures current, whenever Ironic would take a patch.
+async fn update_records(
     pass: &Pass<'_, HostSpec>,
     facts: &Facts,
     agenda: &Agenda,
@@ -150,16 +154,29 @@ async fn record_overrides(
     cloud: &Cloud,
 ) -> Result<(), Abort> {
     let is_known = facts.bios.is_some() && !agenda.diff.findings.has_faults() || node.has_no_bios();
-    let updated = Overrides::read(node).updated(facts.host.uid(), &agenda.diff, facts.is_retried);
+    let changes = |node: &Node| {
+        let overrides = Overrides::read(node).updated(
+            facts.host.uid(),
+            &agenda.diff,
+            facts.retried_at.is_some(),
+        );
+        let mut attempts = Attempts::read(&node.extra);
+        let before = attempts.clone();
+        attempts.forget_ended(facts.rollouts.iter().map(Arc::as_ref), facts.retried_at);
+        (overrides.filter(|_| is_known), (attempts != before).then_some(attempts))
+    };
     let is_idle = gate::check_idle(node).is_ok()
         && !facts.operation.as_ref().is_some_and(Operation::is_under_way);
-    if let Some(updated) = updated.filter(|_| is_known && is_idle)
-        && !pass.is_namespace_deleted().await?
-    {
-        let locked = release::lock_and_reread(&**node, cloud).await?;
-        *node = sender::edit_extra(&locked.resource, &locked.cloud, |extra| updated.write(extra))
-            .await?;
+    if !is_idle || matches!(changes(node), (None, None)) || pass.is_namespace_deleted().await? {
+        return Ok(());
     }
+    let locked = release::lock_and_reread(&**node, cloud).await?;
+    let (overrides, attempts) = changes(&locked.resource);
+    let edit = |extra: &mut _| {
+        overrides.inspect(|it| it.write(extra));
+        attempts.inspect(|it| it.write(extra));
+    };
+    *node = sender::edit_extra(&locked.resource, &locked.cloud, edit).await?;
     Ok(())
 }
 

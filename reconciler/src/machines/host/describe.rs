@@ -35,5 +35,5 @@ pub fn node(pass: &mut Pass<'_, HostSpec>, node: &Node) {
 /// Records a new value of `retry`. Returns when it got its value, unless the host was created with it.
 pub fn retry(pass: &mut Pass<'_, HostSpec>) -> Option<Timestamp> {
     RetrySeen::update(&mut pass.status.retry, &pass.object, Timestamp::now());
-    pass.status.retry.as_ref()?.at.as_ref()?.parse().ok()
+    RetrySeen::time(pass.status.retry.as_ref())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use openstack_sync_common::kinds::firmware::SettingsSpec;
-use openstack_sync_common::kinds::host::{HostSpec, RolloutState, Task, Values};
+use openstack_sync_common::kinds::host::{HostSpec, RetrySeen, RolloutState, Task, Values};
 use openstack_sync_common::model::{Object, Reason};
 use openstack_sync_openstack::Listed;
 use serde::Serialize;
@@ -86,7 +86,7 @@ impl HostForecast {
             } else {
                 stored_operation(host)
             },
-            is_retried: host.own_status().retry.is_some_and(|it| it.at.is_some()),
+            retried_at: RetrySeen::time(host.own_status().retry.as_ref()),
             bios: None,
             components: Vec::new(),
         };
@@ -108,6 +108,7 @@ impl HostForecast {
         if facts.wants_components() {
             facts.components = hardware::read_components(node, &cloud.service).await?;
         }
+        facts.follow_rename();
         let agenda = Agenda::new(facts.sources(node, cloud));
         if agenda.diff.findings.has_faults() {
             return Err(agenda.diff.findings.into());
@@ -200,17 +201,11 @@ impl WorkForecast {
         effects.dedup();
         notes.dedup();
         notes.extend((end == Action::LeftManageable).then(messages::left_manageable));
-        let has_failed_run =
-            !work.is_pending() && work.record.as_ref().is_some_and(|it| it.succeeded_at.is_none());
-        let has_failed = has_failed_run
-            || matches!(end, Action::Failed(_))
-                && inputs.in_status.is_some_and(|it| it.has_failed() && it.rollout.is_some());
+        let has_failed = work.has_failed;
         let obstacle = match end {
             Action::Blocked(obstacle) => Some(work.explain(obstacle).to_string()),
             Action::Failed(why) => Some(why),
-            _ => {
-                has_failed_run.then(|| "the node records that the run began, and no success".into())
-            }
+            _ => has_failed.then(|| "the node records that it began, and no success".into()),
         };
         let depends_on_retry = obstacle.is_some()
             && inputs.in_extra.is_some_and(|it| !it.is_under_way())

@@ -48,10 +48,10 @@ pub fn blocked(
             (Reason::FirmwareDrift, "the node is to be available again".into())
         }
         _ => {
-            let reason = if matches!(obstacle, Obstacle::Invalid(_)) {
-                Reason::Invalid
-            } else {
-                Reason::FirmwareDrift
+            let reason = match obstacle {
+                Obstacle::Invalid(_) => Reason::Invalid,
+                Obstacle::FailedBefore => Reason::FirmwareFailed,
+                _ => Reason::FirmwareDrift,
             };
             let who = work.rollout.as_ref().map_or("the BIOS".into(), |it| it.id.to_string());
             (reason, format!("{who} is to change {}", work.describe()))
@@ -144,11 +144,14 @@ pub fn progress(
         message += "; the last request got no answer, and Ironic may still carry it out";
     }
     let reason = operation.map_or(Reason::FirmwareApplying, reason_while);
-    if let Some(Operation { phase, .. }) = operation.filter(|_| reason == Reason::Unavailable) {
+    if let Some(Operation { phase, rollout, .. }) =
+        operation.filter(|_| reason == Reason::Unavailable)
+    {
         let request = if *phase == Phase::Returning { "to provide it" } else { "for it" };
+        let unless = if rollout.is_some() { " as far as maxUnavailable allows" } else { "" };
         message += &format!(
             "; the change is stuck, since Ironic has not accepted the request {request}. Other hosts go \
-             first, and it is tried again"
+             first{unless}, and it is tried again"
         );
     }
     Wait::new(reason, message, retry)

@@ -82,7 +82,7 @@ async fn release_own_node(
             settings: shared.settings.get(&pass.object.key()).map(|entry| entry.object),
             rollouts: shared.catalog.of_host(&pass.object)?,
             operation: Some(operation.clone()),
-            is_retried: false,
+            retried_at: None,
             bios: None,
             components: Vec::new(),
         };

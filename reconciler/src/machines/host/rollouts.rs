@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use openstack_sync_common::kinds::host::{HostRollout, HostSpec, Request, Task};
+use openstack_sync_common::kinds::host::{HostRollout, HostSpec, Request};
 use openstack_sync_common::model::Reason;
 use openstack_sync_openstack::Listed;
 
@@ -55,27 +55,17 @@ pub fn report(
     for (n, work) in task.agenda.works.iter().enumerate() {
         let Some(rollout) = &work.rollout else { continue };
         let is_chosen = n == task.chosen;
-        let is_own = |it: &&Operation| {
-            work.is_for(it.rollout.as_ref())
-                || is_chosen && it.task == work.task && it.rollout.is_some()
-        };
-        let standing = match (operation.filter(is_own), action) {
-            (Some(it), _) if it.is_under_way() && is_chosen && !is_only_recovery(it, work) => {
-                Standing::Running
+        let own = operation.filter(|it| work.is_for(it.rollout.as_ref()));
+        let failure = own.filter(|it| it.is_failure());
+        let fails_now = failure.is_some() && !stored.is_some_and(Operation::is_failure);
+        let standing = match (own, action) {
+            _ if work.has_failed || fails_now => {
+                Standing::Failed(failure.and_then(|it| it.error.clone()))
             }
-            (Some(it), Action::Blocked(obstacle))
-                if is_chosen
-                    && !it.is_under_way()
-                    && (work.is_pending() || work.task == Task::Bios) =>
-            {
+            (Some(it), _) if it.is_under_way() && is_chosen => Standing::Running,
+            // It is to be recovered.
+            (Some(_), Action::Blocked(obstacle)) if is_chosen => {
                 Standing::Waiting(obstacle.clone())
-            }
-            (Some(it), _)
-                if it.has_failed()
-                    && work.goal().wants_all(&it.values)
-                    && (work.task == Task::Bios || it.goal == work.digest) =>
-            {
-                Standing::Failed(it.error.clone().unwrap_or_default())
             }
             _ if !work.is_pending() => match task.agenda.unfulfilled(work) {
                 Some(obstacle) => Standing::Waiting(obstacle),
@@ -97,13 +87,6 @@ pub fn report(
         entries.push(entry(rollout, work, standing, old_entry(pass, rollout), Timestamp::now()));
     }
     set(pass, &task.facts.rollouts, entries);
-}
-
-/// A host's `retry` recovers a node from a failed run, and does not run it again.
-fn is_only_recovery(operation: &Operation, work: &Work) -> bool {
-    operation.task != Task::Bios
-        && !work.is_pending()
-        && work.record.as_ref().is_some_and(|it| it.succeeded_at.is_none())
 }
 
 fn has_succeeded(stored: Option<&Operation>, action: &Action) -> bool {

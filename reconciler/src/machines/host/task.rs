@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::kinds::host::{Component, HostSpec, Phase, Task as TaskKind};
 use openstack_sync_common::model::Object;
@@ -25,8 +26,8 @@ pub struct Facts {
     pub rollouts: Vec<Arc<Rollout>>,
     /// The one in its status.
     pub operation: Option<Operation>,
-    /// Whether it has had a new value of `retry` since it was created.
-    pub is_retried: bool,
+    /// When its `retry` got its value, unless it was created with that.
+    pub retried_at: Option<Timestamp>,
     /// `None` if Ironic has no BIOS settings for the node.
     pub bios: Option<Arc<BiosReading>>,
     pub components: Vec<Component>,
@@ -39,11 +40,25 @@ impl Facts {
             settings: self.settings.as_deref(),
             rollouts: &self.rollouts,
             operation: self.operation.as_ref(),
-            is_retried: self.is_retried,
+            retried_at: self.retried_at,
+            now: Timestamp::now(),
             node,
             current: Current { bios: self.bios.as_deref(), components: &self.components },
             cloud: cloud.service.cloud.as_str(),
             version: cloud.service.version,
+        }
+    }
+
+    /// Gives the operation to the profile or the run that its own has been renamed to.
+    pub fn follow_rename(&mut self) {
+        let Some(origin) = self.operation.as_mut().and_then(|it| it.rollout.as_mut()) else {
+            return;
+        };
+        let is_heir = |it: &&Arc<Rollout>| {
+            it.id.kind == origin.kind && it.has_asked(&origin.name, &origin.asked)
+        };
+        if let Some(heir) = self.rollouts.iter().find(is_heir) {
+            origin.name = heir.name().to_owned();
         }
     }
 

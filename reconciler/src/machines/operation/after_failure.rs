@@ -24,11 +24,13 @@ impl Running<'_> {
             }));
         }
         let is_retry = operation.is_retried_by(*retry, goal.rollout);
-        let is_mended = goal.is_mended_by_edit
-            && operation.cause == Some(Cause::Values)
-            && !goal.wants_all(&operation.values);
+        let is_mended = goal.is_mended && operation.cause == Some(Cause::Values);
         if node.has_failed() && (is_retry || is_mended) && operation.has_caused_state_of(node) {
-            self.resume(Operation { stays_manageable: false, ..self.in_phase(Phase::Recovering) })
+            let recovery =
+                Operation { stays_manageable: false, ..self.in_phase(Phase::Recovering) };
+            // The edit is used up, so that a recovery that fails is not tried again.
+            let rollout = if is_mended { goal.rollout.cloned() } else { recovery.rollout.clone() };
+            self.resume(Operation { rollout, ..recovery })
         } else if node.has_failed() && is_retry {
             // It is used up, so that it does not take the node later, when its owner recovers it.
             let (retry, rollout) = (retry.map(str::to_owned), operation.rollout_now(goal.rollout));

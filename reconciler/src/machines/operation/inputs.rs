@@ -22,8 +22,8 @@ pub struct Goal<'a> {
     pub task: Task,
     /// The profile or the run that it is for.
     pub rollout: Option<&'a Origin>,
-    /// Whether a change of the values that have failed recovers the node, as `retry` does.
-    pub is_mended_by_edit: bool,
+    /// Whether the profile no longer asks for what has failed. That recovers the node, as `retry` does.
+    pub is_mended: bool,
 }
 
 impl<'a> Goal<'a> {
@@ -38,7 +38,7 @@ impl<'a> Goal<'a> {
             deferred: &NOTHING,
             task: Task::Bios,
             rollout: None,
-            is_mended_by_edit: false,
+            is_mended: false,
         }
     }
 

@@ -220,10 +220,20 @@ impl Operation {
                 || of_rollout.is_some_and(|(then, now)| is_new(now.retry.as_deref(), &then.retry)))
     }
 
-    /// Its rollout as that is now. The values that failed may have passed to a profile of another name.
+    /// Its rollout, with the `retry` that this has `now`.
     pub fn rollout_now(&self, now: Option<&Origin>) -> Option<Origin> {
-        let then = self.rollout.as_ref()?;
-        Some(now.filter(|it| it.kind == then.kind).unwrap_or(then).clone())
+        let then = self.rollout.clone()?;
+        Some(match now.filter(|it| it.kind == then.kind && it.name == then.name) {
+            Some(now) => Origin { retry: now.retry.clone(), ..then },
+            None => then,
+        })
+    }
+
+    /// Whether its work has failed, even if its node is still on the way back.
+    pub fn is_failure(&self) -> bool {
+        self.has_failed() && self.phase == Phase::Failed
+            || self.phase == Phase::Returning
+                && matches!(self.cause, Some(Cause::Values | Cause::Node))
     }
 
     /// Whether the node is in the failed state in which our own step has left it.
@@ -276,7 +286,8 @@ mod tests {
         let read = |stored| {
             Operation::from_extra(&Node::example(json!({"extra": {OPERATION_KEY: stored}})))
         };
-        let rollout = json!({"kind": "IronicHostRun", "name": "r", "retry": "0123"});
+        let rollout =
+            json!({"kind": "IronicHostRun", "name": "r", "asked": ["a"], "retry": "0123"});
         let of_run =
             with(json!({"task": "runbook", "rollout": rollout, "hasBegun": true, "deferred": 2}));
         assert_eq!(

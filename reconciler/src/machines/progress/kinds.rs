@@ -70,20 +70,15 @@ impl RolloutSpec for RunSpec {
         });
         status.attention.clone_from(&summary.attention);
         let Some(run) = rollout.run() else { return };
-        let (retry, steps) = (object.annotations.retry.clone(), run.steps.clone());
+        let last_retry = status.retry.clone();
+        RetrySeen::update(&mut status.retry, object, Timestamp::now());
+        let steps = run.steps.clone();
         status.started = match run.started.clone() {
-            Some(started) if retry.is_some() && retry != started.retry => {
-                let steps = if run.runbook.is_some() { steps } else { started.steps };
-                Some(Started { retry, steps, is_retried: true, ..started })
+            Some(started) if status.retry != last_retry && run.runbook.is_some() => {
+                Some(Started { steps, ..started })
             }
             Some(started) => Some(started),
-            None => starts_with.map(|hosts| Started {
-                run: run.id.clone(),
-                hosts,
-                steps,
-                retry,
-                is_retried: false,
-            }),
+            None => starts_with.map(|hosts| Started { run: run.id.clone(), hosts, steps }),
         };
     }
 }

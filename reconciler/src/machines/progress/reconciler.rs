@@ -22,6 +22,12 @@ use crate::runtime::{
 
 /// Every change of a host asks for a pass. Those within this time share one.
 const DEBOUNCE: Duration = Duration::from_millis(200);
+/// A pass looks at every host. Over a large fleet, the next one waits this many times as long as that took.
+const REST_PER_LOOK: u32 = 30;
+/// A host may not take its turn, and yet change nothing in its status.
+const WHILE_TURN_IS_OPEN: Duration = Duration::from_secs(2);
+/// After a restart, a halt stays through this many passes before any host has looked at the nodes.
+const SILENT_PASSES: u32 = 4;
 
 /// `None` if the kind `IronicHost` is switched off.
 pub type Hosts = Option<Arc<Shared>>;
@@ -35,7 +41,7 @@ pub struct RolloutReconciler<S: Spec> {
 
 #[derive(Default)]
 pub struct State {
-    last_pass: Option<Instant>,
+    next_pass: Option<Instant>,
     /// [`Rollout::version`] when all hosts were last woken.
     version: Option<String>,
     /// What each host was woken to hear, until its status has that. It is not woken twice for the same.
@@ -51,6 +57,7 @@ impl<S: RolloutSpec> RolloutReconciler<S> {
         hosts: Hosts,
         gauges: RolloutGauges,
     ) -> Self {
+        // This and the triggers take two stores' locks in either order. The reconciler has one thread.
         let (shared, shown) = (hosts.clone(), gauges.clone());
         store.subscribe(move |event| {
             let (StoreEvent::Removed(object), Some(shared)) = (event, &shared) else { return };
@@ -75,13 +82,22 @@ impl<S: RolloutSpec> RolloutReconciler<S> {
         Self { runtime: runtime.clone(), store, hosts, gauges }
     }
 
-    /// Wakes this kind's objects when one of `others` changes: those of its namespace, or all.
+    /// Wakes this kind's objects when one of `others` changes: those of its namespace, and perhaps all that wait.
     fn trigger<O: Spec>(&self, others: &Arc<Store<O>>, is_across_namespaces: bool) -> Trigger {
         let store = self.store.clone();
         Trigger::on(others, move |other: &Object<O>| {
             let mut keys = store.keys();
+            let is_waiting = |key: &ObjectKey| {
+                store.get(key).is_some_and(|it| {
+                    matches!(
+                        it.object.status.reason(),
+                        Some(Reason::RollingOut | Reason::RolloutHalted)
+                    )
+                })
+            };
             keys.retain(|key| {
-                is_across_namespaces || Some(&key.namespace) == other.metadata.namespace.as_ref()
+                Some(&key.namespace) == other.metadata.namespace.as_ref()
+                    || is_across_namespaces && is_waiting(key)
             });
             keys
         })
@@ -118,10 +134,9 @@ impl<S: RolloutSpec> Reconciler for RolloutReconciler<S> {
                 "it acts through hosts, and the kind IronicHost is switched off; switch it on",
             )
         })?;
-        if let Some(last) = state.last_pass {
-            tokio::time::sleep(DEBOUNCE.saturating_sub(last.elapsed())).await;
+        if let Some(next) = state.next_pass {
+            tokio::time::sleep_until(next.into()).await;
         }
-        state.last_pass = Some(Instant::now());
         if !shared.hosts.store.is_listed()
             || pass.store.get(&key).is_none_or(|it| !object.asks_the_same(&it.object))
         {
@@ -133,12 +148,24 @@ impl<S: RolloutSpec> Reconciler for RolloutReconciler<S> {
                 .map_or(Abort::Stale, |it| Problem::from(it).into()));
         };
 
-        let mut look = Look::new(shared, &rollout, state);
+        let (started, was) = (Instant::now(), object.status.reason());
+        let was_ready =
+            was == Some(Reason::Reconciled) && rollout.run().is_some_and(|it| it.started.is_some());
+        let mut look = Look::new(shared, &rollout, state, was_ready);
+        state.next_pass = Some(Instant::now() + DEBOUNCE.max(started.elapsed() * REST_PER_LOOK));
         if look.is_to_start {
             shared.hosts.store.catch_up().await?;
-            look = Look::new(shared, &rollout, state);
+            look = Look::new(shared, &rollout, state, was_ready);
         }
         let Look { decision, summary, is_to_start } = look;
+        let has_open_turn = decision.turns.iter().any(|it| it.1.is_ok());
+        if was == Some(Reason::RolloutHalted)
+            && has_open_turn
+            && !decision.has_seen_nodes
+            && pass.failures < SILENT_PASSES
+        {
+            return Err(Abort::Stale);
+        }
         let (before, now) = (pass.status.clone(), Timestamp::now());
         let starts_with = is_to_start.then(|| decision.states.keys().cloned().collect());
         S::update(&mut pass.status, &object, &rollout, &summary, starts_with);
@@ -146,7 +173,9 @@ impl<S: RolloutSpec> Reconciler for RolloutReconciler<S> {
         valid_spec(&object).map_err(Problem::from)?;
 
         // The hosts act on what the status says of a start or a retry, so they are woken once it is stored.
-        let next = decision.changes_at.and_then(|it| it.duration_since(now).try_into().ok());
+        let next =
+            decision.changes_at.map(|it| it.duration_since(now).try_into().unwrap_or_default());
+        let next = next.into_iter().chain(has_open_turn.then_some(WHILE_TURN_IS_OPEN)).min();
         let retry = if pass.status == before {
             next.map_or(Retry::AtResync, Retry::After)
         } else {
@@ -173,12 +202,12 @@ struct Look {
 
 impl Look {
     /// Decides anew, and wakes each host whose status no longer says what it would be told.
-    fn new(shared: &Shared, rollout: &Rollout, state: &mut State) -> Self {
+    fn new(shared: &Shared, rollout: &Rollout, state: &mut State, was_ready: bool) -> Self {
         let (namespace, now) = (&rollout.id.key.namespace, Timestamp::now());
         let mut to_wake = Vec::new();
         let look = {
             let fleet = &mut *shared.fleet.lock();
-            let decision = fleet.board.decide(rollout, None, &fleet.slots.left(now), now);
+            let decision = fleet.board.decide(rollout, &fleet.slots.left(now), now);
             let views: HashMap<_, _> =
                 fleet.board.hosts(namespace).map(|(name, view)| (name.as_str(), view)).collect();
             let turns: HashMap<_, _> =
@@ -219,6 +248,7 @@ impl Look {
                 &decision,
                 |name| views.get(name).copied(),
                 fleet.failures.is_halted(),
+                was_ready,
                 now,
             );
             Self { decision, summary, is_to_start }

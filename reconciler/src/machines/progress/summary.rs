@@ -22,12 +22,13 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// `is_fleet_halted` tells of `--max-firmware-failures`.
+    /// `is_fleet_halted` tells of `--max-firmware-failures`, and `was_ready` of a run that has ended well.
     pub fn new<'a>(
         rollout: &Rollout,
         decision: &Decision,
         view: impl Fn(&str) -> Option<&'a HostView>,
         is_fleet_halted: bool,
+        was_ready: bool,
         now: Timestamp,
     ) -> Self {
         let in_state =
@@ -38,7 +39,18 @@ impl Summary {
             rollout.run().and_then(|it| it.started.as_ref()).map_or(&[][..], |it| &it.hosts);
         let deleted: Vec<_> =
             listed.iter().filter(|it| !decision.states.contains_key(*it)).collect();
+        // A run's host that is deleted cannot be seen to succeed. After the end, that no longer matters.
+        let deleted = if was_ready { Vec::new() } else { deleted };
+        *counts.entry(RolloutState::Blocked).or_default() += deleted.len() as i64;
+        let in_state = |state| {
+            let deleted = deleted
+                .iter()
+                .map(|it| it.as_str())
+                .filter(move |_| state == RolloutState::Blocked);
+            in_state(state).chain(deleted)
+        };
         let explain = |host: &str| match view(host) {
+            None => ("Deleted", "the host has been deleted"),
             Some(view) if view.is_paused => ("Paused", "the host is paused"),
             Some(view) if view.is_deleting => ("Deleting", "the host is being deleted"),
             view => view
@@ -93,8 +105,8 @@ impl Summary {
             .iter()
             .find_map(|(_, turn)| turn.as_ref().err().filter(|it| **it != Hold::Busy));
         let (reason, rest) = match (&decision.stop, hold) {
-            _ if matched == 0 && is_run && !has_expired => (Reason::RollingOut, "no IronicHost matches the selector yet".into()),
-            _ if done == matched && (matched > 0 || !is_run) => (Reason::Reconciled, String::new()),
+            _ if matched == 0 && is_run && !has_expired && !was_ready => (Reason::RollingOut, "no IronicHost matches the selector yet".into()),
+            _ if done == matched && (matched > 0 || !is_run || was_ready) => (Reason::Reconciled, String::new()),
             _ if has_expired && running == 0 => (Reason::Expired, "startBefore has passed, so no more start".into()),
             (Some(Hold::Halted(_)), _) => (Reason::RolloutHalted, failures()),
             (Some(hold @ Hold::RunbookEdited), _) => (Reason::RolloutHalted, hold.to_string()),
@@ -124,11 +136,6 @@ impl Summary {
                 format!("{done} of {matched} hosts {verb}")
             },
             rest,
-            if deleted.is_empty() {
-                String::new()
-            } else {
-                format!("{} more were deleted", deleted.len())
-            },
         ];
         summary.message = Vec::from_iter(parts.into_iter().filter(|it| !it.is_empty())).join("; ");
         Self { reason, ..summary }

@@ -1,7 +1,8 @@
 //! All hosts as rollouts see them, and each rollout's last decision. Pure.
 //!
 //! A host that is told to wait gets the last decision, since thousands may ask. One that would start
-//! gets a new one, under the lock that also grants its slot.
+//! gets a new one, under the lock that also grants its slot. A host gets a turn only once its stored status
+//! does not say that it is blocked or has failed.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -29,6 +30,8 @@ pub struct SlotsLeft {
     pub free: usize,
     /// By the UID of the host, the origin of each operation that has yet to reach a status.
     pub granted: HashMap<String, Option<Origin>>,
+    /// When a slot next expires.
+    pub expires_at: Option<Timestamp>,
 }
 
 /// What the nodes of one cloud record of a rollout. In a rebuilt cluster, and for a host that was
@@ -39,15 +42,26 @@ pub struct OnNodes {
     pub failed: BTreeMap<String, String>,
     /// Whether a run has begun somewhere with other steps than its runbook has now.
     pub has_other_steps: bool,
+    /// When they were looked at.
+    pub at: Timestamp,
 }
 
 #[derive(Default)]
 struct Known {
     /// The [`Rollout::version`] that the rest is about.
     version: String,
-    /// By cloud, with the time of the look.
-    on_nodes: HashMap<String, (OnNodes, Timestamp)>,
+    /// By cloud.
+    on_nodes: HashMap<String, OnNodes>,
     turns: HashMap<String, Result<(), Hold>>,
+    /// What a host is told that was not pending in the last decision. `None` before the first.
+    for_newcomer: Option<Hold>,
+}
+
+impl Known {
+    /// `None` if it takes a new decision.
+    fn hold(&self, host: &str) -> Option<Hold> {
+        self.turns.get(host).map_or(self.for_newcomer.clone(), |turn| turn.clone().err())
+    }
 }
 
 pub struct Decision {
@@ -57,6 +71,8 @@ pub struct Decision {
     pub turns: Vec<(String, Result<(), Hold>)>,
     /// The nodes on which it has failed, and whose hosts do not say so.
     pub failed_nodes: Vec<String>,
+    /// Whether any node has been looked at for this.
+    pub has_seen_nodes: bool,
     pub stop: Option<Hold>,
     pub changes_at: Option<Timestamp>,
 }
@@ -87,24 +103,17 @@ impl Board {
         now: Timestamp,
     ) -> bool {
         let known = known(&mut self.rollouts, rollout);
-        let holds_back = |(it, at): &(OnNodes, Timestamp)| {
+        let holds_back = |it: &OnNodes| {
             (it.has_other_steps || !it.failed.is_empty())
-                && now.duration_since(*at).abs() > LOOK_AGAIN_AFTER
+                && now.duration_since(it.at).abs() > LOOK_AGAIN_AFTER
         };
-        known.turns.get(host).is_none_or(Result::is_ok)
-            || known.on_nodes.get(cloud).is_none_or(holds_back)
+        known.hold(host).is_none() || known.on_nodes.get(cloud).is_none_or(holds_back)
     }
 
-    pub fn set_on_nodes(
-        &mut self,
-        rollout: &Rollout,
-        cloud: &str,
-        on_nodes: OnNodes,
-        now: Timestamp,
-    ) {
+    pub fn set_on_nodes(&mut self, rollout: &Rollout, cloud: &str, on_nodes: OnNodes) {
         let known = known(&mut self.rollouts, rollout);
-        known.on_nodes.insert(cloud.to_owned(), (on_nodes, now));
-        known.turns.clear();
+        known.on_nodes.insert(cloud.to_owned(), on_nodes);
+        (known.turns, known.for_newcomer) = Default::default();
     }
 
     /// Whether `host`, which has work to do and nothing else in its way, may start.
@@ -115,58 +124,42 @@ impl Board {
         slots: impl FnOnce() -> SlotsLeft,
         now: Timestamp,
     ) -> Result<(), Hold> {
-        if let Some(Err(hold)) = known(&mut self.rollouts, rollout).turns.get(host) {
-            return Err(hold.clone());
+        if known(&mut self.rollouts, rollout).hold(host).is_none() {
+            self.decide(rollout, &slots(), now);
         }
-        let turns = self.decide(rollout, Some(host), &slots(), now).turns;
-        turns.into_iter().find(|(name, _)| name == host).map_or(Err(Hold::Busy), |(_, turn)| turn)
+        known(&mut self.rollouts, rollout).hold(host).map_or(Ok(()), Err)
     }
 
-    /// The `asker` counts as pending, whatever its status has said so far.
-    pub fn decide(
-        &mut self,
-        rollout: &Rollout,
-        asker: Option<&str>,
-        slots: &SlotsLeft,
-        now: Timestamp,
-    ) -> Decision {
+    pub fn decide(&mut self, rollout: &Rollout, slots: &SlotsLeft, now: Timestamp) -> Decision {
         let hosts = self.hosts.get(&rollout.id.key.namespace).into_iter().flatten();
         let hosts: Vec<_> = hosts.filter(|(name, view)| view.is_in(name, rollout)).collect();
         let granted = |view: &HostView| slots.granted.get(&view.uid).map(Option::as_ref);
-        let mut members: Vec<_> =
+        let members: Vec<_> =
             hosts.iter().map(|(name, view)| view.member(name, rollout, granted(view))).collect();
-        let mut is_as_stored = true;
-        if let Some(asker) = members.iter_mut().find(|it| Some(it.name) == asker) {
-            is_as_stored = asker.state == RolloutState::Pending && !asker.is_busy;
-            // Any slot that it has is from a pass whose status was not stored.
-            (asker.state, asker.is_busy) = (RolloutState::Pending, false);
-        }
 
         let known = known(&mut self.rollouts, rollout);
-        if known.on_nodes.values().any(|(it, _)| !it.failed.is_empty()) {
-            let speakers = hosts.iter().filter(|(_, view)| view.speaks_for_node(rollout));
+        if known.on_nodes.values().any(|it| !it.failed.is_empty()) {
+            let speakers = hosts
+                .iter()
+                .zip(&members)
+                .filter(|((_, view), it)| view.speaks_for_node(rollout, it.state));
             let spoken_for: HashSet<_> =
-                speakers.filter_map(|(_, view)| view.node.as_ref()).collect();
+                speakers.filter_map(|((_, view), _)| view.node.as_ref()).collect();
             known
                 .on_nodes
                 .values_mut()
-                .for_each(|(it, _)| it.failed.retain(|id, _| !spoken_for.contains(id)));
+                .for_each(|it| it.failed.retain(|id, _| !spoken_for.contains(id)));
         }
-        let on_nodes = known.on_nodes.values().map(|(it, _)| it);
         let failed_nodes: Vec<_> =
-            on_nodes.clone().flat_map(|it| it.failed.values().cloned()).collect();
-        let is_edited = on_nodes.clone().any(|it| it.has_other_steps);
-        let is_own_grant = members
-            .iter()
-            .zip(&hosts)
-            .any(|(it, host)| Some(it.name) == asker && slots.granted.contains_key(&host.1.uid));
+            known.on_nodes.values().flat_map(|it| it.failed.values().cloned()).collect();
+        let is_edited = known.on_nodes.values().any(|it| it.has_other_steps);
         let turns = decide(&Situation {
             limits: &rollout.limits,
             members: &members,
             failed_elsewhere: failed_nodes.len(),
             stop: is_edited.then_some(Hold::RunbookEdited).or(rollout.stop(now)),
             ceiling: slots.limit,
-            free_slots: slots.free + usize::from(is_own_grant),
+            free_slots: slots.free,
             now,
         });
 
@@ -177,20 +170,16 @@ impl Board {
             (members[n].name.to_owned(), turn.and(start.clone()))
         };
         let pending: Vec<_> = turns.pending.into_iter().map(named).collect();
-        // A failed host asks too, and what would be if it had not failed holds for no other.
-        if is_as_stored {
-            known.turns = pending.iter().cloned().collect();
-        }
+        known.turns = pending.iter().cloned().collect();
+        known.for_newcomer = Some(turns.stop.clone().unwrap_or(Hold::Queued));
+        let deadline = rollout.deadline().filter(|it| *it > now);
         Decision {
             states: members.iter().map(|it| (it.name.to_owned(), it.state)).collect(),
             turns: pending,
             failed_nodes,
+            has_seen_nodes: !known.on_nodes.is_empty(),
             stop: turns.stop,
-            changes_at: turns
-                .changes_at
-                .into_iter()
-                .chain(rollout.deadline().filter(|it| *it > now))
-                .min(),
+            changes_at: [turns.changes_at, deadline, slots.expires_at].into_iter().flatten().min(),
         }
     }
 }

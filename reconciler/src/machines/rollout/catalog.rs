@@ -21,7 +21,8 @@ pub struct Catalog {
     pub profiles: OnceLock<Arc<Store<ProfileSpec>>>,
     pub runs: OnceLock<Arc<Store<RunSpec>>>,
     pub runbooks: OnceLock<Arc<Store<RunbookSpec>>>,
-    /// By namespace. An entry is dropped when an object of its namespace changes.
+    /// By namespace. An entry is dropped when an object of its namespace changes. The reconciler has
+    /// one thread, so no change comes between building an entry and keeping it.
     built: Arc<Mutex<HashMap<String, Rollouts>>>,
 }
 
@@ -43,20 +44,19 @@ impl Catalog {
         if let Some(built) = self.built.lock().get(namespace) {
             return Ok(built.clone());
         }
-        let mut all = Rollout::of_profiles(&self.objects(&self.profiles, namespace)?);
-        let mut runs = self.objects(&self.runs, namespace)?;
-        runs.sort_by_key(|it| it.key());
-        for run in runs {
-            let name =
-                run.spec.as_ref().ok().and_then(|it| it.runbook.as_deref()).unwrap_or_default();
-            let runbook = match self.runbooks.get() {
-                None => Err("is of a kind that is switched off; switch it on"),
-                Some(store) if !store.is_listed() => return Err(Abort::Stale),
-                Some(store) => (store.get(&ObjectKey::new(namespace, name)).map(|it| it.object))
-                    .ok_or("does not exist; create it"),
-            };
-            all.extend(Rollout::of_run(&run, runbook));
+        let (profiles, runs) =
+            (self.objects(&self.profiles, namespace)?, self.objects(&self.runs, namespace)?);
+        if !runs.is_empty() && self.runbooks.get().is_some_and(|it| !it.is_listed()) {
+            return Err(Abort::Stale);
         }
+        let all = Rollout::of_namespace(&profiles, &runs, |name| {
+            let store =
+                self.runbooks.get().ok_or("is of a kind that is switched off; switch it on")?;
+            store
+                .get(&ObjectKey::new(namespace, name))
+                .map(|it| it.object)
+                .ok_or("does not exist; create it")
+        });
         let all: Rollouts = all.into_iter().map(Arc::new).collect();
         self.built.lock().insert(namespace.to_owned(), all.clone());
         Ok(all)

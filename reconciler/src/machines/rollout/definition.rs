@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use kube::core::{Selector, SelectorExt};
 use openstack_sync_common::admission::valid_spec;
 use openstack_sync_common::base::{Findings, ObjectKey, digest, quote};
-use openstack_sync_common::kinds::host::{Origin, RolloutKind, Task};
+use openstack_sync_common::kinds::host::{Origin, RetrySeen, RolloutKind, Task};
 use openstack_sync_common::kinds::profile::ProfileSpec;
 use openstack_sync_common::kinds::rollout::{Labels, Limits};
 use openstack_sync_common::kinds::run::{RunSpec, Started};
@@ -28,12 +28,16 @@ pub struct Rollout {
     pub id: RolloutId,
     /// A digest of what it asks for. Each revision has canaries of its own.
     pub revision: String,
-    /// A digest of its annotation `retry`.
-    pub retry: Option<String>,
+    /// When its annotation `retry` got its value, unless it was created with that.
+    pub retried_at: Option<Timestamp>,
     /// A digest of what else decides whether a host is blocked, or counts as failed.
     pub terms: String,
     pub limits: Limits,
     pub content: Content,
+    /// All that [`Origin::asked`] may list.
+    asks: BTreeSet<String>,
+    /// The names of the others of its kind in its namespace.
+    siblings: BTreeSet<String>,
     hosts: Hosts,
     stop: Option<Hold>,
 }
@@ -67,9 +71,32 @@ impl Display for RolloutId {
 }
 
 impl Rollout {
-    /// The profiles of one namespace, from the one that wins down. Of two that agree on a value, the one
-    /// with the higher policy carries it out.
-    pub fn of_profiles(objects: &[Arc<Object<ProfileSpec>>]) -> Vec<Self> {
+    /// The profiles of one namespace from the one that wins down, and then its runs. `runbook` gives the
+    /// object of a name, or why there is none.
+    pub fn of_namespace(
+        profiles: &[Arc<Object<ProfileSpec>>],
+        runs: &[Arc<Object<RunSpec>>],
+        runbook: impl Fn(&str) -> Result<Arc<Object<RunbookSpec>>, &'static str>,
+    ) -> Vec<Self> {
+        let of_run = |run: &Arc<Object<RunSpec>>| {
+            Self::of_run(
+                run,
+                runbook(run.spec.as_ref().ok()?.runbook.as_deref().unwrap_or_default()),
+            )
+        };
+        let mut runs: Vec<_> = runs.iter().filter_map(of_run).collect();
+        runs.sort_by(|a, b| a.name().cmp(b.name()));
+        let mut all = Vec::from_iter(Self::of_profiles(profiles).into_iter().chain(runs));
+        let ids: Vec<_> = all.iter().map(|it| it.id.clone()).collect();
+        for rollout in &mut all {
+            let others = ids.iter().filter(|it| it.kind == rollout.id.kind && **it != rollout.id);
+            rollout.siblings = others.map(|it| it.key.name.clone()).collect();
+        }
+        all
+    }
+
+    /// Of two profiles that agree on a value, the one with the higher policy carries it out.
+    fn of_profiles(objects: &[Arc<Object<ProfileSpec>>]) -> Vec<Self> {
         let mut all: Vec<_> =
             objects.iter().filter_map(|it| Some((it, it.spec.as_ref().ok()?))).collect();
         let policy =
@@ -83,16 +110,17 @@ impl Rollout {
                 other.priority.unwrap_or_default() > spec.priority.unwrap_or_default()
             });
             let covering =
-                covering.filter_map(|(_, other)| Some((&other.selector, covered(spec, other)?)));
+                covering.filter_map(|(_, other)| Some((&other.selector, other.may_cover(spec)?)));
             let asked =
                 json!([spec.firmware, spec.settings, spec.components, Vec::from_iter(covering)]);
+            let retried_at = RetrySeen::time(object.own_status().retry.as_ref());
             Self {
                 id: RolloutId { kind: RolloutKind::IronicHostProfile, key: object.key() },
                 revision: digest(&asked.to_string()),
-                retry: object.annotations.retry.clone(),
-                terms: digest(
-                    &json!([policy(spec), spec.priority, object.annotations.retry]).to_string(),
-                ),
+                retried_at,
+                asks: spec.entries().collect(),
+                siblings: BTreeSet::new(),
+                terms: digest(&json!([policy(spec), spec.priority, retried_at]).to_string()),
                 limits: spec.rollout.clone().unwrap_or_default().limits(&mut Findings::default()),
                 hosts: Hosts::Matching(spec.selector.compile()),
                 stop: stop_of(object),
@@ -102,8 +130,7 @@ impl Rollout {
         all.iter().map(define).collect()
     }
 
-    /// `runbook` is the object that the run names, or why there is none.
-    pub fn of_run(
+    fn of_run(
         object: &Arc<Object<RunSpec>>,
         runbook: Result<Arc<Object<RunbookSpec>>, &str>,
     ) -> Option<Self> {
@@ -128,13 +155,15 @@ impl Rollout {
             .as_ref()
             .zip(steps.as_ref())
             .is_some_and(|(started, now)| started.steps != *now);
-        let retry = started.as_ref().map_or(&object.annotations.retry, |it| &it.retry).clone();
+        let retried_at = RetrySeen::time(object.own_status().retry.as_ref());
         let traits = runbook.as_ref().and_then(|it| Some(it.spec.as_ref().ok()?.traits()));
         Some(Self {
             id: RolloutId { kind: RolloutKind::IronicHostRun, key: object.key() },
             revision: digest(&id),
-            terms: digest(&json!([spec.rollout.policy, traits, retry]).to_string()),
-            retry,
+            terms: digest(&json!([spec.rollout.policy, traits, retried_at]).to_string()),
+            retried_at,
+            asks: [id.clone()].into(),
+            siblings: BTreeSet::new(),
             limits: spec.rollout.limits(&mut Findings::default()),
             hosts: match &started {
                 Some(started) => Hosts::Named(started.hosts.iter().cloned().collect()),
@@ -166,12 +195,11 @@ impl Rollout {
         hard.or(expired).or_else(|| self.stop.clone())
     }
 
-    /// Whether it got its `retry` after it was created. An old manifest's must not end a halt.
-    pub fn is_retried(&self) -> bool {
-        match &self.content {
-            Content::Profile(object) => object.own_status().retry.is_some_and(|it| it.at.is_some()),
-            Content::Run(run) => run.started.as_ref().is_some_and(|it| it.is_retried),
-        }
+    /// Whether it still asks for all that a rollout of this name has `asked`. One that is gone may have
+    /// been renamed to this one.
+    pub fn has_asked(&self, name: &str, asked: &[String]) -> bool {
+        asked.iter().all(|it| self.asks.contains(it))
+            && (name == self.name() || !asked.is_empty() && !self.siblings.contains(name))
     }
 
     /// Changes whenever a host might judge the rollout differently.
@@ -183,13 +211,7 @@ impl Rollout {
                 format!("{} {runbook:?} {}", run.object.revision(), run.started.is_some())
             }
         };
-        format!(
-            "{objects} {} {:?} {:?} {}",
-            self.revision,
-            self.retry,
-            self.stop,
-            self.is_retried()
-        )
+        format!("{objects} {} {} {:?} {:?}", self.revision, self.terms, self.stop, self.siblings)
     }
 
     pub fn deadline(&self) -> Option<Timestamp> {
@@ -216,8 +238,9 @@ impl Rollout {
         origin.is_some_and(|it| self.is(it.kind, &it.name))
     }
 
-    pub fn origin(&self) -> Origin {
-        Origin { kind: self.id.kind, name: self.name().to_owned(), retry: self.retry.clone() }
+    pub fn origin(&self, asked: Vec<String>) -> Origin {
+        let retry = self.retried_at.map(|it| it.to_string());
+        Origin { kind: self.id.kind, name: self.name().to_owned(), asked, retry }
     }
 }
 
@@ -231,16 +254,4 @@ fn is_ready(runbook: &Object<RunbookSpec>) -> bool {
     runbook.status.reason() == Some(Reason::Reconciled)
         && runbook.status.observed_generation == runbook.metadata.generation
         && !runbook.is_deleting()
-}
-
-/// What of `spec` a `higher` profile may cover. Only a host can tell which setting a feature is.
-fn covered<'a>(spec: &'a ProfileSpec, higher: &'a ProfileSpec) -> Option<serde_json::Value> {
-    let names = |it: &'a ProfileSpec| {
-        let settings = it.settings.iter().flatten().map(|(name, _)| name);
-        settings.chain(it.components().iter().map(|it| &it.name)).collect::<BTreeSet<_>>()
-    };
-    let shared = &names(spec) & &names(higher);
-    let may_share =
-        higher.has_features() && spec.wants_bios() || spec.has_features() && higher.wants_bios();
-    (may_share || !shared.is_empty()).then(|| json!(shared))
 }

@@ -2,9 +2,11 @@
 //!
 //! The status that ends an operation also says how it ended, so no turn is freed before a failure counts.
 
-use openstack_sync_common::kinds::host::{HostRollout, HostSpec, Origin, Phase, RolloutState};
+use openstack_sync_common::kinds::host::{
+    HostRollout, HostSpec, Origin, Phase, Request, RolloutState,
+};
 use openstack_sync_common::kinds::rollout::Labels;
-use openstack_sync_common::model::Object;
+use openstack_sync_common::model::{Object, PendingWrite};
 
 use super::definition::Rollout;
 use super::turns::Member;
@@ -21,6 +23,8 @@ pub struct HostView {
     pub is_active: Option<bool>,
     /// The phase of its operation, and the rollout that it is for.
     pub operation: Option<(Phase, Option<Origin>)>,
+    /// Whether Ironic may be at work on that.
+    pub is_sent: bool,
     pub entries: Vec<HostRollout>,
 }
 
@@ -35,6 +39,11 @@ impl HostView {
             is_deleting: host.is_deleting(),
             node: host.status.record.id.clone(),
             is_active: state.map(|it| it == "active"),
+            is_sent: host.status.unanswered == Some(PendingWrite::StateChange)
+                || status
+                    .apply
+                    .as_ref()
+                    .is_some_and(|it| matches!(it.request, Some(Request::Sent) | None)),
             operation: status.apply.map(|it| (it.phase, it.rollout)),
             entries: status.rollouts,
         }
@@ -71,17 +80,24 @@ impl HostView {
             .operation
             .as_ref()
             .map(|(phase, origin)| (*phase == Phase::Failed, origin.as_ref()));
-        let under_way = granted.or(operation.filter(|(has_ended, _)| !has_ended).map(|it| it.1));
+        // A paused host is written off, unless a step may be running on it.
+        let is_written_off = self.is_paused && !self.is_sent;
+        let under_way = granted
+            .or(operation.filter(|(has_ended, _)| !has_ended && !is_written_off).map(|it| it.1));
+        let says_failed = self.entry(rollout).is_some_and(|it| it.state == Failed);
         let has_ended_badly =
             operation.is_some_and(|(has_ended, origin)| has_ended && rollout.is_origin(origin));
         let same_revision = self.entry(rollout).filter(|it| it.revision == rollout.revision);
         let said = same_revision.map(|it| it.state);
         let state = match self.current_entry(rollout).map(|it| it.state) {
-            _ if under_way.is_some_and(|origin| rollout.is_origin(origin)) => Running,
+            // It may have failed and still be on its way back.
+            _ if under_way.is_some_and(|origin| rollout.is_origin(origin)) && !says_failed => {
+                Running
+            }
             _ if said == Some(Done) && (rollout.run().is_some() || !self.is_paused) => Done,
             _ if self.is_paused => Blocked,
             // It counts until the host has judged its failure by the present values.
-            None | Some(Running) if has_ended_badly || said == Some(Failed) => Failed,
+            None | Some(Running) if has_ended_badly || says_failed => Failed,
             None | Some(Running | Pending) if self.is_deleting => Blocked,
             None | Some(Running) => Pending,
             Some(state) => state,
@@ -98,10 +114,12 @@ impl HostView {
         }
     }
 
-    /// Whether the host speaks for its node, so that the node's own record of a failure is not counted.
-    pub fn speaks_for_node(&self, rollout: &Rollout) -> bool {
-        self.is_paused
-            || self.operation.is_some()
-            || self.entry(rollout).is_some_and(|it| it.state == RolloutState::Failed)
+    /// Whether the host's `state` takes its node's record of a failure into account.
+    pub fn speaks_for_node(&self, rollout: &Rollout, state: RolloutState) -> bool {
+        match state {
+            RolloutState::Failed | RolloutState::Running => true,
+            RolloutState::Blocked => self.is_paused,
+            RolloutState::Done | RolloutState::Pending => self.current_entry(rollout).is_some(),
+        }
     }
 }

@@ -5,19 +5,19 @@
 //! hosts' statuses ─► member ────┴─► turns (pure) ─► board (the last decision) ─► each host asks
 //! ```
 
+mod attempts;
 mod board;
 mod catalog;
 mod definition;
 mod member;
-mod run_record;
 mod turns;
 
 #[cfg(test)]
 mod simulation;
 
+pub use attempts::{Attempt, Attempts};
 pub use board::{Board, Decision, OnNodes, SlotsLeft};
 pub use catalog::Catalog;
 pub use definition::{Rollout, RolloutId, Run};
 pub use member::HostView;
-pub use run_record::{RUN, RunRecord, RunRecords};
 pub use turns::{Hold, Member, Situation, decide};

@@ -128,12 +128,9 @@ impl World {
         };
         let members = self.hosts.iter().step_by(RUN + 1).map(|it| &it.name);
         let started = json!({"run": "inspection before 2099-01-01T00:00:00Z", "hosts": Vec::from_iter(members), "steps": ""});
-        self.rollouts = Rollout::of_profiles(&[
-            object("a", spec(0), json!({})),
-            object("b", spec(1), json!({})),
-        ]);
-        self.rollouts
-            .extend(Rollout::of_run(&object("c", spec(RUN), json!({"started": started})), Err("")));
+        let profiles = [object("a", spec(0), json!({})), object("b", spec(1), json!({}))];
+        let run = object("c", spec(RUN), json!({"started": started}));
+        self.rollouts = Rollout::of_namespace(&profiles, &[run], |_| Err(""));
     }
 
     fn has_succeeded(&self, host: usize, rollout: usize) -> Option<Timestamp> {
@@ -181,7 +178,8 @@ impl World {
             labels: labels.chain([("rack".into(), host.rack.to_string())]).collect(),
             is_paused: host.is_paused,
             is_active: Some(n % 5 > 0),
-            operation: operation.map(|(phase, r)| (phase, Some(self.rollouts[r].origin()))),
+            operation: operation
+                .map(|(phase, r)| (phase, Some(self.rollouts[r].origin(Vec::new())))),
             entries: own.map(entry).collect(),
             ..HostView::default()
         };
@@ -190,7 +188,7 @@ impl World {
 
     fn slots(&self) -> SlotsLeft {
         let free = self.ceiling - self.hosts.iter().filter(|it| it.work.is_some()).count();
-        SlotsLeft { limit: self.ceiling, free, granted: HashMap::new() }
+        SlotsLeft { limit: self.ceiling, free, granted: HashMap::new(), expires_at: None }
     }
 
     fn members(&self, rollout: usize) -> impl Iterator<Item = usize> + Clone + use<> {
@@ -252,8 +250,9 @@ impl World {
         let (mut late, mut changes_at) = (Vec::new(), Vec::new());
         for rollout in 0..ROLLOUTS {
             let slots = self.slots();
-            let decision = self.board.decide(&self.rollouts[rollout], None, &slots, self.now);
-            changes_at.extend(decision.changes_at);
+            let decision = self.board.decide(&self.rollouts[rollout], &slots, self.now);
+            // The run's `startBefore` is no time to wait for.
+            changes_at.extend(decision.changes_at.filter(|it| *it < self.now + 48.hours()));
             let turns = decision
                 .turns
                 .iter()

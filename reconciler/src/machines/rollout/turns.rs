@@ -79,6 +79,8 @@ pub enum Hold {
     Busy,
     #[error("the run is about to start")]
     Starting,
+    #[error("it is about to get its place in the order")]
+    Queued,
 }
 
 impl Hold {
