@@ -145,6 +145,7 @@ fn review_profile(
     findings: &mut Findings,
 ) {
     let hosts = matched(&spec.selector, namespace, others, findings);
+    check_topology(spec.rollout.as_ref(), &hosts, findings);
     let bioses = others.summaries::<SettingsSpec, BiosSummary>(namespace);
     let bios = |name: &str| bioses.get(name).map(Arc::as_ref);
     let with_bios: Vec<_> = hosts.keys().map(|name| (name.as_str(), bios(name))).collect();
@@ -170,9 +171,31 @@ fn review_run(spec: &RunSpec, namespace: &str, others: &dyn OtherKinds, findings
         findings.warn(Path::field("runbook"), text);
     }
     let hosts = matched(&spec.selector, namespace, others, findings);
+    check_topology(Some(&spec.rollout), &hosts, findings);
+    let window = spec.rollout.limits(&mut Findings::default()).window;
+    let opens = window.and_then(|it| it.closed_until(Timestamp::now()));
+    if others.is_cluster() && opens.is_some() && opens >= spec.deadline() {
+        let text = "does not open before startBefore, so no host starts; change one of them";
+        return findings.warn(Path::field("rollout").key("window"), text);
+    }
     let effects =
         hosts.iter().map(|(name, host)| (name, effect_of_run(spec, runbook.as_deref(), host)));
     warn_of_effects(effects, others, findings);
+}
+
+fn check_topology(
+    rollout: Option<&RolloutSpec>,
+    hosts: &BTreeMap<String, Arc<HostSummary>>,
+    findings: &mut Findings,
+) {
+    let Some(key) = rollout.and_then(|it| it.topology_key.as_ref()) else { return };
+    if !hosts.is_empty() && !hosts.values().any(|it| it.labels.contains_key(key)) {
+        let text = format!(
+            "no matched host has the label {}, so it limits nothing; correct it, or label the hosts",
+            quote(key)
+        );
+        findings.warn(Path::field("rollout").key("topologyKey"), text);
+    }
 }
 
 fn warn_of_effects<'a>(

@@ -16,7 +16,7 @@ use super::gate::{self, Fleet, Obstacle};
 use super::node::Node;
 use super::operation::Operation;
 use super::options::MachineOptions;
-use super::rollout::{Attempts, Board, HostView, OnNodes, Rollout};
+use super::rollout::{Attempts, Board, HostView, OnNode, OnNodes, Rollout};
 use super::slots::{Slot, Slots};
 use crate::resources::{Cloud, Resource};
 use crate::runtime::{Store, StoreEvent, is_foreign};
@@ -148,8 +148,13 @@ impl FleetState {
                         now,
                     ) =>
             {
-                let on_nodes =
-                    rollout_on_nodes(rollout, cloud.cache_as_it_is::<Node>().index().all(), now);
+                let has_host = |node: &Node| self.lock().slots.has_node(&node.uuid);
+                let on_nodes = rollout_on_nodes(
+                    rollout,
+                    cloud.cache_as_it_is::<Node>().index().all(),
+                    has_host,
+                    now,
+                );
                 self.lock().board.set_on_nodes(rollout, &slot.cloud, on_nodes);
             }
             _ => {}
@@ -195,6 +200,7 @@ impl FleetState {
 fn rollout_on_nodes<'a>(
     rollout: &Rollout,
     nodes: impl Iterator<Item = &'a Arc<Node>>,
+    has_host: impl Fn(&Node) -> bool,
     now: Timestamp,
 ) -> OnNodes {
     let mut found = OnNodes { at: now, ..OnNodes::default() };
@@ -205,9 +211,15 @@ fn rollout_on_nodes<'a>(
             rollout.run().is_some_and(|run| !run.steps.is_empty() && attempt.steps != run.steps);
         found.has_other_steps |=
             has_other_steps && rollout.retried_at.is_none_or(|it| it < attempt.at);
-        if attempt.stands(rollout.retried_at) {
-            found.failed.insert(node.uuid.to_string(), node.name().to_owned());
-        }
+        let is_under_way =
+            || Operation::from_extra(node).ok().flatten().is_some_and(|it| it.is_under_way());
+        let on_node = OnNode {
+            name: node.name().to_owned(),
+            has_failed: attempt.stands(rollout.retried_at),
+            is_busy: node.is_moving() && is_under_way() && !has_host(node),
+            succeeded_at: attempt.succeeded_at,
+        };
+        found.nodes.insert(node.uuid.to_string(), on_node);
     }
     found
 }

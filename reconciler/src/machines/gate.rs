@@ -58,7 +58,7 @@ pub enum Obstacle {
     LacksTraits(String),
     /// With the value.
     #[error(
-        "the node records that {0} once overrode a profile, and this host has not had that value; apply the \
+        "the node records that {0} once overrode a profile, and this host has not had that; apply the \
          manifest that has it, or if none does, give this host a new value of the annotation {PREFIX}retry"
     )]
     OverrideMissing(String),

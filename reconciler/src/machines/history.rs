@@ -94,6 +94,9 @@ impl History {
 
 impl Entry {
     fn is_error(&self) -> bool {
-        self.severity == "ERROR" && ["cleaning", "servicing"].contains(&&*self.event_type)
+        // Ironic files the failure of a service step in the ramdisk under deployments.
+        let is_misfiled = || self.event.to_lowercase().contains("service step");
+        self.severity == "ERROR"
+            && (["cleaning", "servicing"].contains(&&*self.event_type) || is_misfiled())
     }
 }

@@ -238,6 +238,7 @@ fn waves(
             limits,
             members,
             failed_elsewhere: 0,
+            succeeded_elsewhere: &[],
             stop,
             ceiling,
             free_slots,

@@ -14,4 +14,5 @@ mod profile_firmware;
 mod profiles;
 mod real_bioses;
 mod rollout_admission;
+mod rollout_replay;
 mod runs;

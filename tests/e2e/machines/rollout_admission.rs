@@ -4,7 +4,7 @@ use openstack_sync_common::model::PREFIX;
 use openstack_sync_tests::fixtures::{HOSTS, PROFILES, RUNS, Runbooks};
 use openstack_sync_tests::machines::{DELL, HPE, Machine};
 use openstack_sync_tests::programs::{cli, list};
-use openstack_sync_tests::rollouts::{FAR_OFF, component, for_fleet};
+use openstack_sync_tests::rollouts::{FAR_OFF, component, for_fleet, patched};
 use openstack_sync_tests::*;
 
 /// Asks until the webhook's cache has caught up.
@@ -54,9 +54,42 @@ fn admission_judges_by_the_matched_hosts_and_warns_of_each_reboot() {
     };
     expect_warning(label, "the IronicHostProfile p will REBOOT this active host");
 
+    profiles.create("low", &for_fleet(json!({"settings": {"ProcTurboMode": "Disabled"}})));
+    profiles.create(
+        "high",
+        &for_fleet(json!({"priority": 1, "settings": {"ProcTurboMode": "Enabled"}})),
+    );
+    let narrow = || {
+        let path = format!("{}?dryRun=All", profiles.path("high"));
+        Service::Kubernetes.call(
+            "PATCH",
+            &path,
+            json!({"spec": {"selector": {"matchLabels": {"model": "a"}}}}),
+        )
+    };
+    expect_warning(
+        narrow,
+        "uncover values of the IronicHostProfile low, which then REBOOTS up to 3",
+    );
+    expect_warning(
+        || profiles.try_annotate("low", "retry", fastrand::u64(..).to_string()),
+        "REBOOT up to 1 active host",
+    );
+
     world.create_burn_in();
     let run = for_fleet(json!({"runbook": "burn-in", "startBefore": FAR_OFF}));
     expect_warning(|| runs.dry_run("r", &run), "is blocked on 3 hosts");
+    let limited = |rollout| runs.dry_run("r", &patched(run.clone(), rollout));
+    expect_warning(
+        || limited(json!({"rollout": {"topologyKey": "rakc"}})),
+        "topologyKey: no matched host has the label",
+    );
+    let soon = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
+    let window = json!({"schedule": "0 0 29 2 *", "duration": "1m"});
+    expect_warning(
+        || limited(json!({"startBefore": format!("{soon:.0}"), "rollout": {"window": window}})),
+        "does not open before startBefore",
+    );
     runs.create("r", &run);
     assert_contains(
         &runs.try_edit("r", json!({"runbook": "another"})).refusal(),

@@ -122,14 +122,12 @@ impl Sources<'_> {
         let components: Vec<_> =
             changes.iter().filter_map(|it| Some((component_in(&it.name)?, &it.from))).collect();
         let missing = || {
-            let missing = Overrides::read(self.node).missing(
+            Overrides::read(self.node).missing(
                 self.host.uid(),
                 diff,
+                changes,
                 self.retried_at.is_some(),
-            );
-            changes.iter().find_map(|it| {
-                Some(format!("{} = {}", quote(&it.name), quote(missing.get(&it.name)?)))
-            })
+            )
         };
         if diff.findings.has_faults() {
             Some(Obstacle::Invalid("the host's own settings have a fault; see its status".into()))

@@ -1,6 +1,6 @@
 //! What a host and its profiles want of a machine, compared with what it has. Pure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use openstack_sync_common::admission::valid_spec;
 use openstack_sync_common::base::secrets::redact_text;
@@ -41,6 +41,9 @@ pub struct BiosDiff {
     pub conflict: Option<String>,
     /// The values that have won over a profile's.
     pub overrides: Values,
+    /// The names of all profiles, and of those that keep another from sending a value.
+    pub profiles: BTreeSet<String>,
+    pub holding_back: BTreeSet<String>,
 }
 
 #[derive(Clone)]
@@ -100,6 +103,7 @@ impl BiosDiff {
             );
         }
         for (name, spec) in profiles {
+            diff.profiles.insert((*name).to_owned());
             for choice in diff.choices_of(name, spec, &chosen, current) {
                 match chosen.get(&choice.change.name) {
                     Some(winner) => diff.note_loser(&choice, winner),
@@ -173,8 +177,10 @@ impl BiosDiff {
                     format!("the IronicHostProfile {other}")
                 });
                 self.covered.insert(name.to_owned(), whose);
+                self.holding_back.extend(winner.by.map(|(other, _)| other.to_owned()));
             }
             Some((other, theirs)) if theirs == priority => {
+                self.holding_back.extend([other, name].map(str::to_owned));
                 self.conflict.get_or_insert(format!(
                     "the profiles {other} and {name} both have the priority {priority}, and want {} to be {} and {}; \
                      raise the priority of one, or make them agree",

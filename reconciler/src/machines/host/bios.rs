@@ -87,7 +87,9 @@ pub async fn run(
         Ok(Progress::Done(_)) if task.facts.bios.is_none() => {
             Ok(without_settings(shared, pass, spec, node))
         }
-        Ok(Progress::Done(notes)) => Ok(Progress::Done([notes, warnings].concat())),
+        Ok(Progress::Done(notes)) => Ok(Progress::Done(
+            [notes, warnings, rollouts::missed_runs(shared, &pass.object)?].concat(),
+        )),
         other => other,
     }
 }
@@ -165,12 +167,16 @@ async fn update_records(
         attempts.forget_ended(facts.rollouts.iter().map(Arc::as_ref), facts.retried_at);
         (overrides.filter(|_| is_known), (attempts != before).then_some(attempts))
     };
-    let is_idle = gate::check_idle(node).is_ok()
-        && !facts.operation.as_ref().is_some_and(Operation::is_under_way);
+    // The cache may show a lock that has long ended.
+    let is_idle =
+        !node.is_moving() && !facts.operation.as_ref().is_some_and(Operation::is_under_way);
     if !is_idle || matches!(changes(node), (None, None)) || pass.is_namespace_deleted().await? {
         return Ok(());
     }
     let locked = release::lock_and_reread(&**node, cloud).await?;
+    if gate::check_idle(&locked.resource).is_err() {
+        return Ok(());
+    }
     let (overrides, attempts) = changes(&locked.resource);
     let edit = |extra: &mut _| {
         overrides.inspect(|it| it.write(extra));

@@ -86,7 +86,7 @@ pub fn failed(
             format!("To go on, {mend}; {message}")
         }
         _ if let Some((Task::Runbook | Task::Inspection, run)) = rollout => format!(
-            "To recover the node alone, {retry}. To run it again, give that to the IronicHostRun {}",
+            "To recover the node, {retry}. To repeat the run with the same startBefore, give that to the IronicHostRun {}",
             run.name
         ),
         Some(Cause::Values) if let Some((_, profile)) = rollout => format!(

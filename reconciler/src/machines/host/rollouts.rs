@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use openstack_sync_common::kinds::host::{HostRollout, HostSpec, Request};
-use openstack_sync_common::model::Reason;
+use openstack_sync_common::model::{Object, Reason};
 use openstack_sync_openstack::Listed;
 
 use super::describe;
@@ -19,7 +19,7 @@ use crate::machines::sender::check_no_other_record;
 use crate::machines::shared::Shared;
 use crate::machines::slots::Slot;
 use crate::resources::Cloud;
-use crate::runtime::Pass;
+use crate::runtime::{Abort, Pass};
 
 /// Whether a piece of work could start now, going by the cache.
 pub fn may_start(
@@ -78,7 +78,12 @@ pub fn report(
                     work.obstacle.clone().err().unwrap_or(Obstacle::Rollout(Hold::Busy)),
                 ),
                 Some(_) if task.agenda.tied.is_some() || matches!(action, Action::Failed(_)) => {
-                    Standing::Waiting(Obstacle::OtherFailure)
+                    let stopped = own.and_then(|_| {
+                        gate::may_continue(work.consent, node, &node.provision_state).err()
+                    });
+                    Standing::Waiting(
+                        stopped.filter(|it| !it.is_turn()).unwrap_or(Obstacle::OtherFailure),
+                    )
                 }
                 _ => may_start(task.shared, pass, work, node, cloud)
                     .map_or_else(Standing::Waiting, |()| Standing::Next),
@@ -87,6 +92,16 @@ pub fn report(
         entries.push(entry(rollout, work, standing, old_entry(pass, rollout), Timestamp::now()));
     }
     set(pass, &task.facts.rollouts, entries);
+}
+
+/// Notes for the host's message, about the runs that will never start on it.
+pub fn missed_runs(shared: &Shared, host: &Object<HostSpec>) -> Result<Vec<String>, Abort> {
+    let (key, now) = (host.key(), Timestamp::now());
+    let all = shared.catalog.of_namespace(&key.namespace)?;
+    let missed = all.iter().filter(|it| it.has_left_out(&key.name, host.labels(), now));
+    Ok(missed
+        .map(|it| format!("{} had started before this host matched, and leaves it out", it.id))
+        .collect())
 }
 
 fn has_succeeded(stored: Option<&Operation>, action: &Action) -> bool {

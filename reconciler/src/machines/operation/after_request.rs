@@ -11,7 +11,7 @@ use super::stored::Operation;
 use crate::machines::gate::Obstacle;
 
 const DID_NOT_STICK: &str = "Ironic applied the settings, and some did not stick or undid another";
-const WRONG_VERSION: &str = "Ironic flashed the file, and the version did not become the wanted one, or that of another component changed";
+const WRONG_VERSION: &str = "Ironic flashed the file, and the version did not become the wanted one, or that of another component changed; see status.components of the host";
 const WAS_RESET: &str = "the settings were applied, and were gone once the node was available again; \
                          most likely the site's automated cleaning resets the BIOS";
 

@@ -62,6 +62,9 @@ impl Running<'_> {
             // The node is still as our failure left it, so the retry only waits.
             _ if operation.phase == Phase::Recovering => None,
             Err(Obstacle::Maintenance) => Some("in maintenance"),
+            Err(Obstacle::Policy { .. }) if operation.rollout.is_some() => {
+                Some("while rollout.policy or firmwarePolicy does not allow the change")
+            }
             Err(Obstacle::Policy { .. }) => Some("while firmwarePolicy does not allow the change"),
             _ => None,
         };

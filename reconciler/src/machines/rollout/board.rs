@@ -38,12 +38,20 @@ pub struct SlotsLeft {
 /// deleted, nothing else tells of a failure.
 #[derive(Default)]
 pub struct OnNodes {
-    /// The name of each node on which it has failed, by its UUID.
-    pub failed: BTreeMap<String, String>,
+    /// By the node's UUID. Those for which a host speaks are dropped.
+    pub nodes: BTreeMap<String, OnNode>,
     /// Whether a run has begun somewhere with other steps than its runbook has now.
     pub has_other_steps: bool,
     /// When they were looked at.
     pub at: Timestamp,
+}
+
+pub struct OnNode {
+    pub name: String,
+    pub has_failed: bool,
+    /// Whether Ironic is still at work on it for the rollout.
+    pub is_busy: bool,
+    pub succeeded_at: Option<Timestamp>,
 }
 
 #[derive(Default)]
@@ -104,7 +112,7 @@ impl Board {
     ) -> bool {
         let known = known(&mut self.rollouts, rollout);
         let holds_back = |it: &OnNodes| {
-            (it.has_other_steps || !it.failed.is_empty())
+            (it.has_other_steps || it.nodes.values().any(|it| it.has_failed || it.is_busy))
                 && now.duration_since(it.at).abs() > LOOK_AGAIN_AFTER
         };
         known.hold(host).is_none() || known.on_nodes.get(cloud).is_none_or(holds_back)
@@ -131,33 +139,44 @@ impl Board {
     }
 
     pub fn decide(&mut self, rollout: &Rollout, slots: &SlotsLeft, now: Timestamp) -> Decision {
-        let hosts = self.hosts.get(&rollout.id.key.namespace).into_iter().flatten();
-        let hosts: Vec<_> = hosts.filter(|(name, view)| view.is_in(name, rollout)).collect();
+        let all = self.hosts.get(&rollout.id.key.namespace).into_iter().flatten();
+        let hosts: Vec<_> = all.clone().filter(|(name, view)| view.is_in(name, rollout)).collect();
         let granted = |view: &HostView| slots.granted.get(&view.uid).map(Option::as_ref);
         let members: Vec<_> =
             hosts.iter().map(|(name, view)| view.member(name, rollout, granted(view))).collect();
 
         let known = known(&mut self.rollouts, rollout);
-        if known.on_nodes.values().any(|it| !it.failed.is_empty()) {
+        if known.on_nodes.values().any(|it| !it.nodes.is_empty()) {
             let speakers = hosts
                 .iter()
                 .zip(&members)
                 .filter(|((_, view), it)| view.speaks_for_node(rollout, it.state));
-            let spoken_for: HashSet<_> =
-                speakers.filter_map(|((_, view), _)| view.node.as_ref()).collect();
+            // Pausing writes a host off even after it has left the selector.
+            let paused = all.filter(|(name, view)| view.is_paused && !view.is_in(name, rollout));
+            let spoken_for: HashSet<_> = speakers
+                .map(|it| *it.0)
+                .chain(paused)
+                .filter_map(|(_, view)| view.node.as_ref())
+                .collect();
             known
                 .on_nodes
                 .values_mut()
-                .for_each(|it| it.failed.retain(|id, _| !spoken_for.contains(id)));
+                .for_each(|it| it.nodes.retain(|id, _| !spoken_for.contains(id)));
         }
+        let nodes = known.on_nodes.values().flat_map(|it| it.nodes.values());
         let failed_nodes: Vec<_> =
-            known.on_nodes.values().flat_map(|it| it.failed.values().cloned()).collect();
+            nodes.clone().filter(|it| it.has_failed).map(|it| it.name.clone()).collect();
+        let is_busy = nodes.clone().any(|it| it.is_busy);
         let is_edited = known.on_nodes.values().any(|it| it.has_other_steps);
         let turns = decide(&Situation {
             limits: &rollout.limits,
             members: &members,
             failed_elsewhere: failed_nodes.len(),
-            stop: is_edited.then_some(Hold::RunbookEdited).or(rollout.stop(now)),
+            succeeded_elsewhere: &Vec::from_iter(nodes.clone().filter_map(|it| it.succeeded_at)),
+            stop: is_edited
+                .then_some(Hold::RunbookEdited)
+                .or(rollout.stop(now))
+                .or(is_busy.then_some(Hold::BusyNode)),
             ceiling: slots.limit,
             free_slots: slots.free,
             now,

@@ -188,6 +188,14 @@ impl Rollout {
         }
     }
 
+    /// Whether it is an open run whose selector matches the host, and whose hosts were fixed without it.
+    pub fn has_left_out(&self, host: &str, labels: &Labels, now: Timestamp) -> bool {
+        let selector = || self.run()?.object.spec.as_ref().ok()?.selector.compile();
+        !self.includes(host, labels)
+            && self.deadline().is_some_and(|it| it > now)
+            && selector().is_some_and(|it| it.matches(labels))
+    }
+
     /// What the object itself has against any start.
     pub fn stop(&self, now: Timestamp) -> Option<Hold> {
         let hard = self.stop.clone().filter(Hold::stops_work_under_way);

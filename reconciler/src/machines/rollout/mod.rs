@@ -16,7 +16,7 @@ mod turns;
 mod simulation;
 
 pub use attempts::{Attempt, Attempts};
-pub use board::{Board, Decision, OnNodes, SlotsLeft};
+pub use board::{Board, Decision, OnNode, OnNodes, SlotsLeft};
 pub use catalog::Catalog;
 pub use definition::{Rollout, RolloutId, Run};
 pub use member::HostView;

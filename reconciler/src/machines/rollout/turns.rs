@@ -28,6 +28,8 @@ pub struct Situation<'a> {
     pub members: &'a [Member<'a>],
     /// The failures that nodes record and no member shows.
     pub failed_elsewhere: usize,
+    /// The same for the times of successes.
+    pub succeeded_elsewhere: &'a [Timestamp],
     /// What the profile or the run itself has against any start.
     pub stop: Option<Hold>,
     /// `--max-firmware-applies`, and how many of its slots are free.
@@ -65,6 +67,10 @@ pub enum Hold {
     Halted(usize),
     #[error("the rollout's window is closed until {}", timestamp(*.0))]
     Window(Timestamp),
+    #[error(
+        "the rollout is still at work on a node that has no host; it goes on once that has ended"
+    )]
+    BusyNode,
     #[error("the canaries go first")]
     Canaries,
     #[error("the canaries soak until {}", timestamp(*.0))]
@@ -130,9 +136,10 @@ enum Canaries {
 
 impl Canaries {
     /// A host that had the values already proves nothing, so only those that succeeded count.
-    fn of(Situation { limits, members, now, .. }: &Situation) -> Self {
+    fn of(Situation { limits, members, succeeded_elsewhere, now, .. }: &Situation) -> Self {
         let Some(last) = limits.canaries.checked_sub(1) else { return Self::Passed };
         let mut times: Vec<_> = members.iter().filter_map(|it| it.succeeded_at).collect();
+        times.extend(*succeeded_elsewhere);
         if times.len() < limits.canaries {
             let is_running =
                 |it: &&Member| it.state == RolloutState::Running && it.succeeded_at.is_none();
@@ -252,6 +259,7 @@ mod tests {
                 limits,
                 members,
                 failed_elsewhere: 0,
+                succeeded_elsewhere: &[],
                 stop: None,
                 ceiling: 3,
                 free_slots: 3,
