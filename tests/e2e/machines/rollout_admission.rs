@@ -27,6 +27,10 @@ fn admission_judges_by_the_matched_hosts_and_warns_of_each_reboot() {
     let (_webhook, reconciler) = (world.webhook(), world.fleet_reconciler(&[]));
     machines.iter().for_each(Machine::join);
     machines.iter().for_each(|it| it.wait_for_reason("Reconciled"));
+    for machine in &machines {
+        let shown = || machine.settings().get(&machine.name).unwrap_or_default();
+        until("the BIOS in the status", shown, |it| it["status"]["settings"].is_object());
+    }
     reconciler.stop();
     let profile =
         |settings: Value| profiles.dry_run("p", &for_fleet(json!({"settings": settings})));

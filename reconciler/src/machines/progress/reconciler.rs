@@ -226,7 +226,7 @@ impl Look {
                 let is_news = is_edited
                     || unheard.as_ref().is_some_and(|it| state.told.get(*name) != Some(it));
                 if is_news || turns.get(name) == Some(&&Ok(())) {
-                    to_wake.push(ObjectKey::new(namespace, *name));
+                    to_wake.push(ObjectKey::new(namespace, name));
                 }
                 woken.extend(unheard.map(|it| ((*name).to_owned(), it)));
             }

@@ -177,7 +177,7 @@ impl World {
             uid: host.name.clone(),
             labels: labels.chain([("rack".into(), host.rack.to_string())]).collect(),
             is_paused: host.is_paused,
-            is_active: Some(n % 5 > 0),
+            is_active: Some(!n.is_multiple_of(5)),
             operation: operation
                 .map(|(phase, r)| (phase, Some(self.rollouts[r].origin(Vec::new())))),
             entries: own.map(entry).collect(),
