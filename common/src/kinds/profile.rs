@@ -122,26 +122,29 @@ impl ProfileSpec {
         let settings =
             self.settings.iter().flatten().map(|(name, value)| setting_entry(name, value));
         settings
-            .chain(self.feature_entries())
+            .chain(self.feature_entries(None))
             .chain(self.components().iter().map(WantedComponent::entry))
     }
 
-    /// Those of [`Self::entries`] from which a BIOS gets this value for a setting.
-    pub fn entries_for(&self, name: &str, value: &str) -> Vec<String> {
+    /// Those of [`Self::entries`] from which a BIOS gets this value for a setting. `feature` is the
+    /// field of `firmware` that may stand for that setting.
+    pub fn entries_for(&self, name: &str, value: &str, feature: Option<&str>) -> Vec<String> {
         let given = self.settings.as_ref().and_then(|it| it.get(name));
-        match given.filter(|it| !self.has_features() || it.to_string().eq_ignore_ascii_case(value))
+        let of_feature = feature.map(|it| self.feature_entries(Some(it))).unwrap_or_default();
+        match given.filter(|it| of_feature.is_empty() || it.to_string().eq_ignore_ascii_case(value))
         {
             Some(given) => vec![setting_entry(name, given)],
-            None => self.feature_entries(),
+            None => of_feature,
         }
     }
 
-    fn feature_entries(&self) -> Vec<String> {
+    fn feature_entries(&self, only: Option<&str>) -> Vec<String> {
         let features = json!(self.firmware);
         features
             .as_object()
             .into_iter()
             .flatten()
+            .filter(|(field, _)| only.is_none_or(|only| only == *field))
             .map(|it| digest(&json!(["firmware", it]).to_string()))
             .collect()
     }

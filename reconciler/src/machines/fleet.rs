@@ -207,8 +207,9 @@ fn rollout_on_nodes<'a>(
     for node in nodes {
         let attempt = Attempts::read(&node.extra).for_rollout(rollout);
         let Some(attempt) = attempt.filter(|it| it.is_of(rollout)) else { continue };
-        let has_other_steps =
-            rollout.run().is_some_and(|run| !run.steps.is_empty() && attempt.steps != run.steps);
+        let is_of_sibling = !rollout.has_asked(&attempt.name, &attempt.asked);
+        let has_other_steps = !is_of_sibling
+            && rollout.run().is_some_and(|run| !run.steps.is_empty() && attempt.steps != run.steps);
         found.has_other_steps |=
             has_other_steps && rollout.retried_at.is_none_or(|it| it < attempt.at);
         let is_under_way =
@@ -218,6 +219,7 @@ fn rollout_on_nodes<'a>(
             has_failed: attempt.stands(rollout.retried_at),
             is_busy: node.is_moving() && is_under_way() && !has_host(node),
             succeeded_at: attempt.succeeded_at,
+            is_of_sibling,
         };
         found.nodes.insert(node.uuid.to_string(), on_node);
     }

@@ -6,10 +6,15 @@ use openstack_sync_tests::machines::{DELL, Machine};
 use openstack_sync_tests::rollouts::{apply_again, component, for_fleet};
 use openstack_sync_tests::*;
 
+/// Ironic 24.1, which also lacks servicing, does not tell the lab's one BMC which of its machines to flash.
+fn lacks_flashing(world: &World) -> bool {
+    world.lacks(Feature::Servicing)
+}
+
 #[test]
 fn firmware_is_flashed_only_where_it_differs_and_is_allowed_and_the_bmc_first() {
     let world = World::new();
-    if world.lacks(Feature::Servicing) {
+    if lacks_flashing(&world) {
         return;
     }
     let (available, active) = (Machine::available(&world, 1), Machine::active(&world, 2));
@@ -66,6 +71,9 @@ fn firmware_is_flashed_only_where_it_differs_and_is_allowed_and_the_bmc_first() 
 #[test]
 fn file_that_leaves_the_version_as_it_was_is_flashed_once() {
     let world = World::new();
+    if lacks_flashing(&world) {
+        return;
+    }
     let (machines, profiles) =
         ([1, 2].map(|n| Machine::manageable(&world, n, DELL)), world.of(PROFILES));
     let flashed = || machines.iter().flat_map(Machine::flashed).collect::<Vec<_>>();
@@ -75,6 +83,7 @@ fn file_that_leaves_the_version_as_it_was_is_flashed_once() {
     profiles.create("p", &for_fleet(spec("1.00")));
     let reconciler = world.fleet_reconciler(&[]);
     profiles.wait_for_message("p", "RolloutHalted", "the version did not become the wanted one");
+    world.of(HOSTS).wait_for_resyncs();
     world.of(HOSTS).expect_no_writes();
 
     drop(reconciler);
@@ -94,6 +103,9 @@ fn file_that_leaves_the_version_as_it_was_is_flashed_once() {
 fn halt_outlives_a_relabelled_host_a_renamed_profile_and_a_replay_that_begins_with_another_profile()
 {
     let world = World::new();
+    if lacks_flashing(&world) {
+        return;
+    }
     let (machines, profiles) =
         ([1, 2].map(|n| Machine::manageable(&world, n, DELL)), world.of(PROFILES));
     let (first, flashed) = (&machines[0], || machines.iter().flat_map(Machine::flashed).count());

@@ -42,7 +42,10 @@ fn bad_value_hurts_one_of_six_across_a_kill_and_a_rebuilt_cluster_and_a_mended_o
     let (canary, other) = (&machines[place], &machines[(place + 1) % 6]);
     assert_eq!(status["attention"], json!([{"host": canary.name, "reason": "FirmwareFailed"}]));
     assert_contains(&other.wait_for_turn("p", "Halted"), "maxFailures (0)");
-    canary.wait_for_message("FirmwareFailed", "correct the IronicHostProfile p");
+    let can_recover = Feature::AbortOfFailedServicing.is_offered();
+    let remedy =
+        if can_recover { "correct the IronicHostProfile p" } else { "needs Ironic API 1.101" };
+    canary.wait_for_message("FirmwareFailed", remedy);
     world.of(HOSTS).expect_no_writes();
     reconciler.expect_metric("rollout_hosts", &["failed"], 1);
 
@@ -64,7 +67,7 @@ fn bad_value_hurts_one_of_six_across_a_kill_and_a_rebuilt_cluster_and_a_mended_o
     assert_eq!((touched(&machines), canary.runs().len()), (1, 1));
 
     profiles.edit("p", serial("FINE"));
-    if !Feature::AbortOfFailedServicing.is_offered() {
+    if !can_recover {
         canary.recover_from_servicing("1");
     }
     profiles.wait_for_hosts("p", "Reconciled", json!({"upToDate": 6}));

@@ -1,4 +1,4 @@
-//! Profiles and runs in a rebuilt cluster, while some of the manifests have yet to be applied.
+//! Profiles and runs while some of their manifests have yet to be applied, or to be pruned.
 
 use openstack_sync_tests::fixtures::{HOSTS, PROFILES, RUNS};
 use openstack_sync_tests::machines::{DELL, Machine};
@@ -78,4 +78,31 @@ fn node_whose_host_is_missing_still_counts_as_busy_and_as_a_canary() {
     last.wait_for_turn("r", "Soak");
     world.of(HOSTS).wait_for_resyncs();
     assert_eq!(machines.each_ref().map(Machine::burn_ins), [1, 1, 0]);
+}
+
+#[test]
+fn halt_holds_for_a_copy_of_the_profile_and_after_an_edit_of_another_field() {
+    let world = World::new();
+    let (machines, profiles) =
+        ([1, 2].map(|n| Machine::manageable(&world, n, DELL)), world.of(PROFILES));
+    machines.iter().for_each(Machine::join);
+    let firmware =
+        json!({"virtualizationEnabled": false, "simultaneousMultithreadingEnabled": true});
+    let bad = for_fleet(json!({"firmware": firmware, "settings": {"SerialNumber": "REFUSED"}}));
+    profiles.create("old", &bad);
+    let _reconciler = world.fleet_reconciler(&[]);
+    let is_halted = |name| {
+        profiles.wait_for_hosts(name, "RolloutHalted", json!({"failed": 1, "pending": 1}));
+        world.of(HOSTS).wait_for_resyncs();
+        assert_eq!(machines.each_ref().map(|it| it.runs().len()), [1, 0]);
+    };
+    is_halted("old");
+    profiles.create("new", &bad);
+    is_halted("new");
+    profiles.delete("old");
+    profiles.edit("new", json!({"firmware": {"simultaneousMultithreadingEnabled": null}}));
+    is_halted("new");
+
+    profiles.edit("new", json!({"settings": {"SerialNumber": "GOOD"}}));
+    profiles.wait_for_hosts("new", "Reconciled", json!({"upToDate": 2}));
 }

@@ -14,6 +14,6 @@ mod tests;
 pub use build::Agenda;
 pub use entries::{Standing, entry, entry_after_error};
 pub use overrides::Overrides;
-pub use recording::CopyToNode;
+pub use recording::{CopyToNode, note_end};
 pub use sources::Sources;
 pub use work::{Work, describe};

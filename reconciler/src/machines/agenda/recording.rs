@@ -28,6 +28,7 @@ impl CopyToNode<'_> {
         {
             attempts.set(origin, None, self.now);
         }
+        self.stored.inspect(|it| note_end(it, &mut attempts));
         if let Some((new, origin)) = self.new.and_then(|it| Some((it, it.rollout.as_ref()?))) {
             let (known, (name, asked)) =
                 (attempts.of(origin), (origin.name.clone(), origin.asked.clone()));
@@ -53,6 +54,9 @@ impl CopyToNode<'_> {
                     at: known.map_or(since.unwrap_or(self.now), |it| it.at),
                     ..begun
                 })),
+                (_, None) if new.is_failure() => {
+                    Some(failed(Attempt { at: since.unwrap_or(self.now), ..begun }))
+                }
                 (_, known) if new.is_failure() => {
                     known.filter(|it| it.succeeded_at.is_none()).map(failed)
                 }
@@ -76,5 +80,14 @@ impl CopyToNode<'_> {
         !has_failed
             && attempt.succeeded_at.is_none()
             && (earlier.task == Task::Bios || was_never_sent)
+    }
+}
+
+/// A run that has ended without a success has failed, also if a person has interrupted it.
+pub fn note_end(operation: &Operation, attempts: &mut Attempts) {
+    if let Operation { phase: Phase::Failed, rollout: Some(origin), since: Some(since), .. } =
+        operation
+    {
+        attempts.note_failed_run(origin, *since);
     }
 }

@@ -103,7 +103,8 @@ impl Sources<'_> {
         });
         work.attempt = Attempts::read(&self.node.extra).for_rollout(rollout);
         let is_under_way = match work.task {
-            Task::Bios => own.is_some_and(Operation::is_under_way),
+            // One that was stopped or interrupted is about to take its attempt back.
+            Task::Bios => own.is_some_and(|it| it.is_under_way() || !it.is_failure()),
             _ => self.is_sending(&work.wanted),
         };
         let by_attempt = work

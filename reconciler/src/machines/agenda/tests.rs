@@ -324,7 +324,7 @@ fn failure_outlives_its_operation_until_the_profile_drops_what_was_sent() {
     let failed = case.operation.take();
     put(&case.copy(&case.node, None, failed.as_ref(), failed.as_ref()), &mut case.node);
     let only = |profile: Value| Case::new(json!({}), &[profile]).rollouts;
-    // `p0` still exists, so its failure is not that of `p1`.
+    // In the middle of a renaming, `p0` still exists.
     let beside_it =
         Case::new(json!({}), &[json!({}), settings(0, bad.clone())]).rollouts.split_off(1);
     for (rollouts, own, has_failed) in [
@@ -332,10 +332,29 @@ fn failure_outlives_its_operation_until_the_profile_drops_what_was_sent() {
         (only(settings(0, json!({"A": 1, "B": 1, "C": 1}))), json!({}), true),
         (only(settings(0, bad.clone())), json!({"A": 0, "B": 0}), true),
         (only(settings(0, json!({"A": 2, "B": 1}))), json!({}), false),
-        (beside_it, json!({}), false),
+        (beside_it, json!({}), true),
     ] {
         (case.rollouts, case.own) = (rollouts, own);
         assert_eq!(case.agenda().works[1].has_failed, has_failed, "{}", case.summary());
+    }
+}
+
+#[test]
+fn interrupted_run_is_dated_as_failed_so_that_an_earlier_retry_does_not_repeat_it() {
+    let mut case = Case::with_run(json!({"provision_state": "manageable"}));
+    case.send();
+    let begun = case.operation.clone().unwrap();
+    put(&case.copy(&case.node, None, Some(&begun), Some(&begun)), &mut case.node);
+    let [retried, ended] = [1, 2].map(|it| Timestamp::from_second(it).ok());
+    let moved = Operation {
+        phase: Phase::Failed,
+        cause: Some(Cause::Moved),
+        since: ended,
+        ..begun.clone()
+    };
+    for new in [Some(&moved), None] {
+        let attempts = case.copy(&case.node, Some(&begun), Some(&moved), new);
+        assert!(attempts.of(begun.rollout.as_ref().unwrap()).unwrap().stands(retried));
     }
 }
 

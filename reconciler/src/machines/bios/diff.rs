@@ -11,6 +11,7 @@ use openstack_sync_common::kinds::profile::{ProfileSpec, WantedComponent};
 use openstack_sync_common::model::Object;
 use serde_json::{Value, json};
 
+use super::features::feature_of;
 use super::reading::BiosReading;
 use crate::machines::operation::{component_in, component_key};
 
@@ -153,7 +154,8 @@ impl BiosDiff {
             choices.extend(wanted.into_iter().map(|(name, it)| {
                 let mut choice = setting(name, it, bios);
                 if !choice.is_met {
-                    choice.change.asked = spec.entries_for(&choice.change.name, &choice.change.to);
+                    let Change { name, to, .. } = &choice.change;
+                    choice.change.asked = spec.entries_for(name, to, feature_of(name));
                 }
                 choice
             }));

@@ -32,6 +32,12 @@ const MULTITHREADING: &[&str] = &[
 
 const SRIOV: &[&str] = &["sriovglobalenable", "sriov", "devicesandioportssriov", "sriovsupport"];
 
+const FEATURES: [(&str, &[&str]); 3] = [
+    ("virtualizationEnabled", VIRTUALIZATION),
+    ("simultaneousMultithreadingEnabled", MULTITHREADING),
+    ("sriovEnabled", SRIOV),
+];
+
 /// Off and on. A boolean reads back as 0 or 1 if Ironic has no registry for it.
 const WORD_PAIRS: &[[&str; 2]] = &[
     ["Disabled", "Enabled"],
@@ -45,6 +51,12 @@ const WORD_PAIRS: &[[&str; 2]] = &[
 const NO_SETTING: &str =
     "no setting of this host matches; remove it, and name the setting in HostFirmwareSettings";
 
+/// The field of `firmware` that may stand for a setting.
+pub fn feature_of(setting: &str) -> Option<&'static str> {
+    let setting = simplified(setting);
+    FEATURES.into_iter().find(|(_, names)| names.contains(&&*setting)).map(|it| it.0)
+}
+
 impl BiosReading {
     /// The host's features and the `HostFirmwareSettings` together. `findings` gains a fault for
     /// each that does not fit, and a warning where the host's features override a setting.
@@ -55,15 +67,12 @@ impl BiosReading {
         findings: &mut Findings,
     ) -> BTreeMap<String, Wanted> {
         let mut wanted = settings.compare(&self.schema, &self.current, findings);
-        for (field, is_on, names) in [
-            ("virtualizationEnabled", features.virtualization_enabled, VIRTUALIZATION),
-            (
-                "simultaneousMultithreadingEnabled",
-                features.simultaneous_multithreading_enabled,
-                MULTITHREADING,
-            ),
-            ("sriovEnabled", features.sriov_enabled, SRIOV),
-        ] {
+        let asked = [
+            features.virtualization_enabled,
+            features.simultaneous_multithreading_enabled,
+            features.sriov_enabled,
+        ];
+        for ((field, names), is_on) in FEATURES.into_iter().zip(asked) {
             let (Some(is_on), path) = (is_on, Path::field("firmware").key(field)) else { continue };
             let (name, own) = match self.feature(names, is_on) {
                 Ok(found) => found,

@@ -6,10 +6,12 @@ use openstack_sync_common::model::{Object, Reason, Spec};
 use super::apply::{Applier, ApplyState};
 use super::task::{Facts, HostTask};
 use crate::machines::agenda::Agenda;
+use crate::machines::agenda::note_end;
 use crate::machines::fleet::stored_operation;
 use crate::machines::gate::check_policy;
 use crate::machines::node::Node;
 use crate::machines::operation::{OPERATION_KEY, Operation};
+use crate::machines::rollout::Attempts;
 use crate::resources::prune::guards::{Guards, may_skip_unmark, reason_to_keep};
 use crate::resources::release::{FoundResource, Locked, find_resource, lock_and_reread, teardown};
 use crate::resources::{Cloud, Manager, Resource, extra};
@@ -189,6 +191,11 @@ async fn unmark(
         {
             new.remove(OPERATION_KEY);
         }
+    }
+    if let Some(operation) = operation.filter(|it| it.rollout.is_some()) {
+        let mut attempts = Attempts::read(&node.extra);
+        note_end(operation, &mut attempts);
+        attempts.write(&mut new);
     }
     cloud.update(&**node, extra::patch(&old, &new).into()).await?;
     Ok(PruneResult::Kept(format!("{why}; {what} has lost its markers")))

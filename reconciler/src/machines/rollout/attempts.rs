@@ -44,9 +44,9 @@ impl Attempt {
         self.succeeded_at.is_none() && retried_at.is_none_or(|retried| retried <= self.at)
     }
 
-    /// Whether it was made by this rollout, for what that still asks.
+    /// Whether it was for what this rollout still asks, whichever object made it.
     pub fn is_of(&self, rollout: &Rollout) -> bool {
-        self.namespace == rollout.id.key.namespace && rollout.has_asked(&self.name, &self.asked)
+        self.namespace == rollout.id.key.namespace && rollout.asks_the_same(&self.name, &self.asked)
     }
 }
 
@@ -88,6 +88,17 @@ impl Attempts {
             *other != own && RunSpec::deadline_of(other).is_none_or(|it| it > now)
         });
         self.0.extend(attempt.map(|it| (own, json!(it))));
+    }
+
+    /// Dates a run's failure, so that a `retry` from before `at` is used up.
+    pub fn note_failed_run(&mut self, origin: &Origin, at: Timestamp) {
+        let is_open = |it: &Attempt| !it.failed && it.succeeded_at.is_none();
+        if let Some(open) =
+            self.of(origin).filter(|it| origin.kind == RolloutKind::IronicHostRun && is_open(it))
+        {
+            self.0
+                .insert(key(origin), json!(Attempt { failed: true, at: at.max(open.at), ..open }));
+        }
     }
 
     /// Drops the failures of profiles that a `retry` or an edit has ended. A rebuilt cluster would not know

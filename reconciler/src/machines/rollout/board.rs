@@ -52,6 +52,9 @@ pub struct OnNode {
     /// Whether Ironic is still at work on it for the rollout.
     pub is_busy: bool,
     pub succeeded_at: Option<Timestamp>,
+    /// Whether another object that asks the same has made the record. Then it counts only if this one
+    /// is for the node's host too, as it is in the middle of a renaming.
+    pub is_of_sibling: bool,
 }
 
 #[derive(Default)]
@@ -150,7 +153,7 @@ impl Board {
             let speakers = hosts
                 .iter()
                 .zip(&members)
-                .filter(|((_, view), it)| view.speaks_for_node(rollout, it.state));
+                .filter(|((_, view), it)| view.speaks_for_node(rollout, it));
             // Pausing writes a host off even after it has left the selector.
             let paused = all.filter(|(name, view)| view.is_paused && !view.is_in(name, rollout));
             let spoken_for: HashSet<_> = speakers
@@ -158,10 +161,12 @@ impl Board {
                 .chain(paused)
                 .filter_map(|(_, view)| view.node.as_ref())
                 .collect();
-            known
-                .on_nodes
-                .values_mut()
-                .for_each(|it| it.nodes.retain(|id, _| !spoken_for.contains(id)));
+            let own: HashSet<_> = hosts.iter().filter_map(|(_, view)| view.node.as_ref()).collect();
+            for OnNodes { nodes, .. } in known.on_nodes.values_mut() {
+                nodes.retain(|id, it| {
+                    !spoken_for.contains(id) && (!it.is_of_sibling || own.contains(id))
+                });
+            }
         }
         let nodes = known.on_nodes.values().flat_map(|it| it.nodes.values());
         let failed_nodes: Vec<_> =

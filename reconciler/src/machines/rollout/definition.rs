@@ -206,8 +206,12 @@ impl Rollout {
     /// Whether it still asks for all that a rollout of this name has `asked`. One that is gone may have
     /// been renamed to this one.
     pub fn has_asked(&self, name: &str, asked: &[String]) -> bool {
-        asked.iter().all(|it| self.asks.contains(it))
-            && (name == self.name() || !asked.is_empty() && !self.siblings.contains(name))
+        self.asks_the_same(name, asked) && !self.siblings.contains(name)
+    }
+
+    /// The same, even if the other still exists.
+    pub fn asks_the_same(&self, name: &str, asked: &[String]) -> bool {
+        asked.iter().all(|it| self.asks.contains(it)) && (name == self.name() || !asked.is_empty())
     }
 
     /// Changes whenever a host might judge the rollout differently.

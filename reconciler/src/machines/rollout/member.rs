@@ -114,9 +114,10 @@ impl HostView {
         }
     }
 
-    /// Whether the host's `state` takes its node's record of a failure into account.
-    pub fn speaks_for_node(&self, rollout: &Rollout, state: RolloutState) -> bool {
-        match state {
+    /// Whether the host's `member` takes its node's record into account.
+    pub fn speaks_for_node(&self, rollout: &Rollout, member: &Member) -> bool {
+        match member.state {
+            _ if member.succeeded_at.is_some() && rollout.run().is_some() => true,
             RolloutState::Failed | RolloutState::Running => true,
             RolloutState::Blocked => self.is_paused,
             RolloutState::Done | RolloutState::Pending => self.current_entry(rollout).is_some(),
