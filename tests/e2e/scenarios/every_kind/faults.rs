@@ -82,11 +82,11 @@ pub fn calls_are_bounded_and_retry_after_is_honoured(objects: Objects) {
     reconciler.expect_metric("resources", &[objects.label(), "Reconciled"], 8);
 
     objects.proxy().take_writes();
-    objects.proxy().fault_once(Fault::retry_after(3), |_| true);
+    objects.proxy().fault_once(Fault::retry_after(3), proxy::Call::is_write);
     objects.edit("o1", objects.variant(1, 1));
     objects.ready("o1");
-    let calls = objects.proxy().calls();
-    assert!(calls[1].at - calls[0].at >= Duration::from_secs(3));
+    let writes = Vec::from_iter(objects.proxy().calls().into_iter().filter(proxy::Call::is_write));
+    assert!(writes[1].at - writes[0].at >= Duration::from_secs(3));
 }
 
 pub fn stored_object_that_does_not_parse_fails_alone_and_can_be_deleted(objects: Objects) {

@@ -12,6 +12,11 @@ fn is_write_to(id: &str) -> impl Fn(&Call) -> bool + Clone + Send + use<> {
     move |call| call.is_write() && call.path.contains(&id)
 }
 
+fn is_read_of(id: &str) -> impl Fn(&Call) -> bool + Send + use<> {
+    let id = id.to_owned();
+    move |call| !call.is_write() && call.path.contains(&id)
+}
+
 pub fn create_that_lands_late_leaves_one_resource(objects: Objects) {
     let (proxy, [first, second]) = (objects.proxy(), [1, 2].map(|n| objects.is_create_of(n)));
     // One create gets a balancer's 504. The reconciler is killed while it waits for the other.
@@ -108,27 +113,34 @@ pub fn undone_edit_that_lands_late_is_undone_again(objects: Objects) {
 
 pub fn write_that_had_to_wait_is_not_sent_once_it_is_withdrawn(objects: Objects) {
     let (world, _reconciler) = (objects.world, objects.reconciler(FLAGS));
-    let [undone, paused, _] = objects.sync_all(["undone", "paused", "first"]);
-    objects.proxy().fault_once(Fault::retry_after(12), |_| true);
-    objects.edit("first", objects.variant(3, 1));
-    objects.wait_for_reason("first", "Unavailable");
-
-    // A pass over an edited object begins by reading its Secret.
-    for (n, name) in [(1, "undone"), (2, "paused")] {
-        world.kubernetes.take_calls();
+    let [undone, paused] = objects.sync_all(["undone", "paused"]);
+    for (n, name, id) in [(1, "undone", &undone), (2, "paused", &paused)] {
+        // The refusal shows that the edit has arrived. The next try then waits for its last read.
+        objects.proxy().fault(Fault::status(429), Call::is_write);
         objects.edit(name, objects.variant(n, 1));
-        world.kubernetes.wait_for_call(|call| call.path.contains("/secrets/"));
+        objects.wait_for_reason(name, "Unavailable");
+        let is_last_read = is_read_of(id);
+        objects.proxy().rule(move |call| match call.is_write() {
+            true => Fault::status(429),
+            false if is_last_read(call) => Fault::HoldReply,
+            false => Fault::None,
+        });
+        objects.proxy().take_calls();
+        objects.proxy().wait_for_call(is_read_of(id));
+
+        world.kubernetes.stall_watches(true);
+        match name {
+            "undone" => objects.edit(name, objects.spec(n)),
+            _ => objects.annotate(name, "paused", "true"),
+        }
+        objects.proxy().take_calls();
+        objects.proxy().clear_faults();
+        objects.wait_for_reason(name, if name == "undone" { "Reconciled" } else { "Paused" });
+        // Masked arguments are sent again after any edit.
+        let resends = usize::from(name == "undone" && objects.kind.has_secrets());
+        assert_eq!(objects.proxy().count(is_write_to(id)), resends);
+        world.kubernetes.stall_watches(false);
     }
-    objects.proxy().take_calls();
-    world.kubernetes.stall_watches(true);
-    objects.edit("undone", objects.spec(1));
-    objects.annotate("paused", "paused", "true");
-    objects.wait_for_reason("paused", "Paused");
-    objects.ready("undone");
-    objects.ready("first");
-    // Masked arguments are sent again after any edit.
-    let resends = usize::from(objects.kind.has_secrets());
-    assert_eq!([undone, paused].map(|id| objects.proxy().count(is_write_to(&id))), [resends, 0]);
 }
 
 pub fn resource_is_not_deleted_on_the_word_of_a_stalled_watch(objects: Objects) {
