@@ -212,12 +212,13 @@ fn rollout_on_nodes<'a>(
             && rollout.run().is_some_and(|run| !run.steps.is_empty() && attempt.steps != run.steps);
         found.has_other_steps |=
             has_other_steps && rollout.retried_at.is_none_or(|it| it < attempt.at);
-        let is_under_way =
-            || Operation::from_extra(node).ok().flatten().is_some_and(|it| it.is_under_way());
+        let running = Operation::from_extra(node).ok().flatten().filter(Operation::is_under_way);
+        // Its host will record the outcome, perhaps for another profile that asks the same.
+        let is_open = !attempt.failed && running.as_ref().is_some_and(|it| attempt.is_by(it));
         let on_node = OnNode {
             name: node.name().to_owned(),
-            has_failed: attempt.stands(rollout.retried_at),
-            is_busy: node.is_moving() && is_under_way() && !has_host(node),
+            has_failed: attempt.stands(rollout.retried_at) && !(is_open && has_host(node)),
+            is_busy: node.is_moving() && running.is_some() && !has_host(node),
             succeeded_at: attempt.succeeded_at,
             is_of_sibling,
         };

@@ -106,3 +106,27 @@ fn halt_holds_for_a_copy_of_the_profile_and_after_an_edit_of_another_field() {
     profiles.edit("new", json!({"settings": {"SerialNumber": "GOOD"}}));
     profiles.wait_for_hosts("new", "Reconciled", json!({"upToDate": 2}));
 }
+
+#[test]
+fn copy_of_a_profile_does_not_take_an_operation_under_way_for_a_failure() {
+    let world = World::new();
+    let machines = [1, 2].map(|n| Machine::manageable(&world, n, DELL));
+    let (profiles, spec) =
+        (world.of(PROFILES), for_fleet(json!({"settings": {"SerialNumber": "A"}})));
+    machines.iter().for_each(Machine::join);
+    let _reconciler = world.fleet_reconciler(&[]);
+    machines.iter().for_each(|it| it.wait_for_reason("Reconciled"));
+
+    world.ironic.fault(Fault::HoldReply, |call| call.path.ends_with("states/provision"));
+    profiles.create("a", &spec);
+    world.ironic.wait_for_call(|call| call.path.ends_with("states/provision"));
+    profiles.create("b", &spec);
+    machines[1].wait_for_turn("b", "Covered");
+    world.ironic.clear_faults();
+
+    for name in ["a", "b"] {
+        profiles.wait_for_hosts(name, "Reconciled", json!({"upToDate": 2}));
+        assert!(profiles.events(name).iter().all(|it| it["reason"] != "RolloutHalted"), "{name}");
+    }
+    assert_eq!(machines.each_ref().map(|it| it.runs().len()), [1, 1]);
+}

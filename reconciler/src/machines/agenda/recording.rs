@@ -42,25 +42,9 @@ impl CopyToNode<'_> {
                 at: self.now,
                 ..Attempt::default()
             };
-            let since = self.stored.and_then(|it| it.since);
-            // A `retry` from before the failure is used up, and one from after it is not.
-            let failed = |it: Attempt| Attempt {
-                failed: true,
-                at: since.map_or(it.at, |since| since.max(it.at)),
-                ..it
-            };
-            let attempt = match (new.task, known) {
-                (Task::Bios, known) if new.is_failure() => Some(failed(Attempt {
-                    at: known.map_or(since.unwrap_or(self.now), |it| it.at),
-                    ..begun
-                })),
-                (_, None) if new.is_failure() => {
-                    Some(failed(Attempt { at: since.unwrap_or(self.now), ..begun }))
-                }
-                (_, known) if new.is_failure() => {
-                    known.filter(|it| it.succeeded_at.is_none()).map(failed)
-                }
-                (Task::Bios, _) => (new.is_under_way()
+            let attempt = match new.task {
+                _ if new.is_failure() => self.failed(new.task, known, begun),
+                Task::Bios => (new.is_under_way()
                     && new.phase != Phase::Recovering
                     && !origin.asked.is_empty())
                 .then_some(begun),
@@ -69,6 +53,16 @@ impl CopyToNode<'_> {
             attempt.into_iter().for_each(|it| attempts.set(origin, Some(it), self.now));
         }
         attempts
+    }
+
+    /// A run keeps what is `known` of it, and never loses its success.
+    fn failed(&self, task: Task, known: Option<Attempt>, begun: Attempt) -> Option<Attempt> {
+        let since = self.stored.and_then(|it| it.since);
+        let attempt = match known {
+            Some(run) if task != Task::Bios => Some(run).filter(|it| it.succeeded_at.is_none())?,
+            known => Attempt { at: known.map(|it| it.at).or(since).unwrap_or(self.now), ..begun },
+        };
+        Some(attempt.failed_at(since))
     }
 
     /// A profile's attempt goes unless it has failed. A run's goes only if its request was never sent.

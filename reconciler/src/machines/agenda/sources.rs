@@ -103,8 +103,12 @@ impl Sources<'_> {
         });
         work.attempt = Attempts::read(&self.node.extra).for_rollout(rollout);
         let is_under_way = match work.task {
-            // One that was stopped or interrupted is about to take its attempt back.
-            Task::Bios => own.is_some_and(|it| it.is_under_way() || !it.is_failure()),
+            // The attempt may be that of another profile, which asks the same.
+            Task::Bios => self.operation.is_some_and(|it| {
+                let has_made_it = work.attempt.as_ref().is_some_and(|made| made.is_by(it));
+                // One that was stopped or interrupted is about to take its attempt back.
+                (own.is_some() || has_made_it) && (it.is_under_way() || !it.is_failure())
+            }),
             _ => self.is_sending(&work.wanted),
         };
         let by_attempt = work

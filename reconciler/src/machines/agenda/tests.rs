@@ -358,6 +358,38 @@ fn interrupted_run_is_dated_as_failed_so_that_an_earlier_retry_does_not_repeat_i
     }
 }
 
+#[test]
+fn attempt_under_way_is_no_failure_of_a_profile_that_asks_the_same() {
+    let mut case = Case::new(json!({}), &[0, 0].map(|it| settings(it, json!({"A": 1}))));
+    case.send();
+    let begun = case.operation.clone().unwrap();
+    put(&case.copy(&case.node, None, Some(&begun), Some(&begun)), &mut case.node);
+    let failed = |case: &Case| case.agenda().works.iter().filter(|it| it.has_failed).count();
+    assert_eq!(failed(&case), 0, "{}", case.summary());
+
+    // An operation that was stopped before its request is about to take the attempt back.
+    for cause in [Cause::Stopped, Cause::Moved] {
+        let stopped = Operation { phase: Phase::Failed, cause: Some(cause), ..begun.clone() };
+        case.operation = Some(stopped);
+        assert_eq!(failed(&case), 0, "{cause:?}: {}", case.summary());
+    }
+    case.operation = None;
+    assert_eq!(failed(&case), 2, "{}", case.summary());
+}
+
+#[test]
+fn run_that_fails_before_its_attempt_is_recorded_gets_one_dated_at_the_failure() {
+    let mut case = Case::with_run(json!({}));
+    case.send();
+    let [earlier, since, later] = [1, 2, 3].map(|it| Timestamp::from_second(it).ok());
+    let begun = case.operation.clone().unwrap();
+    assert!(!begun.sends_values());
+    let failed = Operation { phase: Phase::Failed, cause: Some(Cause::Node), since, ..begun };
+    let attempts = case.copy(&case.node, None, Some(&failed), Some(&failed));
+    let attempt = attempts.of(failed.rollout.as_ref().unwrap()).unwrap();
+    assert!(attempt.failed && attempt.stands(earlier) && !attempt.stands(later));
+}
+
 fn put(attempts: &Attempts, node: &mut Node) {
     let mut extra = node.extra.get();
     attempts.write(&mut extra);

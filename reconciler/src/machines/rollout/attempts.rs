@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::definition::Rollout;
+use crate::machines::operation::Operation;
 use crate::resources::extra::Extra;
 
 const ATTEMPTS_KEY: &str = "_openstack_sync_rollouts";
@@ -42,6 +43,17 @@ impl Attempt {
     /// Whether it has not succeeded, and no person has asked for it again at `retried_at`.
     pub fn stands(&self, retried_at: Option<Timestamp>) -> bool {
         self.succeeded_at.is_none() && retried_at.is_none_or(|retried| retried <= self.at)
+    }
+
+    /// Whether `operation` is for the profile that made it.
+    pub fn is_by(&self, operation: &Operation) -> bool {
+        let origin = operation.rollout.as_ref();
+        origin.is_some_and(|it| it.name == self.name && it.kind == RolloutKind::IronicHostProfile)
+    }
+
+    /// A `retry` from before `at` is then used up, and one from after it is not.
+    pub fn failed_at(self, at: Option<Timestamp>) -> Self {
+        Self { failed: true, at: at.map_or(self.at, |at| at.max(self.at)), ..self }
     }
 
     /// Whether it was for what this rollout still asks, whichever object made it.
@@ -96,8 +108,7 @@ impl Attempts {
         if let Some(open) =
             self.of(origin).filter(|it| origin.kind == RolloutKind::IronicHostRun && is_open(it))
         {
-            self.0
-                .insert(key(origin), json!(Attempt { failed: true, at: at.max(open.at), ..open }));
+            self.0.insert(key(origin), json!(open.failed_at(Some(at))));
         }
     }
 

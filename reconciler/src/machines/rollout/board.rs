@@ -12,7 +12,7 @@ use openstack_sync_common::kinds::host::{Origin, RolloutState};
 
 use super::definition::{Rollout, RolloutId};
 use super::member::HostView;
-use super::turns::{Hold, Situation, decide};
+use super::turns::{Hold, Member, Situation, decide};
 
 /// While nodes' records hold a rollout back, they are looked at again after this long.
 const LOOK_AGAIN_AFTER: SignedDuration = SignedDuration::from_secs(2);
@@ -72,6 +72,33 @@ impl Known {
     /// `None` if it takes a new decision.
     fn hold(&self, host: &str) -> Option<Hold> {
         self.turns.get(host).map_or(self.for_newcomer.clone(), |turn| turn.clone().err())
+    }
+
+    /// Drops the nodes whose records `members` already take into account, so that nothing counts twice,
+    /// and those that only a sibling is for. `hosts` are all of the namespace, in the same order.
+    fn drop_nodes_with_hosts<'a>(
+        &mut self,
+        rollout: &Rollout,
+        hosts: impl Iterator<Item = (&'a String, &'a HostView)>,
+        members: &[Member],
+    ) {
+        if self.on_nodes.values().all(|it| it.nodes.is_empty()) {
+            return;
+        }
+        let (mut spoken_for, mut own) = (HashSet::new(), HashSet::new());
+        let mut members = members.iter().peekable();
+        for (name, view) in hosts {
+            let member = members.next_if(|it| it.name == name);
+            own.extend(view.node.as_ref().filter(|_| member.is_some()));
+            // Pausing writes a host off even after it has left the selector.
+            let speaks = member.map_or(view.is_paused, |it| view.speaks_for_node(rollout, it));
+            spoken_for.extend(view.node.as_ref().filter(|_| speaks));
+        }
+        for OnNodes { nodes, .. } in self.on_nodes.values_mut() {
+            nodes.retain(|id, it| {
+                !spoken_for.contains(id) && (!it.is_of_sibling || own.contains(id))
+            });
+        }
     }
 }
 
@@ -143,31 +170,13 @@ impl Board {
 
     pub fn decide(&mut self, rollout: &Rollout, slots: &SlotsLeft, now: Timestamp) -> Decision {
         let all = self.hosts.get(&rollout.id.key.namespace).into_iter().flatten();
-        let hosts: Vec<_> = all.clone().filter(|(name, view)| view.is_in(name, rollout)).collect();
+        let hosts = all.clone().filter(|(name, view)| view.is_in(name, rollout));
         let granted = |view: &HostView| slots.granted.get(&view.uid).map(Option::as_ref);
         let members: Vec<_> =
-            hosts.iter().map(|(name, view)| view.member(name, rollout, granted(view))).collect();
+            hosts.map(|(name, view)| view.member(name, rollout, granted(view))).collect();
 
         let known = known(&mut self.rollouts, rollout);
-        if known.on_nodes.values().any(|it| !it.nodes.is_empty()) {
-            let speakers = hosts
-                .iter()
-                .zip(&members)
-                .filter(|((_, view), it)| view.speaks_for_node(rollout, it));
-            // Pausing writes a host off even after it has left the selector.
-            let paused = all.filter(|(name, view)| view.is_paused && !view.is_in(name, rollout));
-            let spoken_for: HashSet<_> = speakers
-                .map(|it| *it.0)
-                .chain(paused)
-                .filter_map(|(_, view)| view.node.as_ref())
-                .collect();
-            let own: HashSet<_> = hosts.iter().filter_map(|(_, view)| view.node.as_ref()).collect();
-            for OnNodes { nodes, .. } in known.on_nodes.values_mut() {
-                nodes.retain(|id, it| {
-                    !spoken_for.contains(id) && (!it.is_of_sibling || own.contains(id))
-                });
-            }
-        }
+        known.drop_nodes_with_hosts(rollout, all, &members);
         let nodes = known.on_nodes.values().flat_map(|it| it.nodes.values());
         let failed_nodes: Vec<_> =
             nodes.clone().filter(|it| it.has_failed).map(|it| it.name.clone()).collect();
@@ -215,4 +224,54 @@ fn known<'a>(all: &'a mut HashMap<RolloutId, Known>, rollout: &Rollout) -> &'a m
         *known = Known { version, ..Known::default() };
     }
     known
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use openstack_sync_common::kinds::host::HostRollout;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn canary_of_a_run_counts_once_though_its_host_has_yet_to_see_an_edit() {
+        let (deadline, at) = ("2099-01-01T00:00:00Z", Timestamp::UNIX_EPOCH);
+        let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "inspect": true, "startBefore": deadline, "rollout": {"policy": "Always", "canaries": 2, "maxUnavailable": 3}});
+        let started = json!({"run": format!("inspection before {deadline}"), "hosts": ["a", "b", "c"], "steps": "", "at": at});
+        let run = json!({"metadata": {"namespace": "ns", "name": "r"}, "spec": spec, "status": {"started": started}});
+        let run = Arc::new(serde_json::from_str(&run.to_string()).unwrap());
+        let run = Rollout::of_namespace(&[], &[run], |_| Err("")).remove(0);
+
+        let mut board = Board::default();
+        for name in ["a", "b", "c"] {
+            let done = HostRollout {
+                kind: run.id.kind,
+                name: "r".into(),
+                state: RolloutState::Done,
+                reason: String::new(),
+                message: String::new(),
+                revision: run.revision.clone(),
+                terms: "from before the edit".into(),
+                succeeded_at: Some(at.to_string()),
+            };
+            let entries = Vec::from_iter((name == "a").then_some(done));
+            let view = HostView { node: Some(name.into()), entries, ..HostView::default() };
+            board.set_host(ObjectKey { namespace: "ns".into(), name: name.into() }, Some(view));
+        }
+        let canary = OnNode {
+            name: "a".into(),
+            has_failed: false,
+            is_busy: false,
+            succeeded_at: Some(at),
+            is_of_sibling: false,
+        };
+        let nodes = [("a".to_owned(), canary)].into();
+        board.set_on_nodes(&run, "cloud", OnNodes { nodes, ..OnNodes::default() });
+
+        let slots = SlotsLeft { limit: 9, free: 9, granted: HashMap::new(), expires_at: None };
+        let turns = board.decide(&run, &slots, at).turns;
+        assert_eq!(turns.iter().filter(|(_, turn)| turn.is_ok()).count(), 1, "{turns:?}");
+    }
 }
