@@ -44,6 +44,7 @@ def seed_catalog(lab: Lab, keystone: Keystone) -> None:
         ("keystone", "identity", keystone.url),
         ("neutron", "network", lab.url("neutron")),
         ("ironic", "baremetal", lab.url("ironic")),
+        ("glance", "image", lab.url("glance")),
     ):
         service = keystone.create("service", name=name, type=kind)
         for interface in ("public", "internal"):

@@ -18,8 +18,8 @@ from .wire import request
 PACKAGE = "nautobot==3.3.0"
 CONDA_PACKAGES = ("postgresql=18", "redis-server=8")
 SEED = Path(__file__).with_name("nautobot_seed.py")
-# The ports after the eight of the lab itself.
-POSTGRES, REDIS, WEB = 8, 9, 10
+# The ports after the nine of the lab itself.
+POSTGRES, REDIS, WEB = 9, 10, 11
 
 
 def with_own_tools(lab: Lab) -> Lab:
