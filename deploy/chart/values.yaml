@@ -15,6 +15,7 @@ kinds:
   IronicNode: true
   # Also switches HostFirmwareSettings and FirmwareSchema.
   IronicHost: true
+  IronicInstance: true
   IronicHostProfile: true
   IronicHostRun: true
 
@@ -50,6 +51,10 @@ reconciler:
   maxFirmwareApplies: 1
   # No change of a host starts while this many hosts have a failed one.
   maxFirmwareFailures: 3
+  # How many instances may be deployed at once.
+  maxDeploying: 20
+  # How long a server keeps running after its IronicInstance is deleted.
+  undeployDelay: 10m
   # The only Secrets that the reconciler may read. If empty, any in the watched namespaces.
   secretNames: []
   nautobot:

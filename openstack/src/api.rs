@@ -5,6 +5,7 @@
 pub enum Api {
     Ironic,
     Neutron,
+    Glance,
 }
 
 impl Api {
@@ -12,6 +13,7 @@ impl Api {
         match self {
             Self::Ironic => &["baremetal", "bare-metal"],
             Self::Neutron => &["network"],
+            Self::Glance => &["image"],
         }
     }
 
@@ -19,6 +21,7 @@ impl Api {
         match self {
             Self::Ironic => "v1",
             Self::Neutron => "v2.0",
+            Self::Glance => "v2",
         }
     }
 }
@@ -29,6 +32,7 @@ pub enum Peer {
     Keystone,
     Ironic,
     Neutron,
+    Glance,
     Nautobot,
 }
 
@@ -37,6 +41,7 @@ impl From<Api> for Peer {
         match api {
             Api::Ironic => Self::Ironic,
             Api::Neutron => Self::Neutron,
+            Api::Glance => Self::Glance,
         }
     }
 }

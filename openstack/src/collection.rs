@@ -53,7 +53,7 @@ impl Collection {
 
     pub(crate) fn wrap(&self, body: Value) -> Value {
         match self.api {
-            Api::Ironic => body,
+            Api::Ironic | Api::Glance => body,
             Api::Neutron => json!({self.singular: body}),
         }
     }

@@ -70,7 +70,7 @@ impl Service {
 
     fn parse<R: Listed>(&self, call: &Call<'_>, reply: &Reply) -> Result<R, Error> {
         let resource = match self.api {
-            Api::Ironic => Some(reply.json::<R>()?),
+            Api::Ironic | Api::Glance => Some(reply.json::<R>()?),
             Api::Neutron => reply.json::<HashMap<String, R>>()?.remove(R::COLLECTION.singular),
         };
         let is_the_one = |resource: &R| call.id.is_none_or(|id| id == resource.id());

@@ -1,6 +1,6 @@
 //! Listing a whole collection, however small the server makes its pages.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use openstack_sync_common::base::json::text_values;
@@ -28,6 +28,8 @@ const MAX_VALUES_IN_PAGE: usize = 2_000_000;
 /// A listing that passed a limit will pass it again, so it is not repeated at once.
 const AFTER_TOO_LARGE: Duration = Duration::from_secs(30);
 
+type Filter<'a> = &'a [(&'static str, &'a str)];
+
 struct Page<'a> {
     items: Vec<&'a RawValue>,
     /// The item that the next page starts after.
@@ -40,10 +42,31 @@ impl Service {
     /// may come twice. Only `Ok` says that none is missing.
     pub async fn list<R: Listed>(
         &self,
+        take: impl FnMut(&str) -> Option<usize>,
+    ) -> Result<(), Error> {
+        self.list_where::<R>(&[], take).await
+    }
+
+    /// The items that the service gives for the parameters of `filter`, in the order of their ids.
+    pub async fn find<R: Listed>(&self, filter: Filter<'_>) -> Result<Vec<R>, Error> {
+        let mut found = BTreeMap::new();
+        let take = |json: &str| {
+            let item: R = serde_json::from_str(json).ok()?;
+            let size = item.size(json.len());
+            found.insert(item.id().clone(), item);
+            Some(size)
+        };
+        self.list_where::<R>(filter, take).await?;
+        Ok(found.into_values().collect())
+    }
+
+    async fn list_where<R: Listed>(
+        &self,
+        filter: Filter<'_>,
         mut take: impl FnMut(&str) -> Option<usize>,
     ) -> Result<(), Error> {
         for _ in 0..ATTEMPTS {
-            if self.try_list::<R>(&mut take).await? {
+            if self.try_list::<R>(filter, &mut take).await? {
                 return Ok(());
             }
         }
@@ -57,6 +80,7 @@ impl Service {
     /// Returns false if the collection changed in a way that may have hidden items.
     async fn try_list<R: Listed>(
         &self,
+        filter: Filter<'_>,
         take: &mut impl FnMut(&str) -> Option<usize>,
     ) -> Result<bool, Error> {
         let check = |amount, limit, unit| self.check_limit(R::COLLECTION, amount, limit, unit);
@@ -64,7 +88,7 @@ impl Service {
         let (mut markers, mut items, mut kept) = (HashSet::new(), 0, 0);
         let mut marker: Option<Id> = None;
         loop {
-            let reply = match (self.page::<R>(marker.as_ref()).await, &marker) {
+            let reply = match (self.page::<R>(filter, marker.as_ref()).await, &marker) {
                 // Ironic refuses a paging marker that is gone.
                 (Err(_), Some(id)) if self.is_gone::<R>(id).await => return Ok(false),
                 (reply, _) => reply?,
@@ -122,9 +146,14 @@ impl Service {
         )
     }
 
-    async fn page<R: Listed>(&self, marker: Option<&Id>) -> Result<Reply, Error> {
+    async fn page<R: Listed>(
+        &self,
+        filter: Filter<'_>,
+        marker: Option<&Id>,
+    ) -> Result<Reply, Error> {
         let mut call = R::COLLECTION.call(Method::GET, None);
         call.query.push(("limit", PAGE_SIZE));
+        call.query.extend(filter);
         let flags = R::COLLECTION.list_flags.iter().filter(|(_, since)| self.version >= *since);
         call.query.extend(flags.map(|(flag, _)| (*flag, "true")));
         call.query.extend(marker.map(|id| ("marker", id.as_str())));
@@ -143,7 +172,7 @@ fn parse_page<'a>(collection: &Collection, body: &'a [u8]) -> Option<Page<'a>> {
     let parts: HashMap<String, &RawValue> = serde_json::from_slice(body).ok()?;
     let part = |key: &str| parts.get(key).map_or("null", |raw| raw.get());
     let link = match collection.api {
-        Api::Ironic => serde_json::from_str::<Option<String>>(part("next")).ok()?,
+        Api::Ironic | Api::Glance => serde_json::from_str::<Option<String>>(part("next")).ok()?,
         Api::Neutron => {
             let links = part(&format!("{}_links", collection.plural));
             let links: Option<Vec<Link>> = serde_json::from_str(links).ok()?;

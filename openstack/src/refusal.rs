@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind};
 use crate::redact::{before_quotation, without_secrets};
 use crate::transport::Reply;
 
-/// Ironic and Neutron put at least one of these into every response.
+/// The services put at least one of these into every response.
 const OWN_HEADERS: [&str; 3] =
     ["X-OpenStack-Request-Id", "OpenStack-Request-Id", "X-OpenStack-Ironic-API-Version"];
 
@@ -44,7 +44,11 @@ pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
     if status == 404 && body.as_object().is_some_and(|it| it.values().any(is_resource)) {
         body = json!({"NeutronError": {"type": "HTTPNotFound"}});
     }
-    let key = if call.api == Api::Ironic { "error_message" } else { "NeutronError" };
+    let key = match call.api {
+        Api::Ironic => "error_message",
+        Api::Neutron => "NeutronError",
+        Api::Glance => "title",
+    };
     // The middleware that checks tokens answers in Keystone's form.
     let is_about_token = [401, 503].contains(&status) && keystone_text(&body).is_some();
     if body.get(key).is_none() && !is_about_token {
@@ -65,6 +69,11 @@ pub(crate) fn of_call(call: &Refused, status: u16, body: &[u8]) -> Error {
             let text = |key| body["NeutronError"][key].as_str().unwrap_or_default();
             let kind = neutron_kind(status, text("type"), call.id, text("message"));
             (kind, format!("{} {}", text("type"), text("message")))
+        }
+        Api::Glance => {
+            let said = body["message"].as_str().unwrap_or_default();
+            let said = said.split("<br").next().unwrap_or_default();
+            (kind_by_status(status, call.id, said), said.to_owned())
         }
     };
     let remedy = match kind {
@@ -105,6 +114,7 @@ fn why_not_stored(call: &Refused, body: &Value) -> Option<String> {
         }
         Api::Ironic => said.contains("Incorrect string value"),
         Api::Neutron => body["NeutronError"]["type"] == "HTTPInternalServerError",
+        Api::Glance => false,
     };
     let (field, wide) = wide_character("", call.sent?).filter(|_| is_database)?;
     Some(format!(
@@ -169,15 +179,10 @@ fn ironic_kind(status: u16, id: Option<&str>, said: &str) -> ErrorKind {
     match status {
         // No conductor for the node's driver or group is alive.
         400 if said.starts_with("No valid host") => ErrorKind::Unavailable,
-        400 | 413 => ErrorKind::Invalid,
-        401 => ErrorKind::Credentials,
-        403 => ErrorKind::Forbidden,
-        // A proxy's 404, or that of too low a version, does not name the resource.
-        404 if id.is_some_and(|id| said.contains(id)) => ErrorKind::Gone,
         405 | 406 => ErrorKind::Unsupported,
         409 if said.contains("already exists") => ErrorKind::Taken,
         409 if said.starts_with("Can not delete node") => ErrorKind::InUse,
-        _ => ErrorKind::Unavailable,
+        _ => kind_by_status(status, id, said),
     }
 }
 
@@ -190,14 +195,23 @@ fn neutron_kind(status: u16, error_type: &str, id: Option<&str>, said: &str) -> 
         ) => ErrorKind::Invalid,
         ("NetworkSegmentRangeOverlaps" | "AddressScopePrefixConflict", _) => ErrorKind::Overlap,
         ("NetworkSegmentRangeReferencedByProject" | "SubnetPoolDeleteError", _) => ErrorKind::InUse,
+        ("IpAddressAlreadyAllocated" | "IpAddressGenerationFailure", _) => ErrorKind::InUse,
         (_, 409) if error_type.ends_with("InUse") => ErrorKind::InUse,
         // This is what a resource that the token may not see looks like.
         ("HTTPNotFound" | "", 404) if id.is_some() => ErrorKind::Forbidden,
         ("HTTPNotFound", 404) => ErrorKind::Unsupported,
-        (_, 404) if id.is_some_and(|id| said.contains(id)) => ErrorKind::Gone,
-        ("OverQuota", _) | (_, 403) => ErrorKind::Forbidden,
-        (_, 400 | 413) => ErrorKind::Invalid,
-        (_, 401) => ErrorKind::Credentials,
+        ("OverQuota", _) => ErrorKind::Forbidden,
+        _ => kind_by_status(status, id, said),
+    }
+}
+
+fn kind_by_status(status: u16, id: Option<&str>, said: &str) -> ErrorKind {
+    match status {
+        400 | 413 => ErrorKind::Invalid,
+        401 => ErrorKind::Credentials,
+        403 => ErrorKind::Forbidden,
+        // A proxy's 404, or that of too low a version, does not name the resource.
+        404 if id.is_some_and(|id| said.contains(id)) => ErrorKind::Gone,
         _ => ErrorKind::Unavailable,
     }
 }

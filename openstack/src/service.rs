@@ -49,15 +49,15 @@ impl Service {
     pub async fn connect(session: &Arc<Session>, api: Api) -> Result<Self, Error> {
         let login = session.login().await?;
         let (cloud, url) = session.endpoint(&login, api)?;
-        if api == Api::Neutron && !matches!(login.scope, Scope::Project { .. }) {
+        if api != Api::Ironic && !matches!(login.scope, Scope::Project { .. }) {
             return Err(ErrorKind::Forbidden.error(format!(
-                "Neutron shows nothing to a token of scope {}; use a project's admin",
+                "{api} shows nothing to a token of scope {}; use a project's admin",
                 login.scope
             )));
         }
         let version = match api {
             Api::Ironic => session.ironic_version(&login, &url).await?,
-            Api::Neutron => Microversion::NONE,
+            Api::Neutron | Api::Glance => Microversion::NONE,
         };
         Ok(Self {
             api,
@@ -78,7 +78,9 @@ impl Service {
     pub fn sees_everything(&self) -> bool {
         match self.api {
             Api::Ironic => self.scope == Scope::System,
-            Api::Neutron => matches!(self.scope, Scope::Project { is_admin: true, .. }),
+            Api::Neutron | Api::Glance => {
+                matches!(self.scope, Scope::Project { is_admin: true, .. })
+            }
         }
     }
 

@@ -31,8 +31,8 @@ pub struct Session {
     pub(crate) config: Config,
     pub(crate) http: reqwest::Client,
     pub(crate) transport: Arc<Transport>,
-    /// One for each [`Api`](super::Api), so that a service that hangs does not stop the other.
-    pub(crate) calls: [Arc<Semaphore>; 2],
+    /// One for each [`Api`](super::Api), so that a service that hangs stops no other.
+    pub(crate) calls: [Arc<Semaphore>; 3],
     login: Cached<Arc<Login>, Error>,
     /// The same login, which can be read while another task waits for Keystone.
     current: Mutex<Option<Arc<Login>>>,
@@ -71,7 +71,7 @@ impl Login {
 impl Session {
     pub fn new(config: Config, transport: Arc<Transport>) -> Result<Arc<Self>, Error> {
         let http = transport.client(&config.tls)?;
-        let calls = [(); 2].map(|()| Arc::new(Semaphore::new(CALLS_PER_CREDENTIAL)));
+        let calls = [(); 3].map(|()| Arc::new(Semaphore::new(CALLS_PER_CREDENTIAL)));
         let (login, current, after_refusals, early_renewals, is_to_be_renewed) = Default::default();
         Ok(Arc::new(Self {
             config,
@@ -156,7 +156,8 @@ impl Session {
 
     /// The cloud that this credential leads to, and the versioned URL of its API.
     pub(crate) fn endpoint(&self, login: &Login, api: Api) -> Result<(CloudId, Url), Error> {
-        let query = self.config.endpoint_query(api);
+        let query =
+            self.config.endpoint_query(api).map_err(|why| ErrorKind::Credentials.error(why))?;
         let why_not = match (&login.token, &query.endpoint) {
             _ if !query.is_enabled => format!("has_{} is false", api.service_types()[0]),
             (Some(token), _) => return token.endpoint(api, query),

@@ -7,6 +7,7 @@ use anyhow::bail;
 use futures::future::{LocalBoxFuture, join_all};
 use openstack_sync_common::for_each_kind;
 use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::instance::InstanceSpec;
 use openstack_sync_common::kinds::node::NodeSpec;
 use openstack_sync_common::kinds::profile::ProfileSpec;
 use openstack_sync_common::kinds::run::RunSpec;
@@ -53,6 +54,12 @@ impl Reconciled for HostSpec {
 impl Reconciled for NodeSpec {
     fn start(manager: Manager<Self>, _: &Options, machines: &Machines) {
         machines.start_nodes(manager);
+    }
+}
+
+impl Reconciled for InstanceSpec {
+    fn start(manager: Manager<Self>, _: &Options, machines: &Machines) {
+        machines.start_instances(manager);
     }
 }
 

@@ -288,3 +288,43 @@ tests:
             exp_annotations:
               summary: No host of IronicHostRun n/a has started or ended for 3 hours
               runbook_url: docs/metrics.md#openstacksyncrolloutstalled
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_resource_not_ready{object="n/a",reason="InstanceLost"}', values: _x9 1+0x9}
+    alert_rule_test:
+      - {alertname: OpenStackSyncInstanceFailed, eval_time: 5m}
+      - alertname: OpenStackSyncInstanceFailed
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, object: n/a, reason: InstanceLost}
+            exp_annotations:
+              summary: The instance n/a says InstanceLost, and waits for a person
+              runbook_url: docs/metrics.md#openstacksyncinstancefailed
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_resources{reason="Deploying"}', values: 4+0x500}
+      - {series: 'openstack_sync_deployments_total', values: 0+1x240 240+0x260}
+    alert_rule_test:
+      - {alertname: OpenStackSyncDeployStalled, eval_time: 4h}
+      - alertname: OpenStackSyncDeployStalled
+        eval_time: 8h
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 4 instances are being deployed, and none has begun or ended for hours
+              runbook_url: docs/metrics.md#openstacksyncdeploystalled
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_resources{kind="IronicInstance",reason="Deleting"}', values: 0+0x5 2+0x9}
+    alert_rule_test:
+      - {alertname: OpenStackSyncUndeployPending, eval_time: 5m}
+      - alertname: OpenStackSyncUndeployPending
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: 2 instances have been deleted, and their servers may be undeployed
+              runbook_url: docs/metrics.md#openstacksyncundeploypending

@@ -138,6 +138,14 @@ impl World {
         Kubernetes.delete(&format!("api/v1/namespaces/{}/secrets/{name}", self.name)).ok();
     }
 
+    /// From now on, the API server calls no webhook for this world.
+    pub fn unregister(&self) {
+        for sort in ["mutating", "validating"] {
+            Kubernetes
+                .delete(&format!("{REGISTRATIONS}/{sort}webhookconfigurations/{}", self.name));
+        }
+    }
+
     /// Makes Ironic seem to be of an older release, unless it is older still. Gives the version.
     pub fn offer_ironic_up_to(&self, minor: u32) -> String {
         let offered = format!("1.{}", minor.min(*IRONIC_VERSION));
@@ -180,10 +188,7 @@ pub fn install_crds() {
 impl Drop for World {
     /// Removes what the test made, which would slow later listings or block a CRD's deletion.
     fn drop(&mut self) {
-        for sort in ["mutating", "validating"] {
-            Kubernetes
-                .delete(&format!("{REGISTRATIONS}/{sort}webhookconfigurations/{}", self.name));
-        }
+        self.unregister();
         if self.alone.is_some() {
             install_crds();
         }

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use openstack_sync_common::base::{ObjectKey, quote};
+use openstack_sync_common::base::{Findings, ObjectKey, Path, quote};
 use openstack_sync_common::model::{
-    BootInterface, KindInfo, Object, OtherKinds, Role, Spec, Summary,
+    BootInterface, KindInfo, Object, OtherKinds, Role, Spec, Status, Summary,
 };
 use openstack_sync_common::{admission, schema};
 
@@ -135,6 +135,9 @@ impl<S: Spec> KindHandler for Cache<S> {
             }
             (Change::Metadata { name, new, old }, Hook::Validate) => {
                 let mut findings = admission::check_annotations(&new, &old);
+                if new.retry.is_some() && new.retry != old.retry {
+                    warn_of(S::warning_of_retry, request, &mut findings);
+                }
                 if let (true, Some(new), Some(old)) = (
                     S::IS_SELECTED_BY_LABELS || S::KIND.role == Role::Rollout,
                     request.object,
@@ -146,8 +149,25 @@ impl<S: Spec> KindHandler for Cache<S> {
                 }
                 Decision::from_findings(&findings, S::KIND.kind, &name)
             }
+            (Change::Deletion, Hook::Validate) => {
+                let mut findings = Findings::default();
+                warn_of(S::warning_of_deletion, request, &mut findings);
+                Decision::from_findings(&findings, S::KIND.kind, "")
+            }
             _ => Decision::default(),
         })
+    }
+}
+
+/// Adds what `warning` says of the stored object, if that can be read.
+fn warn_of<S: Spec>(
+    warning: fn(&S, &Status) -> Option<String>,
+    request: &Request,
+    findings: &mut Findings,
+) {
+    let stored = request.old_object.and_then(|it| parse_object::<Object<S>>(it.get()).ok());
+    if let Some(text) = stored.and_then(|it| warning(it.spec.as_ref().ok()?, &it.status)) {
+        findings.warn(Path::spec(), text);
     }
 }
 

@@ -17,7 +17,9 @@ pub enum Change<'a> {
     /// An edit that leaves the spec alone, or of an object that is being deleted. It must pass
     /// whatever the spec holds, or a bad object could never be removed.
     Metadata { name: String, new: Box<Annotations>, old: Box<Annotations> },
-    /// A deletion, or a write of the status.
+    /// It is never refused.
+    Deletion,
+    /// A write of the status.
     Other,
 }
 
@@ -51,6 +53,9 @@ impl<'a> PartialObject<'a> {
 
 impl<'a> Change<'a> {
     pub fn of(request: &Request<'a>) -> Result<Self, Malformed> {
+        if request.operation == Operation::Delete {
+            return Ok(Self::Deletion);
+        }
         let is_write = matches!(request.operation, Operation::Create | Operation::Update);
         if !is_write || request.sub_resource.as_ref().is_some_and(|name| !name.is_empty()) {
             return Ok(Self::Other);

@@ -12,8 +12,8 @@ use openstack_sync_common::kinds::node::NodeSpec;
 use openstack_sync_common::model::{InstanceName, Marker, Reason, Spec};
 use openstack_sync_openstack::{Error, ErrorKind};
 use openstack_sync_reconciler::{
-    Conflict, Forecast, Found, Ownership, Planned, PlannedRollout, Preview, Previewable, Problem,
-    Rollouts,
+    Conflict, Effect, Forecast, Found, Ownership, Planned, PlannedRollout, Preview, Previewable,
+    Problem, Rollouts,
 };
 
 use super::clouds;
@@ -67,10 +67,11 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
             || instances.is_empty() && namespaces.contains(holder.namespace())
     };
     let mut items = Vec::new();
-    for KindPlan { kind, items: own, mut orphans, .. } in kinds {
+    for KindPlan { kind, items: own, mut orphans, erases, .. } in kinds {
         orphans.retain(|found| found.marker.as_ref().is_some_and(is_ours));
         items.extend(
-            own.into_iter().chain(orphans.into_iter().filter_map(|found| orphan_item(kind, found))),
+            own.into_iter()
+                .chain(orphans.into_iter().filter_map(|found| orphan_item(kind, erases, found))),
         );
     }
     items.extend(settings_without_host(&report));
@@ -88,6 +89,8 @@ struct KindPlan {
     /// One for each manifest.
     items: Vec<Item>,
     orphans: Vec<Found>,
+    /// Whether deleting one of them erases a server.
+    erases: bool,
     instances: HashSet<InstanceName>,
     namespaces: HashSet<String>,
 }
@@ -121,7 +124,14 @@ fn plan_kind<'a, K: Previewable>(
             Ok(forecast) => object_item(kind, object.key().to_string(), forecast),
             Err(problem) => problem_item(kind, object.key().to_string(), problem),
         });
-        Ok(KindPlan { kind, items: items.collect(), orphans, instances, namespaces })
+        Ok(KindPlan {
+            kind,
+            items: items.collect(),
+            orphans,
+            erases: K::DELETION_ERASES,
+            instances,
+            namespaces,
+        })
     }
     .boxed_local()
 }
@@ -224,9 +234,17 @@ fn rollout_item(PlannedRollout { kind, key, hosts, is_incomplete, notes }: Plann
     }
 }
 
-fn orphan_item(kind: &'static str, Found { id, name, marker, .. }: Found) -> Option<Item> {
+fn orphan_item(
+    kind: &'static str,
+    erases: bool,
+    Found { id, name, marker, .. }: Found,
+) -> Option<Item> {
     let marker = marker?;
+    let erases = erases && marker.permits_deletion();
     let outcome = match marker.binding {
+        _ if erases => {
+            "so deleting its object UNDEPLOYS the server: it is ERASED, and its data is LOST"
+        }
         _ if marker.permits_deletion() => "so its object deletes it",
         Some(_) => "and will be kept",
         None => "and its object's deletionPolicy decides whether it is deleted",
@@ -236,6 +254,7 @@ fn orphan_item(kind: &'static str, Found { id, name, marker, .. }: Found) -> Opt
         format!("no manifest names {}; it was {}{policy}, {outcome}", quote(&name), marker.origin);
     Some(Item {
         id: Some(id),
+        effects: Vec::from_iter(erases.then_some(Effect::Erase)),
         ..Item::new(Action::Orphan, kind, marker.holder.to_string(), note, Exit::Found)
     })
 }

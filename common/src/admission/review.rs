@@ -17,7 +17,9 @@ pub fn valid_spec<S: Spec>(object: &Object<S>) -> Result<&S, Findings> {
 /// The rules that need nothing but the normalised spec.
 fn check<S: Spec>(spec: &S, meta: &Meta) -> Findings {
     let mut findings = Findings::default();
-    spec.common().inspect(|it| check_credentials(&it.cloud_credentials_ref, &mut findings));
+    spec.common().inspect(|it| {
+        check_credentials("cloudCredentialsRef", &it.cloud_credentials_ref, &mut findings)
+    });
     spec.validate(meta, &mut findings);
     findings.extend(check_annotations(meta.annotations, &Annotations::default()));
     findings

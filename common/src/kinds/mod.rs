@@ -4,6 +4,7 @@ pub mod deploy_template;
 pub mod firmware;
 pub mod host;
 pub mod inspection_rule;
+pub mod instance;
 pub mod node;
 pub mod profile;
 pub mod rollout;
@@ -38,6 +39,7 @@ macro_rules! for_each_kind {
             $function::<$crate::kinds::inspection_rule::InspectionRuleSpec>($($argument),*),
             $function::<$crate::kinds::node::NodeSpec>($($argument),*),
             $function::<$crate::kinds::host::HostSpec>($($argument),*),
+            $function::<$crate::kinds::instance::InstanceSpec>($($argument),*),
         ]
     };
 }

@@ -10,15 +10,14 @@ use super::firmware::{SettingValue, SettingsSpec};
 use super::host::{Features, RetrySeen};
 use super::rollout::{Attention, HostSelector, RolloutSpec};
 use crate::base::json::null_if_empty;
-use crate::base::secrets::redact_text;
-use crate::base::{Findings, Path, digest, http_url, quote};
+use crate::base::{Findings, Path, digest, quote};
 use crate::model::{Column, IRONIC_GROUP, KindInfo, Meta, Role, Spec};
 use crate::rules::text::{check_characters, check_length, check_required};
+use crate::rules::urls::check_download;
 
 /// A host's status shows this much of a component's name and version.
 pub const MAX_COMPONENT_TEXT: usize = 100;
 const MAX_COMPONENTS: usize = 50;
-const MAX_URL: usize = 1000;
 
 /// One BIOS and firmware baseline for many IronicHosts, and how it is rolled out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -190,18 +189,7 @@ impl WantedComponent {
         for (field, text) in [("name", name), ("version", version)] {
             check_characters(path.key(field), text, |c| !c.is_control(), "remove it", findings);
         }
-        // The value may hold a secret, so it is not quoted.
-        let fault = match url::Url::parse(url) {
-            _ if url.len() > MAX_URL => format!("has {} bytes; the limit is {MAX_URL}, so shorten it", url.len()),
-            Ok(it) if it.password().is_some() || !it.username().is_empty() || redact_text(url) != *url => {
-                "carries a password or a token, which Ironic would show in the node's history; serve the file without one".into()
-            }
-            _ if http_url(url).is_none() || !url.contains("://") || url.contains(char::is_whitespace) => {
-                format!("{} is not a URL; give one that starts with https:// or http://, without spaces", quote(&redact_text(url)))
-            }
-            _ => return,
-        };
-        findings.fault(path.key("url"), fault);
+        check_download(path.key("url"), url, &["https", "http"], findings);
     }
 }
 

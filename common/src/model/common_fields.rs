@@ -10,7 +10,7 @@ pub struct CommonFields {
     pub cloud_credentials_ref: CredentialsRef,
     /// What deleting this object does to its resource in OpenStack: `Delete` deletes it and
     /// `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is
-    /// deleted only with `Delete`.
+    /// deleted only with `Delete`, and an instance must give a policy.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
 }

@@ -107,6 +107,16 @@ pub trait Spec:
     ) {
     }
 
+    /// What deleting the object would do to a machine, in plain words.
+    fn warning_of_deletion(&self, _status: &Status) -> Option<String> {
+        None
+    }
+
+    /// The same for a new value of the annotation `retry`.
+    fn warning_of_retry(&self, _status: &Status) -> Option<String> {
+        None
+    }
+
     /// The fields that the cloud cannot change, each with its effective value, or `None` if the
     /// spec takes any.
     fn immutable(&self) -> Vec<(&'static str, Option<String>)> {

@@ -23,7 +23,8 @@ pub const PRUNE_HELD: &str = "PruneHeld";
 #[serde(rename_all = "camelCase", default)]
 pub struct Status {
     /// `Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown`
-    /// while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS.
+    /// while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for
+    /// a BIOS or a node.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub sync_status: Option<SyncStatus>,
     /// What is wrong and what to do, or a note on a synced resource.
@@ -233,6 +234,11 @@ pub enum Reason {
     RollingOut,
     RolloutHalted,
     Expired,
+    NoNodeAvailable,
+    Deploying,
+    DeployFailed,
+    InstanceLost,
+    NodeFailed,
 }
 
 impl Reason {
@@ -245,7 +251,9 @@ impl Reason {
             | Self::FirmwareNotReady
             | Self::FirmwareApplying
             | Self::Enrolling
-            | Self::RollingOut => SyncStatus::Unknown,
+            | Self::RollingOut
+            | Self::NoNodeAvailable
+            | Self::Deploying => SyncStatus::Unknown,
             _ => SyncStatus::Failed,
         }
     }

@@ -9,6 +9,8 @@ use crate::model::{BootInterface, EXTRA_KEY, OtherKinds, Spec};
 /// The names in os-traits 3.9.0, one a line.
 const STANDARD_TRAITS: &str = include_str!("standard_traits.txt");
 
+/// Ironic's limit for one node.
+pub const MAX_TRAITS: usize = 50;
 /// Ironic stores `args` and `extra` in a TEXT column of MySQL.
 const TEXT_COLUMN: usize = 65_535;
 /// Ironic refuses a request that nests deeper (`[api]max_json_body_depth`).
@@ -57,6 +59,12 @@ pub(crate) fn check_name(path: Path, name: &str, findings: &mut Findings) {
     };
     let text = format!("{} cannot be looked up: {mistaken_for}; choose another", quote(name));
     findings.fault(path, text);
+}
+
+pub(crate) fn check_conductor_group(path: Path, group: &str, findings: &mut Findings) {
+    check_length(path.clone(), group, MAX_TEXT_LENGTH, "", findings);
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    check_characters(path, group, allowed, "use only a-z0-9._-", findings);
 }
 
 /// Refuses a boot interface if an object of another kind gives the same node another one. With

@@ -8,6 +8,7 @@ pub mod text;
 
 pub(crate) mod references;
 pub(crate) mod shape;
+pub(crate) mod urls;
 
 mod any_case;
 

@@ -7,8 +7,8 @@ use crate::base::json::Map;
 use crate::base::{Findings, Path, SecretKeyRef, is_object_name, quote};
 use crate::model::CredentialsRef;
 
-pub(crate) fn check_credentials(reference: &CredentialsRef, findings: &mut Findings) {
-    let path = Path::field("cloudCredentialsRef");
+pub(crate) fn check_credentials(field: &str, reference: &CredentialsRef, findings: &mut Findings) {
+    let path = Path::field(field);
     check_secret_name(path.key("secretName"), &reference.secret_name, findings);
     check_required(path.key("cloudName"), &reference.cloud_name, 256, "", findings);
 }
@@ -19,6 +19,12 @@ pub(crate) fn check_secret_name(path: Path, name: &str, findings: &mut Findings)
             format!("{} cannot be a Secret's name; use 1 to 253 of a-z, 0-9, - and .", quote(name));
         findings.fault(path, text);
     }
+}
+
+pub(crate) fn check_secret_key(path: Path, key: &str, findings: &mut Findings) {
+    check_required(path.clone(), key, 253, "", findings);
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    check_characters(path, key, allowed, "a Secret's key has only A-Za-z0-9._-", findings);
 }
 
 /// How a value refers to a Secret.
@@ -65,15 +71,7 @@ pub(crate) fn check_value(
         (_, Some(SecretKeyRef { name, key })) if references == References::Resolved => {
             let path = path().key("valueFrom").key("secretKeyRef");
             check_secret_name(path.key("name"), &name, out);
-            check_required(path.key("key"), &key, 253, "", out);
-            let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-            check_characters(
-                path.key("key"),
-                &key,
-                allowed,
-                "a Secret's key has only A-Za-z0-9._-",
-                out,
-            );
+            check_secret_key(path.key("key"), &key, out);
         }
         (Value::Object(map), _) => check_references(path, map, references, out),
         (Value::Array(items), _) => {

@@ -39,6 +39,12 @@ pub(crate) fn check_required(path: Path, text: &str, limit: usize, why: &str, ou
     }
 }
 
+pub(crate) fn check_count(path: Path, count: usize, limit: usize, out: &mut Findings) {
+    if count > limit {
+        out.fault(path, format!("has {count} entries; the limit is {limit}, so remove some"));
+    }
+}
+
 /// Refuses the first character of `text` that is not `allowed`.
 pub(crate) fn check_characters(
     path: Path,

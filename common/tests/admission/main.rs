@@ -4,6 +4,7 @@
 
 mod deploy_template;
 mod inspection_rule;
+mod instance;
 mod node;
 mod rollouts;
 mod router_flavor;

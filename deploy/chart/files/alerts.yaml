@@ -39,7 +39,7 @@ groups:
 
       - alert: OpenStackSyncNotReady
         expr: >-
-          sum by (namespace, kind, reason) (openstack_sync_resources{reason!~"Reconciled|Paused|Deleting|PruneHeld|Conflict|CloudChanged|CompetingWriter|FirmwareDrift|FirmwareFailed|Enrolling|EnrollFailed|RollingOut|RolloutHalted|Expired"}) > 0
+          sum by (namespace, kind, reason) (openstack_sync_resources{reason!~"Reconciled|Paused|Deleting|PruneHeld|Conflict|CloudChanged|CompetingWriter|FirmwareDrift|FirmwareFailed|Enrolling|EnrollFailed|RollingOut|RolloutHalted|Expired|Deploying|DeployFailed|InstanceLost|NodeFailed"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -170,6 +170,33 @@ groups:
         annotations:
           summary: "No host of {{ $labels.kind }} {{ $labels.object }} has started or ended for 3 hours"
           runbook_url: docs/metrics.md#openstacksyncrolloutstalled
+
+      - alert: OpenStackSyncInstanceFailed
+        expr: >-
+          max by (namespace, object, reason) (openstack_sync_resource_not_ready{reason=~"DeployFailed|InstanceLost|NodeFailed"})
+        labels: {severity: warning}
+        annotations:
+          summary: "The instance {{ $labels.object }} says {{ $labels.reason }}, and waits for a person"
+          runbook_url: docs/metrics.md#openstacksyncinstancefailed
+
+      - alert: OpenStackSyncDeployStalled
+        expr: >-
+          sum by (namespace) (openstack_sync_resources{reason="Deploying"}) > 0
+          unless sum by (namespace) (increase(openstack_sync_deployments_total{}[1h])) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} instances are being deployed, and none has begun or ended for hours"
+          runbook_url: docs/metrics.md#openstacksyncdeploystalled
+
+      - alert: OpenStackSyncUndeployPending
+        expr: >-
+          sum by (namespace) (openstack_sync_resources{kind="IronicInstance", reason="Deleting"}) > 0
+        for: 1m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} instances have been deleted, and their servers may be undeployed"
+          runbook_url: docs/metrics.md#openstacksyncundeploypending
 
       - alert: OpenStackSyncOldAgent
         expr: >-

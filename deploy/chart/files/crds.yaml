@@ -66,7 +66,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
                 enum:
                 - Delete
                 - Orphan
@@ -240,7 +240,7 @@ spec:
                   its name.
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -332,7 +332,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
                 enum:
                 - Delete
                 - Orphan
@@ -489,7 +489,7 @@ spec:
                   its name.
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -598,7 +598,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
                 enum:
                 - Delete
                 - Orphan
@@ -744,7 +744,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -840,7 +840,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
                 enum:
                 - Delete
                 - Orphan
@@ -986,7 +986,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -1107,7 +1107,7 @@ spec:
                 format: int64
                 type: integer
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
                 enum:
                 - Delete
                 - Orphan
@@ -1330,7 +1330,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -1493,7 +1493,7 @@ spec:
                   type: object
                 type: array
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
                 enum:
                 - Delete
                 - Orphan
@@ -1617,7 +1617,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -1753,7 +1753,7 @@ spec:
                 description: The group of conductors that manage the node.
                 type: string
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
                 enum:
                 - Delete
                 - Orphan
@@ -2017,7 +2017,7 @@ spec:
                 description: The scope of the token that last saw the resource.
                 type: string
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -2131,7 +2131,7 @@ spec:
                 - secretName
                 type: object
               deletionPolicy:
-                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`."
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
                 enum:
                 - Delete
                 - Orphan
@@ -2589,7 +2589,7 @@ spec:
                 - since
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -2624,6 +2624,451 @@ spec:
                 items:
                   type: string
                 type: array
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ironicinstances.ironic.understack.rackspace.net
+spec:
+  group: ironic.understack.rackspace.net
+  names:
+    categories:
+    - openstack-sync
+    kind: IronicInstance
+    listKind: IronicInstanceList
+    plural: ironicinstances
+    shortNames:
+    - iin
+    singular: ironicinstance
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.hostname
+      name: Hostname
+      priority: 1
+      type: string
+    - jsonPath: .status.node
+      name: Node
+      type: string
+    - jsonPath: .status.provisionState
+      name: State
+      type: string
+    - jsonPath: .status.addresses[0].ip
+      name: Address
+      type: string
+    - jsonPath: .status.powerState
+      name: Power
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.id
+      name: ID
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "A server: an image on a node that Ironic allocates, with its Neutron ports. While it holds a node, only `deletionPolicy` and the credentials may be edited. `deletionPolicy` is required; with `Delete`, deleting this object undeploys the server, and ITS DATA IS LOST."
+        properties:
+          spec:
+            description: The server as it should be in OpenStack.
+            properties:
+              allocationUUID:
+                description: >-
+                  Adopts the server of this allocation, such as one that Metalsmith has deployed.
+                  It is never deployed again.
+                type: string
+              cloudCredentialsRef:
+                description: The cloud to sync to, and the credentials for it.
+                properties:
+                  cloudName:
+                    description: An entry under `clouds:` in that file.
+                    type: string
+                  secretName:
+                    description: A Secret in this object's namespace, with the key `clouds.yaml`.
+                    type: string
+                required:
+                - cloudName
+                - secretName
+                type: object
+              deletionPolicy:
+                description: "What deleting this object does to its resource in OpenStack: `Delete` deletes it and `Orphan` keeps it. Unset: delete it if openstack-sync created it, keep it if adopted. A node is deleted only with `Delete`, and an instance must give a policy."
+                enum:
+                - Delete
+                - Orphan
+                type: string
+              hostname:
+                description: >-
+                  The server's host name, and the name of its allocation, which is unique in the
+                  cloud.
+                type: string
+              image:
+                description: What OVERWRITES the node's disk. Required, unless `allocationUUID` is set.
+                properties:
+                  checksum:
+                    description: >-
+                      The SHA-256, SHA-512 or MD5 of the image at an HTTP `url`, or the URL of a list
+                      of them.
+                    type: string
+                  diskFormat:
+                    description: "The format of the image at `url`, such as `qcow2`. Default: `raw` if the URL ends in `.raw`."
+                    type: string
+                  id:
+                    description: The UUID of an image in Glance.
+                    type: string
+                  kernelUrl:
+                    description: With `ramdiskUrl`, it makes `url` a partition image, and not a whole disk.
+                    type: string
+                  name:
+                    description: The name of an image in Glance. It is looked up once, as the deployment begins.
+                    type: string
+                  ramdiskUrl:
+                    description: See `kernelUrl`.
+                    type: string
+                  url:
+                    description: "Where Ironic gets the image: `https://`, `http://`, or `file://` on the conductor."
+                    type: string
+                type: object
+              keepOnFailure:
+                description: "Keep the node and the ports of a failed deployment, to look into it. Default: false."
+                type: boolean
+              metaData:
+                description: More entries for the config drive's `meta_data.json`.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              networkCredentialsRef:
+                description: "The credentials for Neutron and Glance, which need a project. Default: `cloudCredentialsRef`."
+                properties:
+                  cloudName:
+                    description: An entry under `clouds:` in that file.
+                    type: string
+                  secretName:
+                    description: A Secret in this object's namespace, with the key `clouds.yaml`.
+                    type: string
+                required:
+                - cloudName
+                - secretName
+                type: object
+              nics:
+                description: "The ports to attach: `{network}`, `{network, fixedIP}`, `{subnet}` or `{port}`. Without any, it takes only a node whose network interface is `noop`."
+                items:
+                  properties:
+                    fixedIP:
+                      description: "The port's address. Unset: Neutron chooses one."
+                      type: string
+                    network:
+                      description: The name or UUID of the network to create a port on.
+                      type: string
+                    port:
+                      description: >-
+                        The name or UUID of a port that exists, in place of the other fields. It is
+                        never deleted.
+                      type: string
+                    subnet:
+                      description: The name or UUID of the subnet to take the port's address from.
+                      type: string
+                  type: object
+                type: array
+              node:
+                description: Which nodes it may take. Required, unless `allocationUUID` is set.
+                properties:
+                  candidates:
+                    description: The names or UUIDs of the only nodes to take, in order of preference.
+                    items:
+                      type: string
+                    type: array
+                  capabilities:
+                    additionalProperties:
+                      type: string
+                    description: "Entries that the node's `properties.capabilities` must have, such as `{boot_mode: uefi}`."
+                    type: object
+                  conductorGroup:
+                    description: "The node's conductor group; empty for the default one. Unset: any."
+                    type: string
+                  owner:
+                    description: The id of a project whose nodes may be taken, before those that have no owner.
+                    type: string
+                  resourceClass:
+                    description: The node's resource class; 1 to 80 characters.
+                    type: string
+                  traits:
+                    description: Traits that the node must have. Ironic runs the deploy templates of these names.
+                    items:
+                      type: string
+                    type: array
+                required:
+                - resourceClass
+                type: object
+              rootSizeGiB:
+                description: "The size of a partition image's root. Default: the node's `local_gb`, less 1 and the swap."
+                format: int64
+                type: integer
+              sshKeys:
+                description: Public keys for the image's default user, or for each of `users`.
+                items:
+                  type: string
+                type: array
+              swapSizeMiB:
+                description: "The size of a swap partition beside a partition image. Default: none."
+                format: int64
+                type: integer
+              userDataRef:
+                description: The user data. It is read once, as the deployment begins.
+                properties:
+                  key:
+                    description: "The key that has the user data. Default: `user-data`."
+                    type: string
+                  secretName:
+                    description: A Secret in this object's namespace, with the label `send-to-ironic`.
+                    type: string
+                required:
+                - secretName
+                type: object
+              users:
+                description: Users for cloud-init to create, in place of the image's default one.
+                items:
+                  properties:
+                    admin:
+                      description: "Whether the user is in the group `wheel`. Default: true."
+                      type: boolean
+                    name:
+                      description: "The login name: up to 32 of `A-Za-z0-9._-`, starting with a letter or `_`."
+                      type: string
+                    sudo:
+                      description: "Whether the user may run anything with sudo, without a password. Default: false."
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                type: array
+            required:
+            - cloudCredentialsRef
+            - hostname
+            type: object
+          status:
+            description: What the reconciler last saw and did.
+            properties:
+              acquiring:
+                description: >-
+                  The names under which this object has begun to create or take a resource. If
+                  the answer is lost and the spec changes, they still show which resource is this
+                  object's.
+                items:
+                  type: string
+                type: array
+              addresses:
+                description: The addresses of the Neutron ports that are attached to the node.
+                items:
+                  properties:
+                    ip:
+                      description: The IP address.
+                      type: string
+                    network:
+                      description: The network's name, or its UUID if it has none.
+                      type: string
+                  required:
+                  - ip
+                  - network
+                  type: object
+                type: array
+              cloud:
+                description: "The cloud that holds the resource: the catalog's service id and the region."
+                type: string
+              conditions:
+                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                items:
+                  properties:
+                    lastTransitionTime:
+                      description: When `status` last flipped.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Why, in full.
+                      type: string
+                    observedGeneration:
+                      description: The `metadata.generation` that this condition describes.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: Why, in one word.
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: The name of the condition.
+                      type: string
+                  required:
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              deployment:
+                description: The reconciler's own record of the deployment.
+                properties:
+                  allocation:
+                    description: The UUID of the allocation.
+                    type: string
+                  error:
+                    description: Why it failed. With another phase than `Failed`, its node is being given back.
+                    type: string
+                  goal:
+                    description: >-
+                      A digest of the fields of the spec that it was begun with. Empty if it was
+                      adopted.
+                    type: string
+                  node:
+                    description: The UUID of its node.
+                    type: string
+                  phase:
+                    description: "`Deploying`, then `Active`. `Undeploying`: Ironic is to take the server down. `Releasing`: the ports and the allocation are being deleted. `Failed` and `Lost`: it is not deployed again unasked."
+                    enum:
+                    - Deploying
+                    - Active
+                    - Undeploying
+                    - Releasing
+                    - Failed
+                    - Lost
+                    type: string
+                  ports:
+                    description: The UUIDs of the Neutron ports that were created for it.
+                    items:
+                      type: string
+                    type: array
+                  retry:
+                    description: A digest of the annotation `retry` as this phase began.
+                    type: string
+                  sent:
+                    description: Whether Ironic may have the request of this phase. In `Failed`, that to deploy.
+                    type: boolean
+                  stamp:
+                    description: >-
+                      In `Undeploying`, when the node's provision state had last changed before the
+                      request.
+                    type: string
+                required:
+                - allocation
+                - node
+                - phase
+                type: object
+              id:
+                description: The resource's UUID in OpenStack.
+                type: string
+              immutable:
+                additionalProperties:
+                  type: string
+                description: The values that the resource's immutable fields were last synced with.
+                type: object
+              instance:
+                description: >-
+                  The instance of the reconciler that this object belongs to. Any other leaves it
+                  alone.
+                type: string
+              lastSyncTime:
+                description: When this status last changed. A resync with nothing to do leaves it.
+                format: date-time
+                type: string
+              leftBehind:
+                description: >-
+                  The UUIDs of resources that this object held under an earlier name, until each
+                  is deleted, kept or taken by another object.
+                items:
+                  type: string
+                type: array
+              maintenance:
+                description: Whether that node is in maintenance.
+                type: boolean
+              managedEntries:
+                description: The entries of `extra` or `tags` that came from the spec. Others are left alone.
+                items:
+                  type: string
+                type: array
+              message:
+                description: What is wrong and what to do, or a note on a synced resource.
+                type: string
+              node:
+                description: The name of the node that it holds.
+                type: string
+              observedGeneration:
+                description: The `metadata.generation` that this status describes.
+                format: int64
+                type: integer
+              origin:
+                description: >-
+                  Whether openstack-sync created or adopted the resource. It repeats the marker,
+                  in case someone strips that. Absent while the resource is marked for another
+                  object.
+                enum:
+                - created
+                - adopted
+                type: string
+              powerState:
+                description: That node's power state.
+                type: string
+              provisionState:
+                description: That node's provision state.
+                type: string
+              recordedOn:
+                description: >-
+                  The UUIDs of the nodes whose `extra` records a deployment of this server that
+                  has not succeeded.
+                items:
+                  type: string
+                type: array
+              scope:
+                description: The scope of the token that last saw the resource.
+                type: string
+              syncStatus:
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
+                enum:
+                - Synced
+                - Failed
+                - Unknown
+                type: string
+              syncedRevision:
+                description: The UID and generation of the spec that was last synced in full.
+                type: string
+              unanswered:
+                description: >-
+                  Set while a request to OpenStack is under way, and for `--late-write-window`
+                  after one that got no answer, since OpenStack may still carry it out.
+                enum:
+                - Change
+                - Create
+                - StateChange
+                type: string
+              updatedAt:
+                description: >-
+                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
+                  arguments. They are sent again when that changes.
+                type: string
             type: object
         required:
         - spec
@@ -3148,7 +3593,7 @@ spec:
                 - digest
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed
@@ -3462,7 +3907,7 @@ spec:
                 - steps
                 type: object
               syncStatus:
-                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled or rolled out, or waits on a BIOS."
+                description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
                 enum:
                 - Synced
                 - Failed

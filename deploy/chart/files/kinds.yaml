@@ -24,6 +24,9 @@ IronicNode:
 IronicHost:
   switch: IronicHost
   verbs: [get, list, watch, patch]
+IronicInstance:
+  switch: IronicInstance
+  verbs: [get, list, watch, patch]
 HostFirmwareSettings:
   switch: IronicHost
   verbs: [get, list, watch, create, delete]

@@ -8,6 +8,8 @@
 - --max-enrolling={{ int .maxEnrolling }}
 - --max-firmware-applies={{ int .maxFirmwareApplies }}
 - --max-firmware-failures={{ int .maxFirmwareFailures }}
+- --max-deploying={{ int .maxDeploying }}
+- --undeploy-delay={{ .undeployDelay }}
 {{- if .pruneOrphans }}
 - --prune-orphans
 {{- end }}

@@ -1,4 +1,5 @@
 {{- $name := include "openstack-sync.name" . }}
+{{- $onlyFor := dict "labels" "IronicHost" "deletions" "IronicInstance" }}
 {{- range $kind, $route := dict "Mutating" "mutate" "Validating" "validate" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -13,6 +14,7 @@ metadata:
 webhooks:
   {{- $hooks := eq $route "validate" | ternary (list $route "annotations") (list $route) }}
   {{- if and (eq $route "validate") $.Values.kinds.IronicHost }}{{ $hooks = append $hooks "labels" }}{{ end }}
+  {{- if and (eq $route "validate") $.Values.kinds.IronicInstance }}{{ $hooks = append $hooks "deletions" }}{{ end }}
   {{- range $hook := $hooks }}
   - name: {{ $hook }}.openstack-sync.understack.rackspace.net
     # The webhook or cert-manager fills in the caBundle.
@@ -20,11 +22,11 @@ webhooks:
       service: {name: {{ $name }}-webhook, namespace: {{ $.Release.Namespace | quote }}, path: /{{ $route }}, port: 443}
     rules:
       {{- range include "openstack-sync.crds" $ | fromJsonArray }}
-      {{- if or (ne $hook "labels") (eq .spec.names.kind "IronicHost") }}
+      {{- if or (not (hasKey $onlyFor $hook)) (eq .spec.names.kind (get $onlyFor $hook)) }}
       - apiGroups: [{{ .spec.group }}]
         apiVersions: [v1alpha1]
         resources: [{{ .spec.names.plural }}]
-        operations: [CREATE, UPDATE]
+        operations: [{{ eq $hook "deletions" | ternary "DELETE" "CREATE, UPDATE" }}]
         scope: Namespaced
       {{- end }}
       {{- end }}
@@ -50,6 +52,9 @@ webhooks:
           && object.metadata.?labels != oldObject.metadata.?labels
           && object.metadata.?annotations == oldObject.metadata.?annotations
           && object.?spec == oldObject.?spec
+    failurePolicy: Ignore
+    {{- else if eq $hook "deletions" }}
+    # Only warns, of a deletion that will undeploy a server. It fails open, so deletions work while the webhook is down.
     failurePolicy: Ignore
     {{- else }}
     # Deletions and metadata edits skip this hook, so they still work while the webhook is down.

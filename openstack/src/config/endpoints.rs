@@ -8,7 +8,7 @@ use crate::api::Api;
 
 #[derive(Debug)]
 pub(crate) struct EndpointQuery {
-    /// False if `has_baremetal` or `has_network` is.
+    /// False if `has_baremetal`, `has_network` or `has_image` is.
     pub is_enabled: bool,
     /// This and the next are in order of preference.
     pub service_types: Vec<String>,

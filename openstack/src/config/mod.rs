@@ -37,6 +37,8 @@ pub struct Config {
     pub(crate) timeout: Duration,
     ironic: EndpointQuery,
     neutron: EndpointQuery,
+    /// Few objects need it, so a fault in its keys stops only those.
+    glance: Result<EndpointQuery, String>,
 }
 
 #[derive(Debug)]
@@ -64,14 +66,16 @@ impl Config {
             timeout,
             ironic: EndpointQuery::read(settings, Api::Ironic, &auth)?,
             neutron: EndpointQuery::read(settings, Api::Neutron, &auth)?,
+            glance: EndpointQuery::read(settings, Api::Glance, &auth),
             auth,
         })
     }
 
-    pub(crate) fn endpoint_query(&self, api: Api) -> &EndpointQuery {
+    pub(crate) fn endpoint_query(&self, api: Api) -> Result<&EndpointQuery, &String> {
         match api {
-            Api::Ironic => &self.ironic,
-            Api::Neutron => &self.neutron,
+            Api::Ironic => Ok(&self.ironic),
+            Api::Neutron => Ok(&self.neutron),
+            Api::Glance => self.glance.as_ref(),
         }
     }
 }

@@ -197,12 +197,21 @@ pub fn may_continue(consent: Consent, node: &Node, from: &str) -> Result<(), Obs
 
 /// Whether nobody else has the node. An enrolment asks only this, since `enrollUntil` is its consent.
 pub fn check_free(node: &Node, from: &str) -> Result<(), Obstacle> {
+    let is_allocated = node.instance_uuid.is_some() && from != "active";
+    match check_holder_may_move(node) {
+        Ok(()) | Err(Obstacle::Busy(_) | Obstacle::Locked) if is_allocated => {
+            Err(Obstacle::Allocated)
+        }
+        checked => checked,
+    }
+}
+
+/// The same for the instance that the node is allocated to.
+pub fn check_holder_may_move(node: &Node) -> Result<(), Obstacle> {
     if node.maintenance {
         Err(Obstacle::Maintenance)
     } else if node.protected {
         Err(Obstacle::Protected)
-    } else if node.instance_uuid.is_some() && from != "active" {
-        Err(Obstacle::Allocated)
     } else {
         check_idle(node)
     }

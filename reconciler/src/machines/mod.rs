@@ -1,9 +1,11 @@
-//! Whatever changes a physical machine: nodes, hosts and their BIOS settings, profiles and runs.
+//! Whatever changes a physical machine: nodes, hosts and their BIOS settings, profiles, runs and instances.
 //!
 //! A change is an operation that takes many passes. Only the `sender` moves a node:
 //!
 //! ```text
 //! ironic_node ─► enrolment (the next step; pure) ─► gate
+//!      └───────► sender
+//! instance ─► its next action (pure) ─► gate
 //!      └───────► sender
 //! host ─► agenda (its own values, its profiles and its runs; pure)
 //!  ▲ └──► sender ─► operation (the next action; pure) ─► gate (may it be disturbed; pure)
@@ -14,6 +16,7 @@
 //! ```
 
 pub mod host;
+pub mod instance;
 pub mod ironic_node;
 pub mod rollout;
 

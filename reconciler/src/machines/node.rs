@@ -1,9 +1,12 @@
 //! A node as Ironic shows it. Every kind that concerns machines shares this one type, and its
 //! cache.
 
+use std::collections::HashMap;
+
 use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_openstack::{Collection, Id, Listed, Microversion};
-use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::resources::extra::Extra;
@@ -22,6 +25,11 @@ pub struct Node {
     pub name: String,
     pub extra: Extra,
     pub owner: Option<String>,
+    pub lessee: Option<String>,
+    pub resource_class: Option<String>,
+    pub conductor_group: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub retired: bool,
     pub provision_state: String,
     pub target_provision_state: Option<String>,
     #[serde(deserialize_with = "or_default")]
@@ -41,6 +49,8 @@ pub struct Node {
     /// The conductor that has it locked.
     pub reservation: Option<String>,
     pub instance_uuid: Option<String>,
+    #[serde(default, rename = "instance_info", deserialize_with = "has_entries")]
+    pub has_instance_info: bool,
     pub last_error: Option<String>,
     pub shard: Option<String>,
     #[serde(default, deserialize_with = "or_default")]
@@ -57,6 +67,7 @@ pub struct Node {
     pub firmware_interface: Option<String>,
     pub inspect_interface: Option<String>,
     pub management_interface: Option<String>,
+    pub network_interface: Option<String>,
     pub power_interface: Option<String>,
     pub raid_interface: Option<String>,
     pub vendor_interface: Option<String>,
@@ -87,6 +98,14 @@ pub struct InternalInfo {
 pub struct Properties {
     #[serde(default)]
     pub vendor: Value,
+    #[serde(default)]
+    pub capabilities: Value,
+    #[serde(default)]
+    pub local_gb: Value,
+}
+
+fn has_entries<'de, D: Deserializer<'de>>(d: D) -> Result<bool, D::Error> {
+    Ok(!or_default::<_, HashMap<String, IgnoredAny>>(d)?.is_empty())
 }
 
 impl Listed for Node {

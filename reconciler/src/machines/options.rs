@@ -1,6 +1,9 @@
 //! The flags that limit work on machines.
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use openstack_sync_common::server;
 
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[group(id = "machines")]
@@ -18,4 +21,13 @@ pub struct MachineOptions {
     #[arg(long, env = "OPENSTACK_SYNC_MAX_FIRMWARE_FAILURES", value_name = "N")]
     #[arg(default_value = "3")]
     pub max_firmware_failures: NonZeroUsize,
+
+    /// How many instances may be deployed at once
+    #[arg(long, env = "OPENSTACK_SYNC_MAX_DEPLOYING", value_name = "N", default_value = "20")]
+    pub max_deploying: usize,
+
+    /// How long a server keeps running after its object is deleted, unless that has confirm-prune
+    #[arg(long, env = "OPENSTACK_SYNC_UNDEPLOY_DELAY", value_name = "TIME", default_value = "10m")]
+    #[arg(value_parser = server::duration)]
+    pub undeploy_delay: Duration,
 }

@@ -271,6 +271,14 @@ pub async fn send_step(step: Step, node: &Node, cloud: &Cloud) -> Result<(), Err
     request(step, json!({"target": step}), node, cloud).await
 }
 
+pub async fn deploy(config_drive: Value, node: &Node, cloud: &Cloud) -> Result<(), Error> {
+    request("deploy", json!({"target": "active", "configdrive": config_drive}), node, cloud).await
+}
+
+pub async fn undeploy(node: &Node, cloud: &Cloud) -> Result<(), Error> {
+    request("undeploy", json!({"target": "deleted"}), node, cloud).await
+}
+
 async fn request(verb: impl Display, body: Value, node: &Node, cloud: &Cloud) -> Result<(), Error> {
     let call = Call::new(Method::PUT, Node::COLLECTION, Some(node.id()));
     let call = Call { below: &["states", "provision"], body: Some(body), ..call };

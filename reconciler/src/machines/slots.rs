@@ -8,9 +8,11 @@ use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::kinds::host::Origin;
 use openstack_sync_common::model::{Object, Reason, Spec};
 use openstack_sync_openstack::Id;
+use parking_lot::Mutex;
 
 use super::gate::Obstacle;
 use super::rollout::SlotsLeft;
+use crate::runtime::{Store, StoreEvent};
 
 /// The right of one object to run an operation on one node.
 pub struct Slot {
@@ -55,6 +57,25 @@ impl Slots {
         Self { limit, stored: HashMap::new(), granted: Vec::new() }
     }
 
+    /// The slots of a kind. The store tells of every object before any gets a pass, so a restart grants none twice.
+    pub fn follow<S: Spec>(
+        store: &Arc<Store<S>>,
+        limit: usize,
+        slot_of: fn(&Object<S>) -> Option<Slot>,
+    ) -> Arc<Mutex<Self>> {
+        let slots = Arc::new(Mutex::new(Self::new(limit)));
+        let (followed, siblings) = (slots.clone(), Arc::downgrade(store));
+        store.subscribe(move |event| {
+            let slot = Some(event.object())
+                .filter(|_| matches!(event, StoreEvent::Applied(_)))
+                .and_then(slot_of);
+            if followed.lock().set_stored(event.object().uid(), slot) {
+                siblings.upgrade().inspect(|store| store.wake_siblings());
+            }
+        });
+        slots
+    }
+
     /// Notes what an object's status now shows. Returns whether that frees a slot.
     pub fn set_stored(&mut self, object_uid: &str, slot: Option<Slot>) -> bool {
         let Some(slot) = slot else { return self.stored.remove(object_uid).is_some() };
@@ -88,6 +109,11 @@ impl Slots {
             hosts: others.iter().map(|it| it.object.to_string()).collect(),
             stuck: others.iter().filter_map(stuck).collect(),
         })
+    }
+
+    /// The same, except that an object whose status shows a slot keeps it, even if others have taken too many.
+    pub fn check_again(&self, wanted: &Slot, now: Timestamp) -> Result<(), Obstacle> {
+        if self.stored.contains_key(&wanted.object_uid) { Ok(()) } else { self.check(wanted, now) }
     }
 
     pub fn left(&self, now: Timestamp) -> SlotsLeft {

@@ -5,11 +5,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::instance::InstanceSpec;
 use openstack_sync_common::kinds::node::NodeSpec;
 use openstack_sync_common::model::Spec;
 use openstack_sync_common::server::metrics::Registry;
 
 use super::host::{HostReconciler, register_gauges};
+use super::instance::InstanceReconciler;
 use super::ironic_node::{Hosts, NodeReconciler};
 use super::node_objects::NodeObjects;
 use super::options::MachineOptions;
@@ -74,6 +76,13 @@ impl Machines {
         }
         runtime::start(&self.runtime, SettingsReconciler::new(shared.clone()));
         runtime::start(&self.runtime, HostReconciler::new(shared, &self.registry));
+    }
+
+    pub fn start_instances(&self, instances: Manager<InstanceSpec>) {
+        runtime::start(
+            &self.runtime,
+            InstanceReconciler::new(instances, self.options, &self.registry),
+        );
     }
 
     /// Call these two after the other kinds have been started.

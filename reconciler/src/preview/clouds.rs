@@ -7,7 +7,9 @@ use std::time::Instant;
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::model::{InstanceName, Object};
-use openstack_sync_openstack::{Config, Error, ErrorKind, Listed, Session, Transport};
+use openstack_sync_openstack::{
+    Api, Config, Error, ErrorKind, Listed, Service, Session, Transport,
+};
 
 use super::rollouts::Rollouts;
 use crate::kinds::KindOptions;
@@ -70,6 +72,20 @@ impl Preview {
         let (entry, cloud) = self.connect_all::<K>().await?.usable.swap_remove(0);
         cloud.cache::<K::Resource>().await?;
         Ok((&entry.name, cloud))
+    }
+
+    /// A second service for one object: by the entry of this name, or else by any that reaches it.
+    pub(super) async fn connect_to(&self, api: Api, name: &str) -> Result<Service, Error> {
+        let mut accounts = Vec::from_iter(&self.accounts);
+        accounts.sort_by_key(|(entry, _)| entry.name != name);
+        let mut result = Err(ErrorKind::Credentials.error("no cloud is named"));
+        for (_, account) in accounts {
+            result = self.clouds.connect(account.clone(), api, self.started).await;
+            if result.is_ok() {
+                break;
+            }
+        }
+        Ok(result?.service)
     }
 
     pub(super) async fn connect_all<K: ResourceSpec>(&self) -> Result<Connections<'_>, Error> {

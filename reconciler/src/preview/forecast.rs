@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::instance::InstanceSpec;
 use openstack_sync_common::kinds::node::NodeSpec;
 use openstack_sync_common::model::{Marker, Reason};
 use openstack_sync_openstack::{Error, Id, Listed};
@@ -12,6 +13,7 @@ use serde_json::json;
 use super::clouds::Preview;
 use crate::kinds::{KindOptions, Plain};
 use crate::machines::host::{self, Effect, HostForecast, WorkForecast};
+use crate::machines::instance::{DeployForecast, Services};
 use crate::machines::ironic_node::StepsForecast;
 use crate::resources::{Cloud, Diff, Export, Lookup, Ownership, Plan, Resource, ResourceSpec};
 use crate::runtime::{Problem, Progress};
@@ -71,6 +73,8 @@ pub trait Previewable: ResourceSpec {
     const CAN_BE_DELETED: bool;
     /// Whether two objects with the same spec may share one resource.
     const CAN_BE_SHARED: bool;
+    /// Whether deleting the resource loses what is on a machine's disks.
+    const DELETION_ERASES: bool = false;
 
     async fn forecast(
         &self,
@@ -156,6 +160,45 @@ impl Previewable for NodeSpec {
 
     async fn export(node: &Self::Resource, cloud: &Cloud) -> Result<Export, Error> {
         <Self as Kind>::export(node, cloud).await
+    }
+}
+
+impl Previewable for InstanceSpec {
+    const CAN_BE_DELETED: bool = true;
+    const CAN_BE_SHARED: bool = true;
+    const DELETION_ERASES: bool = true;
+
+    async fn forecast(
+        &self,
+        lookup: &Lookup<'_, Self>,
+        preview: &Preview,
+        cloud: &Cloud,
+    ) -> Result<Progress<Forecast>, Problem> {
+        let (mut forecast, more) =
+            match (forecast_fields(self, lookup, preview, &(), cloud).await, self.to_deploy()) {
+                (Err(Problem { reason: Reason::NoNodeAvailable, .. }), Some(what)) => {
+                    let name = &self.network_credentials().cloud_name;
+                    let services =
+                        Services::connect(self, |api| preview.connect_to(api, name)).await;
+                    let new = DeployForecast::of_new(self, what, services, cloud, preview.started)
+                        .await?;
+                    (Forecast::new(None, Ownership::Create, Plan::default()), new)
+                }
+                (Ok((Progress::Done(forecast), Some(found))), _) => {
+                    (forecast, DeployForecast::of_existing(self, &found, cloud).await?)
+                }
+                (other, _) => return Ok(other?.0),
+            };
+        let DeployForecast { plan, effects, unknown } = more;
+        forecast.plan.create = plan.create;
+        forecast.plan.changes.extend(plan.changes);
+        forecast.plan.diffs.extend(plan.diffs);
+        forecast.plan.notes.extend(plan.notes);
+        Ok(Progress::Done(Forecast { effects, unknown, ..forecast }))
+    }
+
+    async fn export(allocation: &Self::Resource, cloud: &Cloud) -> Result<Export, Error> {
+        <Self as Kind>::export(allocation, cloud).await
     }
 }
 

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use openstack_sync_common::model::{
-    Annotations, Holder, Marker, Object, Origin, PREFIX, PendingWrite, Record,
+    Annotations, CredentialsRef, Holder, Marker, Object, Origin, PREFIX, PendingWrite, Record,
 };
-use openstack_sync_openstack::{Error, Id, Listed};
+use openstack_sync_openstack::{Api, Error, Id, Listed, Service};
 use parking_lot::Mutex;
 
 use super::claims::{Claims, PassResult};
@@ -103,6 +103,20 @@ impl<K: ResourceSpec> Manager<K> {
             cloud.look_for_late_creates(pass.read_since());
         }
         Ok(cloud)
+    }
+
+    /// Another service that the pass's object needs. Its writes go through the pass's guard.
+    pub async fn connect_to(
+        &self,
+        api: Api,
+        reference: &CredentialsRef,
+        pass: &Pass<'_, K>,
+    ) -> Result<Service, Error> {
+        let (key, since) =
+            (CredentialKey::new(&pass.object.key().namespace, reference), pass.changed_at);
+        let mut service = self.credentials.connect(&key, api, since, since).await?.service;
+        service.guard = Some(pass.writes.clone());
+        Ok(service)
     }
 
     /// The cloud that holds the resource of a paused object, if it can be reached.

@@ -22,8 +22,21 @@ pub struct SecretValues {
 
 impl SecretValues {
     pub async fn read<S: Spec>(pass: &Pass<'_, S>, since: Instant) -> Result<Self, Error> {
+        Self::read_keys(
+            pass,
+            pass.object.spec.as_ref().map(S::secret_keys).unwrap_or_default(),
+            since,
+        )
+        .await
+    }
+
+    pub async fn read_keys<S: Spec>(
+        pass: &Pass<'_, S>,
+        keys: Vec<SecretKeyRef>,
+        since: Instant,
+    ) -> Result<Self, Error> {
         let (mut all, namespace) = (Self::default(), pass.object.key().namespace);
-        for reference in pass.object.spec.as_ref().map(S::secret_keys).unwrap_or_default() {
+        for reference in keys {
             let name = ObjectKey::new(&namespace, &reference.name);
             let data = pass.runtime.secrets.get(&name, since).await?;
             let added =

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::core::v1;
 use kube::ResourceExt;
 use openstack_sync_common::base::{ObjectKey, is_object_name, quote};
-use openstack_sync_common::model::{Object, SEND_TO_IRONIC, Spec};
+use openstack_sync_common::model::{CredentialsRef, Object, SEND_TO_IRONIC, Spec};
 use openstack_sync_openstack::{Cached, Error, ErrorKind};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
@@ -28,9 +28,14 @@ pub struct CredentialKey {
 impl CredentialKey {
     /// An object may use only the Secrets of its own namespace.
     pub fn of<S: Spec>(object: &Object<S>) -> Option<Self> {
-        let reference = &object.common()?.cloud_credentials_ref;
-        let secret = ObjectKey::new(&object.key().namespace, &reference.secret_name);
-        Some(Self { secret, cloud: reference.cloud_name.clone() })
+        Some(Self::new(&object.key().namespace, &object.common()?.cloud_credentials_ref))
+    }
+
+    pub fn new(namespace: &str, reference: &CredentialsRef) -> Self {
+        Self {
+            secret: ObjectKey::new(namespace, &reference.secret_name),
+            cloud: reference.cloud_name.clone(),
+        }
     }
 }
 

@@ -23,6 +23,8 @@ pub struct State {
     pub left_at: Vec<(Id, Instant)>,
     /// When masked values were last sent, or else when this process first synced them.
     pub resent_at: Option<Instant>,
+    /// The resource whose deletion the guards have just allowed, if the kind deletes in steps.
+    pub may_delete: Option<Id>,
 }
 
 pub struct Context<'a, 'p, K: Kind> {
@@ -30,6 +32,8 @@ pub struct Context<'a, 'p, K: Kind> {
     pub flags: &'a Flags<K>,
     /// `--resend-secrets`.
     pub resend_after: Duration,
+    /// How long a deletion that is not confirmed waits, if that is more than `--prune-delay`.
+    pub deletion_delay: Duration,
     pub pass: &'a mut Pass<'p, K>,
     pub state: &'a mut State,
     /// Empty until they are read.

@@ -13,7 +13,7 @@ use super::refusals::wait_for_refused_object;
 use crate::resources::prune::guards::{Disposal, Guards};
 use crate::resources::release::{self, Locked};
 use crate::resources::{Cloud, Resource};
-use crate::runtime::{Abort, Progress, PruneResult};
+use crate::runtime::{Abort, Progress, PruneResult, Retry, Wait};
 
 /// A resource that has the object's marker, and is to lose it or be deleted.
 pub struct Unwanted<R> {
@@ -32,12 +32,15 @@ pub async fn dispose<K: Kind>(
     if reason_to_keep.is_none() {
         cx.manager.history.load().await?;
     }
+    let is_confirmed = cx.pass.object.annotations.confirm_prune.is_true();
+    let longer = Some(cx.deletion_delay).filter(|_| reason_to_keep.is_none() && !is_confirmed);
     let mut guards = Guards {
         noun: K::KIND.noun,
         title: resource.title(),
         reason_to_keep,
         successor: cx.manager.successor(&resource, cloud),
-        delay: cx.manager.prune.delay,
+        delay: cx.manager.prune.delay.max(longer.unwrap_or_default()),
+        loses_data: K::IS_DELETED_IN_STEPS,
         waited: since.elapsed(),
         was_held: cx.pass.hold.is_some(),
         refusal: None,
@@ -45,7 +48,8 @@ pub async fn dispose<K: Kind>(
     };
     // The last two guards cost a call and may set a hold, so they are asked only when reached.
     let is_reached = |guards: &Guards| guards.decide() == Ok(Progress::Done(Disposal::Delete));
-    if is_reached(&guards) && !cx.holds(resource.id()) {
+    // Admission refuses every edit of a shifted list of servers, and lets the last entry be deleted.
+    if is_reached(&guards) && (!cx.holds(resource.id()) || K::IS_DELETED_IN_STEPS) {
         guards.refusal = wait_for_refused_object(cx, &resource, Reason::Deleting).await?;
     }
     if is_reached(&guards) {
@@ -70,6 +74,16 @@ pub async fn dispose<K: Kind>(
     }
     Ok(match guards.decide()? {
         Progress::Done(Disposal::Unmark(why)) => Progress::Done(unmark(cx, &locked, why).await?),
+        Progress::Done(Disposal::Delete) if K::IS_DELETED_IN_STEPS => {
+            let what = format!("{} {}", K::KIND.noun, resource.title());
+            cx.pass.stop_if_dry_run(|| format!("delete {what}"))?;
+            cx.state.may_delete = Some(resource.id().clone());
+            Progress::Waiting(Wait::new(
+                Reason::Deleting,
+                format!("deleting {what}"),
+                Retry::Backoff,
+            ))
+        }
         Progress::Done(Disposal::Delete) => Progress::Done(delete(cx, &locked).await?),
         Progress::Waiting(wait) => Progress::Waiting(wait),
     })

@@ -17,6 +17,11 @@ pub trait Kind: ResourceSpec {
     /// One call, or a few that belong together.
     type Change: Send + Sync;
 
+    /// Whether a deletion takes many passes, and loses data. The kind's own reconciler then carries it out,
+    /// once the guards allow it.
+    /// Only the deletion of its object deletes such a resource.
+    const IS_DELETED_IN_STEPS: bool = false;
+
     /// What makes `found` equal to the spec, or creates it. Pure, and empty once it is equal.
     fn plan(
         &self,

@@ -72,6 +72,13 @@ pub async fn find<K: Kind>(
         let since = seen.map_or_else(Instant::now, |(_, since)| *since);
         if cx.pass.object.annotations.cancel_prune.names(resource.id().as_str()) {
             keep_as_orphan(cx, &resource, "its deletion was cancelled").await?;
+        } else if K::IS_DELETED_IN_STEPS {
+            keep_as_orphan(
+                cx,
+                &resource,
+                "only the deletion of an object that holds it deletes it",
+            )
+            .await?;
         } else if marker.binding.is_none() && marker.origin == Origin::Created {
             keep_as_orphan(cx, &resource, "its marker does not record a deletionPolicy").await?;
         } else {

@@ -14,13 +14,25 @@ pub struct SyncReconciler<K: Kind> {
     manager: Manager<K>,
     flags: Flags<K>,
     resend_after: Duration,
+    deletion_delay: Duration,
     sweeper: tokio::sync::Mutex<Sweeper>,
 }
 
 impl<K: Kind> SyncReconciler<K> {
     /// `resend_after` is how often to send again the values that OpenStack masks.
     pub fn new(manager: Manager<K>, flags: Flags<K>, resend_after: Duration) -> Self {
-        Self { manager, flags, resend_after, sweeper: Default::default() }
+        Self {
+            manager,
+            flags,
+            resend_after,
+            deletion_delay: Duration::ZERO,
+            sweeper: Default::default(),
+        }
+    }
+
+    /// Makes each deletion wait this long, unless `confirm-prune` is set.
+    pub fn with_deletion_delay(self, deletion_delay: Duration) -> Self {
+        Self { deletion_delay, ..self }
     }
 
     pub fn manager(&self) -> &Manager<K> {
@@ -56,6 +68,7 @@ impl<K: Kind> SyncReconciler<K> {
             manager,
             flags,
             resend_after: self.resend_after,
+            deletion_delay: self.deletion_delay,
             pass,
             state,
             secrets: Default::default(),

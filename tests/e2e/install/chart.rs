@@ -138,8 +138,13 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
         }
         kubectl("delete irb --all");
     }
+    // No node of its class is available.
+    world.instances().wait_for_reason("web-1", "NoNodeAvailable");
+    let all = kinds::synced().into_iter();
+    let can_be_ready =
+        Vec::from_iter(all.filter(|it| it.short_name != "iin").map(|it| it.crd_name())).join(",");
     let synced = kinds::synced().iter().map(|kind| kind.crd_name()).collect::<Vec<_>>().join(",");
-    kubectl(&format!("wait {synced} --all --for=condition=Ready --timeout=90s"));
+    kubectl(&format!("wait {can_be_ready} --all --for=condition=Ready --timeout=90s"));
     kubectl("wait ihp --all --for=condition=Ready --timeout=90s");
     // An edit of a host's labels gets its warning.
     let (hosts, profiles) = (world.of(fixtures::HOSTS), world.of(fixtures::PROFILES));

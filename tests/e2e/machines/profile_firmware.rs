@@ -37,6 +37,7 @@ fn firmware_is_flashed_only_where_it_differs_and_is_allowed_and_the_bmc_first() 
         &for_fleet(json!({"components": components, "settings": {"BootMode": "Bios"}})),
     );
     until("the first host", || available.flashed(), |it| it.len() == 2);
+    until("the second host", || active.flashed(), |it| it.len() == 2);
     let status =
         profiles.wait_for_hosts("p", "FirmwareDrift", json!({"upToDate": 2, "blocked": 2}));
     assert_eq!(

@@ -1,4 +1,4 @@
-//! A randomised fault test. Objects, BIOS settings and rollouts are edited, lists are shifted and markers are copied, while
+//! A randomised fault test. Objects, BIOS settings, rollouts and instances are edited, lists are shifted and markers are copied, while
 //! writes land late, answers are lost or false, the watch stalls, the password changes and the
 //! reconciler is stopped or killed. Afterwards the cloud must equal the objects.
 
@@ -8,7 +8,7 @@ use std::time::Instant;
 use fastrand::Rng;
 use openstack_sync_tests::cloud::Admin;
 use openstack_sync_tests::programs::assert_no_secret_shows;
-use openstack_sync_tests::storm::{Hosts, KindState, Rollouts, random_faults};
+use openstack_sync_tests::storm::{Hosts, Instances, KindState, Rollouts, random_faults};
 use openstack_sync_tests::*;
 
 /// Without `--prune-orphans`, so that a resource that leaks stays to be found. The storm confirms
@@ -52,6 +52,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
     let mut states: Vec<_> =
         kinds.filter_map(|kind| world.offered(*kind)).map(KindState::new).collect();
     let (mut hosts, mut rollouts) = (Hosts::new(&world), Rollouts::new(&world));
+    let mut instances = Instances::new(&world);
     let proxies = [&world.keystone, &world.ironic, &world.neutron];
     proxies.iter().for_each(|proxy| proxy.rule(random_faults(random.fork())));
     let calls = || proxies.iter().map(|proxy| proxy.count(|_| true)).sum::<usize>();
@@ -70,6 +71,7 @@ fn storm_loses_nothing_and_duplicates_nothing() {
         if operation % OPERATIONS_PER_HOST_EDIT == 0 {
             hosts.operate(&mut random);
             rollouts.operate(&mut random);
+            instances.operate(&mut random);
         }
         // The reconciler gets a few calls further, so that what comes next comes in mid-pass.
         let goal = calls() + random.usize(..7);
@@ -102,12 +104,13 @@ fn storm_loses_nothing_and_duplicates_nothing() {
         .unzip();
     let (twins, leftovers) = (twins.concat(), leftovers.concat());
     rollouts.check_final_state();
+    let deployments = instances.check_final_state();
     let boots = hosts.check_final_state();
     lockouts += usize::from(user.is_locked_out());
     let ids_checked: usize = states.iter().map(|state| state.ids_checked).sum();
     println!(
         "seed {seed}: {operations} operations, {restarts} restarts, {} stalls, {} rotations, {} \
-         calls, {ids_checked} UUID checks, {boots} boots, {} s; {} twins, \
+         calls, {ids_checked} UUID checks, {boots} boots, {deployments} deployments, {} s; {} twins, \
          {} leftovers, {lockouts} lockouts",
         stall_at.len(),
         rotate_at.len(),

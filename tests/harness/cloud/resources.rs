@@ -26,7 +26,11 @@ impl Objects<'_> {
         if self.kind.needs().is_some_and(|feature| !feature.is_offered()) {
             return Vec::new();
         }
-        let query = if self.kind.service() == Service::Ironic { "?detail=true" } else { "" };
+        let query = if self.kind.service() == Service::Ironic && collection != "allocations" {
+            "?detail=true"
+        } else {
+            ""
+        };
         let mut all = self.kind.service().get(&format!("{collection}{query}"))[collection]
             .as_array()
             .unwrap()

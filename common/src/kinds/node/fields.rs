@@ -8,8 +8,8 @@ use crate::base::json::{self, Map, describe};
 use crate::base::secrets::{self, MASK, is_secret_name};
 use crate::base::{Findings, Path, suggestion};
 use crate::model::EXTRA_KEY;
-use crate::rules::ironic;
-use crate::rules::text::{MAX_TEXT_LENGTH, check_required};
+use crate::rules::ironic::{self, MAX_TRAITS};
+use crate::rules::text::{MAX_TEXT_LENGTH, check_count, check_required};
 
 /// Each is a node's field with `_interface` added.
 pub const INTERFACES: [&str; 13] = [
@@ -28,8 +28,6 @@ pub const INTERFACES: [&str; 13] = [
     "vendor",
 ];
 
-/// Ironic's limit for one node.
-pub const MAX_TRAITS: usize = 50;
 /// The most ports, and the most entries of one free-form field. Their names are listed in `extra`.
 pub(super) const MAX_ENTRIES: usize = 100;
 /// What that list, the markers and the records of operations can take in `extra`.
@@ -138,11 +136,5 @@ fn check_entries(path: &Path, map: &Map, spare: usize, findings: &mut Findings) 
         let text =
             format!("Ironic cannot change such a key by itself; use 1 to {MAX_KEY} of A-Za-z0-9_-");
         findings.fault(path.key(key), text);
-    }
-}
-
-pub(super) fn check_count(path: Path, count: usize, limit: usize, findings: &mut Findings) {
-    if count > limit {
-        findings.fault(path, format!("has {count} entries; the limit is {limit}, so remove some"));
     }
 }

@@ -17,7 +17,7 @@ use crate::model::{
 };
 use crate::rules::ironic;
 use crate::rules::text::{
-    MAX_TEXT_LENGTH, check_characters, check_length, check_required, warn_of_4_byte_characters,
+    MAX_TEXT_LENGTH, check_count, check_length, check_required, warn_of_4_byte_characters,
 };
 
 /// Ironic's own paths below `/nodes`.
@@ -146,15 +146,7 @@ impl NodeSpec {
         );
         check_length(Path::field("description"), description, 4096, "", findings);
         warn_of_4_byte_characters(Path::field("description"), description, findings);
-        check_length(Path::field("conductorGroup"), group, MAX_TEXT_LENGTH, "", findings);
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-        check_characters(
-            Path::field("conductorGroup"),
-            group,
-            allowed,
-            "use only a-z0-9._-",
-            findings,
-        );
+        ironic::check_conductor_group(Path::field("conductorGroup"), group, findings);
     }
 
     fn validate_bmc(&self, findings: &mut Findings) {
@@ -180,7 +172,7 @@ impl NodeSpec {
 
     fn validate_ports(&self, findings: &mut Findings) {
         let (list, mut seen) = (Path::field("ports"), HashMap::new());
-        fields::check_count(list.clone(), self.ports().len(), MAX_ENTRIES, findings);
+        check_count(list.clone(), self.ports().len(), MAX_ENTRIES, findings);
         for (index, port) in self.ports().iter().enumerate() {
             port.validate(&list.index(index), findings);
             let first = *seen.entry(&port.address).or_insert(index);

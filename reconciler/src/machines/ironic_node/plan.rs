@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use openstack_sync_common::base::json::{Map, describe};
 use openstack_sync_common::base::{SecretKeyRef, quote};
-use openstack_sync_common::kinds::node::{BmcAddress, MAX_TRAITS, NodeSpec, is_plain_key};
+use openstack_sync_common::kinds::node::{BmcAddress, NodeSpec, is_plain_key};
 use openstack_sync_common::model::{EXTRA_KEY, PREFIX, Reason};
+use openstack_sync_common::rules::ironic::MAX_TRAITS;
 use openstack_sync_openstack::Microversion;
 use serde_json::{Value, json};
 
@@ -194,7 +195,7 @@ impl Planner<'_> {
         let of = |get: fn(&WholeNode) -> Value| found.map(get).unwrap_or_default();
         let may_change_driver = found.is_none_or(|it| it.node.may_change_interfaces());
         let may_change_class = found
-            .is_none_or(|it| it.fields.resource_class.is_none() || it.node.is_before_deployment());
+            .is_none_or(|it| it.node.resource_class.is_none() || it.node.is_before_deployment());
         let mut all = vec![
             ("name".to_owned(), of(|it| json!(it.node.name)), json!(spec.node_name), true),
             (
@@ -205,13 +206,13 @@ impl Planner<'_> {
             ),
             (
                 "resource_class".into(),
-                of(|it| json!(it.fields.resource_class)),
+                of(|it| json!(it.node.resource_class)),
                 json!(spec.resource_class),
                 may_change_class,
             ),
             (
                 "conductor_group".into(),
-                of(|it| json!(it.fields.conductor_group)),
+                of(|it| json!(it.node.conductor_group)),
                 json!(spec.conductor_group),
                 true,
             ),

@@ -28,8 +28,6 @@ pub struct WholeNode {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Fields {
-    pub resource_class: Option<String>,
-    pub conductor_group: Option<String>,
     pub description: Option<String>,
     pub allocation_uuid: Option<String>,
     #[serde(default, deserialize_with = "or_default")]

@@ -24,7 +24,7 @@ use crate::machines::node::Node;
 use crate::machines::sender;
 use crate::machines::slots::{Slot, Slots};
 use crate::resources::{Cloud, Resource, extra};
-use crate::runtime::{Abort, Pass, Problem, Progress, Retry, Store, StoreEvent, Wait};
+use crate::runtime::{Abort, Pass, Problem, Progress, Retry, Store, Wait};
 
 /// A quick step is seen to end soon, and a slow one costs a call in this time.
 const LONGEST_POLL: Duration = Duration::from_secs(5);
@@ -53,23 +53,13 @@ pub enum Applied {
 }
 
 impl Steps {
-    /// The store tells of every object before any gets a pass, so a restart grants no slot twice.
     pub fn new(
         nodes: &Arc<Store<NodeSpec>>,
         hosts: Arc<Hosts>,
         limit: usize,
         registry: &Registry,
     ) -> Self {
-        let slots = Arc::new(Mutex::new(Slots::new(limit)));
-        let (followed, store) = (slots.clone(), Arc::downgrade(nodes));
-        nodes.subscribe(move |event| {
-            let slot = Some(event.object())
-                .filter(|_| matches!(event, StoreEvent::Applied(_)))
-                .and_then(slot_of);
-            if followed.lock().set_stored(event.object().uid(), slot) {
-                store.upgrade().inspect(|store| store.wake_siblings());
-            }
-        });
+        let slots = Slots::follow(nodes, limit, slot_of);
         let help = "Steps on the way to enrollUntil, by how far they came.";
         let counter = registry.counter("enroll_steps_total", help, &["step", "result"]);
         for step in Step::ALL {

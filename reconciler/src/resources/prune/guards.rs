@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use openstack_sync_common::model::{DeletionPolicy, Holder, Marker, Origin, PendingWrite, Reason};
+use openstack_sync_common::model::{
+    DeletionPolicy, Holder, Marker, Origin, PREFIX, PendingWrite, Reason,
+};
 
 use crate::runtime::{Problem, Progress, Retry, Wait};
 
@@ -46,6 +48,8 @@ pub struct Guards {
     /// `--prune-delay`, and how much of it has passed.
     pub delay: Duration,
     pub waited: Duration,
+    /// Whether it is a server, whose data cannot be brought back.
+    pub loses_data: bool,
     /// Whether an earlier pass held the deletion, which shows that the delay had passed.
     pub was_held: bool,
     /// The wait for an object that admission refused, and that names the resource.
@@ -86,9 +90,15 @@ impl Guards {
             return wait(message, Retry::WhenSiblingChanges);
         }
         if !left.is_zero() && !self.was_held {
-            let message = format!(
+            let mut message = format!(
                 "{noun} {title} will be deleted after {delay:?}, unless an object claims it"
             );
+            if self.loses_data {
+                message += &format!(
+                    ". Its data will be LOST. To keep it, annotate this object with {PREFIX}cancel-prune=true; \
+                     to wait no longer, with {PREFIX}confirm-prune=true"
+                );
+            }
             return wait(message, Retry::After(left));
         }
         if let Some(refusal) = &self.refusal {
