@@ -2969,9 +2969,7 @@ spec:
                     description: Whether Ironic may have the request of this phase. In `Failed`, that to deploy.
                     type: boolean
                   stamp:
-                    description: >-
-                      In `Undeploying`, when the node's provision state had last changed before the
-                      request.
+                    description: When the node's provision state had last changed before the request.
                     type: string
                 required:
                 - allocation
@@ -3037,10 +3035,20 @@ spec:
                 type: string
               recordedOn:
                 description: >-
-                  The UUIDs of the nodes whose `extra` records a deployment of this server that
-                  has not succeeded.
+                  The nodes whose `extra` records a deployment of this server that has not
+                  succeeded.
                 items:
-                  type: string
+                  properties:
+                    hostname:
+                      description: The host name that the spec gave then.
+                      type: string
+                    node:
+                      description: The node's UUID.
+                      type: string
+                  required:
+                  - hostname
+                  - node
+                  type: object
                 type: array
               scope:
                 description: The scope of the token that last saw the resource.

@@ -64,6 +64,18 @@ impl History {
         self.since(stamp).find(|it| it.severity == "ERROR").map(|it| &*it.event)
     }
 
+    /// The same, apart from the entry that only says at which step the work was given up.
+    pub fn cause_since(&self, stamp: &str) -> Option<&str> {
+        self.since(stamp)
+            .find(|it| it.severity == "ERROR" && !it.event_type.ends_with("_end"))
+            .map(|it| &*it.event)
+    }
+
+    /// Whether a deployment has succeeded after the time `stamp`. Ironic 29 and older do not record that.
+    pub fn has_deployed_since(&self, stamp: &str) -> bool {
+        self.since(stamp).any(|it| it.event_type == "deployment_end" && it.severity != "ERROR")
+    }
+
     /// Whether the work that `node` shows has failed since the node was read. The history is read
     /// later, and MySQL keeps whole seconds.
     pub fn is_ahead_of(&self, node: &Node) -> bool {

@@ -91,8 +91,10 @@ impl<S: Spec> Writes<S> {
 
     /// For a request to move a node, once its outcome is known.
     pub fn forget_state_change(&self) {
-        if let Some(unanswered) = &mut *self.unanswered.lock() {
-            unanswered.write = unanswered.write.min(PendingWrite::Change);
+        if let Some(Unanswered { write: write @ PendingWrite::StateChange, .. }) =
+            &mut *self.unanswered.lock()
+        {
+            *write = PendingWrite::Change;
         }
     }
 

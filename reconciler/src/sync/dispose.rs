@@ -11,6 +11,7 @@ use super::context::Context;
 use super::kind::Kind;
 use super::refusals::wait_for_refused_object;
 use crate::resources::prune::guards::{Disposal, Guards};
+use crate::resources::prune::hold;
 use crate::resources::release::{self, Locked};
 use crate::resources::{Cloud, Resource};
 use crate::runtime::{Abort, Progress, PruneResult, Retry, Wait};
@@ -34,6 +35,18 @@ pub async fn dispose<K: Kind>(
     }
     let is_confirmed = cx.pass.object.annotations.confirm_prune.is_true();
     let longer = Some(cx.deletion_delay).filter(|_| reason_to_keep.is_none() && !is_confirmed);
+    if K::IS_DELETED_IN_STEPS && longer.is_some() {
+        // Admission refuses every edit of a shifted list of servers, and lets the last entry be deleted.
+        if cx.pass.hold.is_none()
+            && wait_for_refused_object(cx, &resource, Reason::Deleting).await?.is_some()
+        {
+            cx.pass.hold = Some(hold::AFTER_REFUSAL.into());
+        }
+        // A hold that has been lifted must not count as the longer delay.
+        if cx.pass.hold.is_some() {
+            cx.update_hold(Some(resource.id()));
+        }
+    }
     let mut guards = Guards {
         noun: K::KIND.noun,
         title: resource.title(),
@@ -48,8 +61,8 @@ pub async fn dispose<K: Kind>(
     };
     // The last two guards cost a call and may set a hold, so they are asked only when reached.
     let is_reached = |guards: &Guards| guards.decide() == Ok(Progress::Done(Disposal::Delete));
-    // Admission refuses every edit of a shifted list of servers, and lets the last entry be deleted.
-    if is_reached(&guards) && (!cx.holds(resource.id()) || K::IS_DELETED_IN_STEPS) {
+    let may_be_wanted = !cx.holds(resource.id()) || K::IS_DELETED_IN_STEPS && is_confirmed;
+    if is_reached(&guards) && may_be_wanted {
         guards.refusal = wait_for_refused_object(cx, &resource, Reason::Deleting).await?;
     }
     if is_reached(&guards) {
@@ -93,10 +106,11 @@ fn hold_message<K: Kind>(cx: &mut Context<'_, '_, K>, id: &Id) -> Option<String>
     cx.update_hold(Some(id));
     let value = if cx.pass.object.is_deleting() { "true" } else { id.as_str() };
     Some(format!(
-        "{}. To delete the {}, annotate this object with {PREFIX}confirm-prune={value}; to keep \
+        "{}. To delete the {}{}, annotate this object with {PREFIX}confirm-prune={value}; to keep \
          it, with {PREFIX}cancel-prune={value}",
         cx.pass.hold.as_ref()?,
-        K::KIND.noun
+        K::KIND.noun,
+        if K::IS_DELETED_IN_STEPS { ", whose data will be LOST" } else { "" }
     ))
 }
 

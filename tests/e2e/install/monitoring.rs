@@ -78,7 +78,7 @@ impl Prometheus {
 fn real_events_fire_the_alerts_and_fill_the_dashboard() {
     let world = World::new();
     let (ranges, webhook) = (world.of(&Ranges), world.webhook());
-    let reconciler = ranges.reconciler(&["--prune-limit=0", "--kind=ihost,irn,ihr"]);
+    let reconciler = ranges.reconciler(&["--prune-limit=0", "--kind=ihost,irn,ihr,iin"]);
     let run_spec = for_fleet(json!({"inspect": true, "startBefore": FAR_OFF}));
     world.of(fixtures::RUNS).create("waiting", &run_spec);
     let prometheus = Prometheus::start(

@@ -17,7 +17,11 @@ fn every_kind_has_one_fixture() {
 #[test]
 fn only_kinds_about_nodes_are_left_out_of_the_scenarios() {
     for kind in fixtures::MACHINES {
-        assert_eq!(kind.collection(), "nodes", "{} belongs in RESOURCES", kind.info().kind);
+        assert!(
+            ["nodes", "allocations"].contains(&kind.collection()),
+            "{} belongs in RESOURCES",
+            kind.info().kind
+        );
     }
     for kind in fixtures::RESOURCES.iter().chain(fixtures::ENROLMENT) {
         assert_eq!(kind.info().role, Role::Synced, "{} belongs in MACHINES", kind.info().kind);

@@ -34,6 +34,9 @@ fn server_survives_a_rebuilt_cluster_a_renaming_pruning_of_orphans_and_its_names
     let other = world.instance_spec("a", json!({"metaData": {"other": true}}));
     instances.create("b", &other);
     instances.wait_for_reason("b", "Conflict");
+    assert_eq!(instances.sync("copy", &spec), id);
+    instances.delete("copy");
+    instances.gone("copy");
     instances.delete("a");
     instances.wait_for_message("a", "Deleting", "to take over");
     instances.wait_for_message("b", "Conflict", "from another spec");
@@ -83,7 +86,13 @@ fn servers_survive_a_shifted_list_with_the_webhook_and_without() {
     );
     instances.expect_event("server-0", "Refused");
     instances.delete("server-1");
-    instances.wait_for_message("server-1", "Deleting", "admission refused");
+    instances.wait_for_message("server-1", "PruneHeld", "admission refused");
+    // The hold outlasts the Event, and the process.
+    drop(reconciler);
+    Kubernetes.delete(&format!("api/v1/namespaces/{}/events", world.name)).ok();
+    let reconciler = world.instance_reconciler(&[]);
+    instances.wait_for_resyncs();
+    machines.iter().for_each(Machine::assert_untouched);
 
     world.unregister();
     drop(webhook);
@@ -115,6 +124,11 @@ fn server_that_is_protected_in_maintenance_or_held_survives_delete() {
     instances.gone("a");
 
     assert_eq!(instances.sync("a", &spec), id);
+    // A token that cannot see the allocation proves nothing.
+    instances.edit("a", Objects::using("manager"));
+    instances.wait_for_message("a", "Forbidden", "gone or hidden");
+    instances.edit("a", Objects::using("system"));
+    instances.ready("a");
     machine.set(json!({"protected": true}));
     instances.annotate("a", "confirm-prune", "true");
     instances.delete("a");

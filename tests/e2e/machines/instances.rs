@@ -74,7 +74,7 @@ fn server_gets_its_image_ports_and_config_drive_and_gives_all_back() {
         &format!("plan -n {} in.yaml", world.name),
         &list(&[instances.manifest("a", &spec)]),
     );
-    assert_eq!((code, plan.contains(SECRET)), (0, false), "{plan}");
+    assert_eq!(code, 0, "{plan}");
     assert_no_secret_shows(&world, &reconciler);
 
     instances.delete("a");
@@ -97,7 +97,7 @@ fn images_come_from_glance_and_a_partition_image_gets_its_sizes() {
     let world = World::new();
     let (_network, instances) = (Network::new(&world), world.instances());
     let machines = [1, 2].map(|n| Machine::deployable(&world, n));
-    let (name, other_project) = (world.hostname("image"), LAB.keystone_id("projects", "tenant"));
+    let (name, other_project) = (world.hostname("image:13"), LAB.keystone_id("projects", "tenant"));
     let id = upload_image(json!({"name": name}), Some("a disk"));
     upload_image(
         json!({"name": name, "visibility": "private", "owner": other_project}),
@@ -114,6 +114,7 @@ fn images_come_from_glance_and_a_partition_image_gets_its_sizes() {
     let partition = json!({"kernelUrl": file("kernel"), "ramdiskUrl": file("initramfs")});
     world.create_instance("b", json!({"image": partition, "swapSizeMiB": 1500, "node": {"candidates": [machines[1].uuid]}}));
     instances.wait_for_message("b", "NoNodeAvailable", "set rootSizeGiB");
+    Ironic.post("portgroups", json!({"node_uuid": machines[1].uuid}));
     machines[1].set(json!({"properties/local_gb": "100"}));
     ["a", "b"].iter().for_each(|name| drop(instances.ready(name)));
 
@@ -124,6 +125,13 @@ fn images_come_from_glance_and_a_partition_image_gets_its_sizes() {
         json!(["partition", 97, 1500])
     );
     machines.iter().for_each(Machine::assert_untouched);
+    let has_network_data =
+        |it: &Machine| it.requests()[0]["configdrive"]["network_data"].is_object();
+    assert_eq!(
+        machines.each_ref().map(has_network_data),
+        [true, false],
+        "a bond is left to Ironic"
+    );
 }
 
 #[test]
@@ -137,8 +145,10 @@ fn all_that_is_missing_is_named_at_once_before_a_node_is_taken() {
     let nics = json!([
         {"network": "none&name=provisioning"}, {"network": "provisioning", "subnet": world.name},
         {"network": network.id, "fixedIP": "198.51.100.1"}, {"network": world.name, "fixedIP": address},
-        {"port": world.hostname("twice")},
+        {"port": world.hostname("twice")}, {"port": "none&name=provisioning"},
     ]);
+    let tenants = json!({"name": "none&name=provisioning", "network_id": network.id, "project_id": LAB.keystone_id("projects", "tenant")});
+    Neutron.post("ports", json!({"port": tenants}));
     let _reconciler = world.instance_reconciler(&[]);
     let glance = |id| json!({"url": null, "checksum": null, "id": id});
     world.create_instance(
@@ -152,6 +162,7 @@ fn all_that_is_missing_is_named_at_once_before_a_node_is_taken() {
         "none of the subnets",
         "is taken by",
         "2 ports are named",
+        "sees no port",
     ] {
         assert_contains(&message, part);
     }

@@ -20,6 +20,8 @@ pub enum Feature {
     Runbooks = 92,
     InspectionRules = 96,
     AbortOfFailedServicing = 101,
+    /// It has no microversion of its own. Ironic 39 has it, and 29 does not.
+    HistoryOfSuccesses = 110,
     BiosWithoutRamdisk = 111,
     /// Also a runbook's description, and a name that is no trait.
     RunbookTraits = 112,

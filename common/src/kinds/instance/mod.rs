@@ -12,4 +12,4 @@ pub use first_boot::{User, UserDataRef};
 pub use image::Image;
 pub use nic::Nic;
 pub use spec::InstanceSpec;
-pub use status::{Address, Deployment, InstanceStatus, Phase};
+pub use status::{Address, Deployment, InstanceStatus, Phase, RecordedOn};

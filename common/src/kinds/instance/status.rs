@@ -20,8 +20,16 @@ pub struct InstanceStatus {
     pub addresses: Option<Vec<Address>>,
     /// The reconciler's own record of the deployment.
     pub deployment: Option<Deployment>,
-    /// The UUIDs of the nodes whose `extra` records a deployment of this server that has not succeeded.
-    pub recorded_on: Option<Vec<String>>,
+    /// The nodes whose `extra` records a deployment of this server that has not succeeded.
+    pub recorded_on: Option<Vec<RecordedOn>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RecordedOn {
+    /// The node's UUID.
+    pub node: String,
+    /// The host name that the spec gave then.
+    pub hostname: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -46,7 +54,7 @@ pub struct Deployment {
     /// Whether Ironic may have the request of this phase. In `Failed`, that to deploy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sent: bool,
-    /// In `Undeploying`, when the node's provision state had last changed before the request.
+    /// When the node's provision state had last changed before the request.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub stamp: String,
     /// A digest of the fields of the spec that it was begun with. Empty if it was adopted.

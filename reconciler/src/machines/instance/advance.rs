@@ -1,22 +1,19 @@
 //! Taking the next action of a deployment, and keeping the status in step.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use openstack_sync_common::kinds::instance::{Deployment, Phase};
-use openstack_sync_common::model::{Holder, PendingWrite, Reason};
+use openstack_sync_common::model::{Holder, Reason};
 use openstack_sync_openstack::{Error, Id};
 
 use super::allocation::Allocation;
 use super::deploy::{self, Stop};
 use super::job::{AT_ONCE, Counted, Job, waiting};
-use super::next::{self, Action, Deletion, Inputs};
-use super::{choice, messages, release, running, status};
+use super::next::{self, Action, Deletion};
+use super::observe::{self, Held, Seen, decide};
+use super::{messages, release, running, status};
 use crate::machines::gate::Obstacle;
-use crate::machines::history::History;
 use crate::machines::node::Node;
-use crate::machines::operation::explain;
 use crate::machines::sender;
 use crate::resources::Resource;
 use crate::runtime::{Abort, Conflict, Problem, Progress, PruneResult, Ready, Retry};
@@ -25,12 +22,6 @@ use crate::runtime::{Abort, Conflict, Problem, Progress, PruneResult, Ready, Ret
 const LONGEST_POLL: Duration = Duration::from_secs(10);
 const SHORTEST_POLL: Duration = Duration::from_millis(500);
 
-/// An allocation that exists, and its node.
-struct Held {
-    allocation: Arc<Allocation>,
-    node: Arc<Node>,
-}
-
 /// It is done when the server runs, or when nothing is left of a deleted object's deployment.
 pub async fn run(job: &mut Job<'_, '_>, stored: Deployment) -> Result<Progress<Ready>, Abort> {
     job.pass.status.deployment = Some(stored.clone());
@@ -38,10 +29,10 @@ pub async fn run(job: &mut Job<'_, '_>, stored: Deployment) -> Result<Progress<R
         // One listing in each resync serves all servers that are at rest.
         job.cloud.cache::<Node>().await?;
         let since = job.pass.read_since().max(job.cloud.listed_since);
-        let held = look(job, &stored, since).await?;
-        let action = decide(job, &stored, held.as_ref(), "");
+        let seen = observe::read(job, &stored, since).await?;
+        let action = decide(job, &stored, &seen);
         if matches!(action, Action::Running | Action::Edited | Action::Lost) {
-            return act(job, stored, action, held, "").await;
+            return act(job, stored, action, seen).await;
         }
     }
     // No other object takes the allocation over meanwhile, and no host moves the node.
@@ -53,12 +44,17 @@ pub async fn run(job: &mut Job<'_, '_>, stored: Deployment) -> Result<Progress<R
         )),
         None => None,
     };
-    let held = look(job, &stored, Instant::now()).await?;
-    if let Some(Held { allocation, .. }) =
-        held.as_ref().filter(|_| stored.phase != Phase::Active || job.deletion != Deletion::None)
+    let seen = observe::read(job, &stored, Instant::now()).await?;
+    if let Some(Held { allocation, .. }) = seen
+        .held
+        .as_ref()
+        .filter(|_| stored.phase != Phase::Active || job.deletion != Deletion::None)
     {
         let (own, mark) = (Holder::from(&job.pass.object.key()), allocation.mark());
-        if mark.marker().is_some_and(|it| it.holder != own) {
+        if mark
+            .marker()
+            .is_some_and(|it| it.holder != own || it.instance != job.pass.runtime.config.instance)
+        {
             job.pass.status.deployment = None;
             return Ok(waiting(
                 Reason::Deploying,
@@ -67,68 +63,15 @@ pub async fn run(job: &mut Job<'_, '_>, stored: Deployment) -> Result<Progress<R
             ));
         }
     }
-    let mut error = String::new();
-    if let Some(Held { node, .. }) = held.as_ref().filter(|it| it.node.has_failed())
-        && matches!(stored.phase, Phase::Deploying | Phase::Undeploying)
-    {
-        let history = History::read(&node.uuid, &job.cloud.service).await?;
-        error = history
-            .any_error_since("")
-            .or(node.last_error.as_deref())
-            .map_or("Ironic gives no reason".into(), explain);
-    }
-    let action = decide(job, &stored, held.as_ref(), &error);
-    act(job, stored, action, held, &error).await
-}
-
-/// A node that still names the allocation shows that it exists, which saves a call.
-async fn look(
-    job: &Job<'_, '_>,
-    stored: &Deployment,
-    since: Instant,
-) -> Result<Option<Held>, Error> {
-    let mut node = job.read::<Node>(&stored.node, since).await?;
-    let is_named = |node: &Node| {
-        node.instance_uuid.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(&stored.allocation))
-    };
-    let is_confirmed = node.as_deref().is_some_and(is_named);
-    let since = if is_confirmed { job.cloud.listed_since } else { since };
-    let Some(allocation) = job.read::<Allocation>(&stored.allocation, since).await? else {
-        return Ok(None);
-    };
-    if !is_confirmed {
-        node = job.read::<Node>(&stored.node, Instant::now()).await?;
-    }
-    let node = node.filter(|it| it.instance_uuid.is_none() || is_named(it));
-    Ok(node.map(|node| Held { allocation, node }))
-}
-
-/// A deployment is granted its slot at once, under the lock of the check.
-fn decide(job: &mut Job<'_, '_>, stored: &Deployment, held: Option<&Held>, error: &str) -> Action {
-    let (node, mut slots) = (held.map(|it| &*it.node), job.shared.slots.lock());
-    let slot = node.map(|it| job.slot_for(it));
-    let may_take = |(filter, node)| choice::may_take(filter, &job.cloud.service.scope, node);
-    let action = next::next(&Inputs {
-        spec: job.spec,
-        stored,
-        node,
-        may_take: job.spec.node.as_ref().zip(node).is_some_and(may_take),
-        error,
-        retry: job.retry(),
-        deletion: job.deletion,
-        slot: slot.as_ref().map_or(Ok(()), |it| slots.check_again(it, Timestamp::now())),
-        may_still_arrive: job.pass.writes.still_expected() == Some(PendingWrite::StateChange),
-    });
-    job.memory.slot = slot.filter(|_| action == Action::Deploy).map(|it| slots.grant(it));
-    action
+    let action = decide(job, &stored, &seen);
+    act(job, stored, action, seen).await
 }
 
 async fn act(
     job: &mut Job<'_, '_>,
     stored: Deployment,
     action: Action,
-    held: Option<Held>,
-    error: &str,
+    Seen { held, error, .. }: Seen,
 ) -> Result<Progress<Ready>, Abort> {
     let (spec, node) = (job.spec, held.as_ref().map(|it| &*it.node));
     status::describe(&mut job.pass.status, node);
@@ -143,11 +86,14 @@ async fn act(
         }
         (Action::Failed, _) => {
             job.pass.writes.forget_if_last_look();
+            if node.is_none() {
+                job.forget_allocation(Some(stored.clone()));
+            }
             return at_rest(Reason::DeployFailed, messages::failed(spec, &stored, node));
         }
         (Action::Lost, _) => return at_rest(Reason::InstanceLost, messages::lost(spec, &stored)),
         (Action::NodeFailed, Some(node)) => {
-            return at_rest(Reason::NodeFailed, messages::node_failed(&stored, node, error));
+            return at_rest(Reason::NodeFailed, messages::node_failed(&stored, node, &error));
         }
         (Action::Edited, _) => {
             let title = held.map(|it| it.allocation.title()).unwrap_or_default();
@@ -209,7 +155,7 @@ async fn store(
             None,
         ) => job.forget_allocation(None),
         (Phase::Active, Phase::Undeploying, Some(node)) => {
-            release::note_metalsmiths_ports(job, &mut new, node).await?
+            release::note_ports(job, &mut new, node).await?
         }
         _ => {}
     }

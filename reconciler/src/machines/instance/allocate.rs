@@ -57,7 +57,17 @@ pub async fn run(
     };
 
     let (mut why, mut tries) = ("other instances are taking the nodes that would do".to_owned(), 0);
+    let has_vifs = |node: &Node| {
+        format!(
+            "node {} would do, but has VIFs from an earlier user, which must be detached",
+            quote(node.name())
+        )
+    };
     for node in nodes {
+        if job.shared.free_nodes.with_vifs.lock().contains(&node.uuid) {
+            why = has_vifs(&node);
+            continue;
+        }
         // A slot also keeps other instances off its node.
         job.memory.slot = None;
         {
@@ -87,10 +97,8 @@ pub async fn run(
                 let allocation = create(job, filter, &node).await?;
                 return begin(job, allocation.uuid.as_str()).await;
             }
-            why = format!(
-                "node {} would do, but has VIFs from an earlier user; detach them",
-                quote(node.name())
-            );
+            job.shared.free_nodes.with_vifs.lock().insert(node.uuid.clone());
+            why = has_vifs(&node);
         }
         tries += 1;
         if tries == MAX_TRIES {
@@ -100,14 +108,21 @@ pub async fn run(
     no_node(why)
 }
 
-/// For an object that has lost its status, as in a rebuilt cluster. The present `retry` may be old.
-async fn failure_on_node(job: &Job<'_, '_>) -> Result<Option<Deployment>, Error> {
-    if job.pass.status.recorded_on.is_some() || job.memory.checked.is_some() {
+/// For a copy of an object that has failed, or one that has lost its status. The present `retry` may be old.
+async fn failure_on_node(job: &Job<'_, '_>) -> Result<Option<Deployment>, Problem> {
+    if job.pass.status.recorded_on.is_some() {
         return Ok(None);
     }
     let nodes = job.cloud.cache::<Node>().await?;
     let found = records::find(nodes.index().all(), job.spec);
-    Ok(found.map(|it| next::failed(&it, messages::ONLY_ON_NODE, job.retry())))
+    let Some(found) = found else { return Ok(None) };
+    // It may have left ports.
+    let phase = if job.allocation(&found, Instant::now()).await?.is_none() {
+        Phase::Releasing
+    } else {
+        Phase::Failed
+    };
+    Ok(Some(Deployment { phase, ..next::failed(&found, messages::ONLY_ON_NODE, job.retry()) }))
 }
 
 async fn create(
@@ -197,6 +212,7 @@ pub async fn begin(job: &mut Job<'_, '_>, allocation: &str) -> Result<Progress<R
         ));
     }
     let deployment = Deployment::new(allocation.uuid.as_str(), id.as_str(), &allocation.goal());
+    let deployment = Deployment { stamp: node.provision_updated_at.clone(), ..deployment };
     let is_running = node.provision_state == "active" || job.spec.to_deploy().is_none();
     let deployment =
         if is_running { Deployment { phase: Phase::Active, ..deployment } } else { deployment };

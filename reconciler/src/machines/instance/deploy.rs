@@ -4,7 +4,9 @@
 use std::time::Instant;
 
 use openstack_sync_common::kinds::instance::{Deployment, Image};
-use openstack_sync_openstack::{Error, Id, Service};
+use openstack_sync_common::model::Spec;
+use openstack_sync_openstack::{Error, ErrorKind, Id, Service};
+use serde_json::json;
 
 use super::job::{Checked, Job};
 use super::needs::Needs;
@@ -44,7 +46,10 @@ pub async fn run(
         let addresses = links.iter().flat_map(|it| ports::addresses_of(&it.port, &it.network));
         (job.pass.status.addresses, job.memory.addresses_read_at) =
             (Some(addresses.collect()), Some(Instant::now()));
-        network_data = Some(network_data::build(&links));
+        // Only Ironic knows how to describe a bond.
+        if !ports::has_bonds(node, &job.cloud.service).await? {
+            network_data = Some(network_data::build(&links));
+        }
     }
     let drive = config_drive::build(job.spec, node, user_data, network_data);
     Ok(sender::deploy(drive, node, &job.cloud).await?)
@@ -57,10 +62,9 @@ async fn describe_image(
     needs: &Needs,
     node: &Node,
 ) -> Result<(), Error> {
-    let (old, Deployment { allocation, goal, .. }) = (node.extra.get(), deployment.clone());
-    let mut new = old.clone();
-    records::write(&mut new, &job.spec.hostname, Some(Record { allocation, goal }));
-    let mut patch = extra::patch(&old, &new);
+    let (hostname, Deployment { allocation, goal, .. }) = (job.spec.identity(), deployment.clone());
+    let path = format!("extra/{}", records::key(&hostname));
+    let mut patch = vec![extra::set(&path, json!(Record { hostname, allocation, goal }))];
     patch.push(extra::set("instance_info", instance_info::build(job.spec, &needs.source, node)));
     job.cloud.update(node, patch.into()).await.map(drop)
 }
@@ -91,6 +95,16 @@ async fn attach_ports(
             deployment.ports.push(id.to_string());
         }
         if !attached.contains(&id) {
+            // Ironic would attach one port to two nodes.
+            let _lock = job.cloud.lock_name::<Node>(&format!("port {id}")).await;
+            if matches!(wanted, WantedPort::Existing(_))
+                && let Some(other) =
+                    ports::holder(&neutron::get(&id, neutron).await?, ironic).await?
+                && other != node.uuid
+            {
+                return Err(ErrorKind::InUse
+                    .error(format!("the port {id} has just been attached to node {other}")));
+            }
             ports::attach(&id, node, ironic).await?;
         }
         ids.push(id);

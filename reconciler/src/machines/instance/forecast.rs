@@ -39,7 +39,9 @@ impl DeployForecast {
         it.plan.create = Some(Value::Null);
         it.plan.creates(&json!({"hostname": spec.hostname, "image": source, "resourceClass": filter.resource_class}));
         let is_partition_image = match services {
-            Ok(services) => services.find(spec, image, None).await?.source.is_partition_image,
+            Ok(services) => {
+                services.find(spec, image, None, &cloud.service).await?.source.is_partition_image
+            }
             Err(error) => {
                 it.doubt(
                     "nics",

@@ -1,6 +1,6 @@
 //! The available nodes of each resource class. All instances that wait for one share a listing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -16,9 +16,13 @@ pub const POLL: Duration = Duration::from_secs(20);
 /// When it started, and its nodes. They are kept in the cache of all nodes, which may know better.
 type Listing = Cached<(Instant, Arc<[Id]>), Error>;
 
-/// By cloud, scope and resource class.
 #[derive(Default)]
-pub struct FreeNodes(Mutex<HashMap<[String; 3], Arc<Listing>>>);
+pub struct FreeNodes {
+    /// By cloud, scope and resource class.
+    listings: Mutex<HashMap<[String; 3], Arc<Listing>>>,
+    /// Those that were found with VIFs in this resync. No listing shows that.
+    pub with_vifs: Mutex<HashSet<Id>>,
+}
 
 impl FreeNodes {
     /// From a listing that started at `since` or later.
@@ -30,7 +34,7 @@ impl FreeNodes {
     ) -> Result<Vec<Arc<Node>>, Error> {
         let (service, cache) = (&cloud.service, cloud.cache_as_it_is::<Node>());
         let key = [service.cloud.as_str().into(), service.scope.to_string(), class.into()];
-        let listing = self.0.lock().entry(key).or_default().clone();
+        let listing = self.listings.lock().entry(key).or_default().clone();
         let list = async |_| {
             let filter = [
                 ("provision_state", "available"),
@@ -52,6 +56,7 @@ impl FreeNodes {
 
     /// Call this at each resync.
     pub fn forget(&self) {
-        self.0.lock().clear();
+        self.listings.lock().clear();
+        self.with_vifs.lock().clear();
     }
 }

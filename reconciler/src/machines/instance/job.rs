@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use openstack_sync_common::base::SecretKeyRef;
-use openstack_sync_common::kinds::instance::{Deployment, Image, InstanceSpec};
-use openstack_sync_common::model::{Reason, Record};
+use openstack_sync_common::kinds::instance::{Deployment, Image, InstanceSpec, RecordedOn};
+use openstack_sync_common::model::{Reason, Record, Spec};
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_openstack::{Api, Error, ErrorKind, Id, Listed, Service};
 use parking_lot::Mutex;
 use prometheus::IntCounterVec;
 
+use super::allocation::Allocation;
 use super::free_nodes::FreeNodes;
 use super::needs::{Begun, Needs, Services};
 use super::next::Deletion;
@@ -114,7 +115,7 @@ impl Job<'_, '_> {
         let user_data = user_data.map_err(|it| it.retry(Retry::Backoff))?;
         self.cloud.service.secrets.extend(secrets.texts().chain(user_data.clone()));
         let services = Services::connect(spec, |api| self.connect(api)).await?;
-        let needs = services.find(spec, image, begun).await?;
+        let needs = services.find(spec, image, begun, &self.cloud.service).await?;
         self.memory.checked = Some((now, needs.source.is_partition_image));
         Ok(Checked { services, needs, user_data })
     }
@@ -132,15 +133,30 @@ impl Job<'_, '_> {
         Ok(cache.index().get(&id).cloned())
     }
 
+    /// The same for a deployment's allocation. A token of another scope cannot tell that it is gone.
+    pub async fn allocation(
+        &self,
+        deployment: &Deployment,
+        since: Instant,
+    ) -> Result<Option<Arc<Allocation>>, Problem> {
+        let found = self.read::<Allocation>(&deployment.allocation, since).await?;
+        let was_seen = found.is_none() && self.pass.record.has_id(&deployment.allocation);
+        if let Some(id) = Id::parse(&deployment.allocation).filter(|_| was_seen) {
+            self.manager.lookup(self.pass, &self.cloud).check_absence(&id)?;
+        }
+        Ok(found)
+    }
+
     pub fn slot_for(&self, node: &impl Listed) -> Slot {
         Slot::new(&self.pass.object, self.cloud.service.cloud.as_str(), node.id())
     }
 
     /// Notes that `node` has a record of this server, or is about to.
     pub fn note_record_on(&mut self, node: &str) {
-        let nodes = self.pass.status.recorded_on.get_or_insert_default();
-        if !nodes.iter().any(|it| it == node) {
-            nodes.push(node.into());
+        let new = RecordedOn { node: node.into(), hostname: self.spec.identity() };
+        let all = self.pass.status.recorded_on.get_or_insert_default();
+        if !all.contains(&new) {
+            all.push(new);
         }
     }
 
@@ -148,7 +164,7 @@ impl Job<'_, '_> {
     pub fn forget_allocation(&mut self, left: Option<Deployment>) {
         let Record { cloud, left_behind, .. } = std::mem::take(&mut self.pass.record);
         self.pass.record = Record { cloud, left_behind, ..Record::default() };
-        self.pass.status.deployment = left;
+        (self.pass.status.deployment, self.memory.checked) = (left, None);
         status::describe(&mut self.pass.status, None);
     }
 }

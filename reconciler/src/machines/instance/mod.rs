@@ -6,7 +6,7 @@
 //! ```text
 //! reconciler ─► sync ─► kind (the allocation's marker)
 //!      ├──────► allocate ─► needs (networks, ports, the image), free_nodes, choice (pure)
-//!      └──────► advance ─► next (pure)
+//!      └──────► advance ─► observe ─► next (pure)
 //!                  ├─────► deploy ─► needs, ports; instance_info, config_drive, network_data (pure)
 //!                  ├─────► release ─► ports
 //!                  └─────► running ─► ports, records
@@ -28,6 +28,7 @@ mod needs;
 mod network_data;
 mod neutron;
 mod next;
+mod observe;
 mod ports;
 mod reconciler;
 mod records;

@@ -69,6 +69,7 @@ impl Services {
         spec: &InstanceSpec,
         image: &Image,
         begun: Begun<'_>,
+        ironic: &Service,
     ) -> Result<Needs, Problem> {
         let (mut faults, mut ports) = (Findings::default(), Vec::new());
         let source = match &self.glance {
@@ -83,7 +84,21 @@ impl Services {
                 path: Path::field("nics").index(index),
                 faults: &mut faults,
             };
-            ports.extend(search.nic(nic, begun).await?);
+            let wanted = search.nic(nic, begun).await?;
+            if let Some(WantedPort::Existing(port)) = &wanted {
+                let is_repeated = ports
+                    .iter()
+                    .any(|it| matches!(it, WantedPort::Existing(it) if it.id == port.id));
+                let holder =
+                    ports::holder(port, ironic).await?.map(String::from).unwrap_or_default();
+                search.check_unused(
+                    port,
+                    [&holder, &port.device_id, &port.host],
+                    is_repeated,
+                    begun,
+                );
+            }
+            ports.extend(wanted);
         }
         match source {
             Some(source) if !faults.has_faults() => Ok(Needs { source, ports }),
@@ -103,7 +118,7 @@ async fn find_image(
         .id
         .as_deref()
         .map_or(("name", image.name.as_deref().unwrap_or_default()), |id| ("id", id));
-    // An admin sees every project's images, and any project can give one any name.
+    // Any project can give an image any name.
     let is_meant = |it: &GlanceImage| {
         field == "id"
             || it.name.as_deref() == Some(text)
@@ -141,7 +156,11 @@ struct Search<'a> {
 impl Search<'_> {
     async fn nic(&mut self, nic: &Nic, begun: Begun<'_>) -> Result<Option<WantedPort>, Error> {
         if let Some(name) = &nic.port {
-            return Ok(self.free_port(name, begun).await?.map(WantedPort::Existing));
+            let is_ours = self.is_ours(name);
+            return Ok(self
+                .one("port", name, &[], |it: &Port| is_ours(&it.project_id))
+                .await?
+                .map(WantedPort::Existing));
         }
         let Some((network, subnet)) = self.network_and_subnet(nic).await? else { return Ok(None) };
         let subnets = match &subnet {
@@ -167,29 +186,41 @@ impl Search<'_> {
     ) -> Result<Option<(Id, Option<Subnet>)>, Error> {
         let mut network = None;
         if let Some(name) = &nic.network {
-            let Some(Network { id, .. }) = self.one("network", name, &[], |_| true).await? else {
+            let is_ours = self.is_ours(name);
+            let Some(Network { id, .. }) = self
+                .one("network", name, &[], |it: &Network| it.shared || is_ours(&it.project_id))
+                .await?
+            else {
                 return Ok(None);
             };
             network = Some(id);
         }
         let Some(name) = &nic.subnet else { return Ok(network.map(|id| (id, None))) };
         let filter = Vec::from_iter(network.iter().map(|id| ("network_id", id.as_str())));
-        let is_on_network = |it: &Subnet| network.as_ref().is_none_or(|id| *id == it.network_id);
-        let subnet = self.one("subnet", name, &filter, is_on_network).await?;
+        let is_ours = self.is_ours(name);
+        let is_meant = |it: &Subnet| {
+            network.as_ref().map_or(is_ours(&it.project_id), |id| *id == it.network_id)
+        };
+        let subnet = self.one("subnet", name, &filter, is_meant).await?;
         Ok(subnet.map(|it| (it.network_id.clone(), Some(it))))
     }
 
-    async fn free_port(&mut self, name: &str, begun: Begun<'_>) -> Result<Option<Port>, Error> {
-        let Some(port) = self.one::<Port>("port", name, &[], |_| true).await? else {
-            return Ok(None);
-        };
+    /// `users` are the ids of whatever has the port, or empty.
+    fn check_unused(
+        &mut self,
+        port: &Port,
+        users: [&String; 3],
+        is_repeated: bool,
+        begun: Begun<'_>,
+    ) {
         let is_another = |it: &&String| !it.is_empty() && begun.is_none_or(|(_, node)| *it != node);
-        if let Some(user) = [&port.device_id, &port.host].into_iter().find(is_another) {
-            let text =
-                format!("{} is in use by {}; detach it, or name another", quote(name), quote(user));
-            self.faults.fault(self.path.key("port"), text);
+        let user = users.into_iter().find(is_another).map(|it| quote(it));
+        if let Some(user) = user.or(is_repeated.then(|| "another of these NICs".into())) {
+            self.faults.fault(
+                self.path.key("port"),
+                format!("{} is in use by {user}; detach it, or name another", port.id),
+            );
         }
-        Ok(Some(port))
     }
 
     async fn check_address(
@@ -224,6 +255,14 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// Whether `name` may mean something of a given project. An admin sees every project's, and any project
+    /// can use any name.
+    fn is_ours(&self, name: &str) -> impl Fn(&str) -> bool + use<> {
+        let is_any = is_uuid(name) || !self.service.sees_everything();
+        let own = self.service.scope.project().map(str::to_owned);
+        move |project| is_any || own.as_deref() == Some(project)
+    }
+
     /// The one resource with this name or UUID.
     async fn one<R: Listed>(
         &mut self,
@@ -237,6 +276,10 @@ impl Search<'_> {
                 Err(Error { kind: ErrorKind::Forbidden, .. }) => Vec::new(),
                 found => Vec::from_iter(found?),
             },
+            // Glance would take the text before a colon for an operator.
+            None if R::COLLECTION.api == Api::Glance => {
+                self.service.find(&[("name", &format!("eq:{text}"))]).await?
+            }
             None => self.service.find(&[filter, &[("name", text)]].concat()).await?,
         };
         found.retain(is_meant);
@@ -252,7 +295,9 @@ impl Search<'_> {
                 )
             }
             0 => {
-                format!("this credential sees no {singular} {text}; create it, or correct the name")
+                format!(
+                    "this credential sees no {singular} {text}; create it or correct the name, or for another project's, give its UUID"
+                )
             }
             count => {
                 let ids = Vec::from_iter(found.iter().map(|it| it.id().as_str())).join(", ");

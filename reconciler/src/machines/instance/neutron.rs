@@ -13,12 +13,15 @@ pub struct Network {
     #[serde(default, deserialize_with = "or_default")]
     pub name: String,
     pub mtu: Option<u32>,
+    pub project_id: String,
+    pub shared: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Subnet {
     pub id: Id,
     pub network_id: Id,
+    pub project_id: String,
     pub cidr: String,
     pub gateway_ip: Option<IpAddr>,
     pub enable_dhcp: bool,
@@ -45,6 +48,7 @@ pub struct Port {
     #[serde(default, deserialize_with = "or_default")]
     pub description: String,
     pub network_id: Id,
+    pub project_id: String,
     pub mac_address: String,
     pub fixed_ips: Vec<FixedIp>,
     #[serde(default, deserialize_with = "or_default")]

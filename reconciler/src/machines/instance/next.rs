@@ -29,10 +29,14 @@ pub struct Inputs<'a> {
     pub stored: &'a Deployment,
     /// Its node, for as long as the allocation exists.
     pub node: Option<&'a Node>,
+    /// Whether the spec names another allocation that exists, as it does when the status is from a backup.
+    pub has_other_allocation: bool,
     /// Whether that node's owner and lessee still allow taking it.
     pub may_take: bool,
     /// Ironic's reason, if that node has failed.
     pub error: &'a str,
+    /// Whether its history shows that the deployment had succeeded before that.
+    pub has_succeeded: bool,
     pub retry: Option<&'a str>,
     pub deletion: Deletion,
     pub slot: Result<(), Obstacle>,
@@ -71,7 +75,7 @@ pub fn next(it: &Inputs) -> Action {
         _ if it.deletion == Deletion::Pending => Action::Wait,
         Phase::Active => running(it, node),
         // From here on, nothing but the deletion of its object undeploys it.
-        _ if it.spec.to_deploy().is_none() || has_server(node, stored) => {
+        _ if it.spec.to_deploy().is_none() || it.has_succeeded || has_server(node, stored) => {
             it.store(Phase::Active, None)
         }
         Phase::Deploying => deploying(it, node),
@@ -109,18 +113,17 @@ fn has_server(node: &Node, stored: &Deployment) -> bool {
 }
 
 fn without_node(it: &Inputs) -> Action {
-    let adopts_another = it
-        .spec
-        .allocation_uuid
-        .as_ref()
-        .is_some_and(|uuid| !uuid.eq_ignore_ascii_case(&it.stored.allocation));
     match it.stored.phase {
         Phase::Releasing => Action::Release,
         Phase::Undeploying => it.store(Phase::Releasing, it.stored.error.as_deref()),
         _ if it.deletion != Deletion::None => it.store(Phase::Releasing, None),
         Phase::Deploying | Phase::Active => it.store(Phase::Lost, None),
-        _ if it.is_retried() || adopts_another => it.store(Phase::Releasing, None),
+        _ if it.is_retried() || it.has_other_allocation => it.store(Phase::Releasing, None),
         Phase::Failed if it.is_edited() => it.store(Phase::Releasing, None),
+        // A person has given back a node that was kept.
+        Phase::Failed if !it.stored.ports.is_empty() => {
+            it.store(Phase::Releasing, it.stored.error.as_deref())
+        }
         Phase::Failed => Action::Failed,
         Phase::Lost => Action::Lost,
     }

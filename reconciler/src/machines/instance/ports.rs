@@ -6,13 +6,19 @@
 use std::net::IpAddr;
 
 use openstack_sync_common::kinds::instance::{Address, Deployment};
-use openstack_sync_openstack::{Call, Error, ErrorKind, Id, Listed, Service};
+use openstack_sync_openstack::{
+    Call, Collection, Error, ErrorKind, Id, Listed, Microversion, Service,
+};
 use reqwest::Method;
 use serde::Deserialize;
-use serde_json::json;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
 use super::neutron::{self, Network, Port};
 use crate::machines::node::Node;
+
+const NICS: &Collection = &Collection::ironic("ports", Microversion::NONE);
+const BONDS: &Collection = &Collection::ironic("portgroups", Microversion::NONE);
 
 pub enum WantedPort {
     Existing(Port),
@@ -56,8 +62,7 @@ pub async fn create(
         "network_id": new.network, "binding:vnic_type": "baremetal",
     });
     let subnet = new.subnet.iter().map(|it| ("subnet_id", json!(it)));
-    let fixed: serde_json::Value =
-        subnet.chain(new.address.map(|it| ("ip_address", json!(it)))).collect();
+    let fixed: Value = subnet.chain(new.address.map(|it| ("ip_address", json!(it)))).collect();
     if fixed != json!({}) {
         port["fixed_ips"] = json!([fixed]);
     }
@@ -81,6 +86,43 @@ pub async fn attached(node: &Node, ironic: &Service) -> Result<Vec<Id>, Error> {
         Call { below: &["vifs"], ..Call::new(Method::GET, Node::COLLECTION, Some(node.id())) };
     let Vifs { vifs } = ironic.send(&call).await?.json()?;
     Ok(vifs.iter().filter_map(|it| Id::parse(&it.id)).collect())
+}
+
+/// Whether the node has port groups, which Ironic prefers to single ports when it attaches one.
+pub async fn has_bonds(node: &Node, ironic: &Service) -> Result<bool, Error> {
+    #[derive(Deserialize)]
+    struct Groups {
+        portgroups: Vec<IgnoredAny>,
+    }
+    let call = Call {
+        below: &["portgroups"],
+        ..Call::new(Method::GET, Node::COLLECTION, Some(node.id()))
+    };
+    Ok(!ironic.send(&call).await?.json::<Groups>()?.portgroups.is_empty())
+}
+
+/// The UUID of the node that a port is attached to. Neutron shows that only once the node is deployed, but the
+/// port has had the MAC address of its NIC, or of its bond, from the start.
+pub async fn holder(port: &Port, ironic: &Service) -> Result<Option<Id>, Error> {
+    #[derive(Deserialize)]
+    struct Nic {
+        node_uuid: Id,
+        internal_info: Value,
+    }
+    for collection in [NICS, BONDS] {
+        let query = vec![("address", &*port.mac_address), ("detail", "true")];
+        let mut page: Value = ironic
+            .send(&Call { query, ..Call::new(Method::GET, collection, None) })
+            .await?
+            .json()?;
+        let nics = Vec::<Nic>::deserialize(page[collection.plural].take()).unwrap_or_default();
+        if let Some(nic) =
+            nics.into_iter().find(|it| it.internal_info["tenant_vif_port_id"] == port.id.as_str())
+        {
+            return Ok(Some(nic.node_uuid));
+        }
+    }
+    Ok(None)
 }
 
 pub async fn attach(port: &Id, node: &Node, ironic: &Service) -> Result<(), Error> {

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use openstack_sync_common::admission::valid_spec;
 use openstack_sync_common::kinds::instance::{Deployment, InstanceSpec, Phase};
-use openstack_sync_common::model::Reason;
+use openstack_sync_common::model::{DeletionPolicy, Object, Reason, Spec};
 use openstack_sync_common::server::metrics::Registry;
 
 use super::allocation::Allocation;
 use super::job::{AT_ONCE, Job, Memory, Shared, waiting};
 use super::next::Deletion;
-use super::{advance, allocate, release, status};
+use super::{advance, allocate, observe, release, status};
 use crate::machines::options::MachineOptions;
 use crate::resources::{self, Manager};
 use crate::runtime::{Abort, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Store};
@@ -68,10 +68,18 @@ impl InstanceReconciler {
         let (spec, stored) = (valid_spec(&object).map_err(Problem::from)?, status::stored(&object));
         let job = &mut self.job(pass, &mut state.memory, spec).await?;
         if let Some(stored) = &stored
-            && is_ending(job, stored).await?
+            && is_dry_run
+            && (stored.phase != Phase::Active || is_ending(job, stored).await?)
         {
-            job.pass
-                .stop_if_dry_run(|| "deploy nothing, unless that was asked for again".into())?;
+            return Err(Abort::DryRun(observe::foresee(job, stored.clone()).await?));
+        }
+        // The correction may be of the host name, which a server that runs cannot change.
+        let is_corrected = |it: &Deployment| {
+            it.phase == Phase::Failed && spec.to_deploy().is_some() && it.goal != spec.goal()
+        };
+        if let Some(stored) = &stored
+            && (is_corrected(stored) || is_ending(job, stored).await?)
+        {
             return advance::run(job, stored.clone()).await;
         }
         let mut ready =
@@ -117,35 +125,52 @@ impl InstanceReconciler {
     ) -> Result<Progress<PruneResult>, Abort> {
         let (object, stored) = (pass.object.clone(), status::stored(&pass.object));
         let annotations = &object.annotations;
+        let is_past_keeping =
+            stored.as_ref().is_some_and(|it| is_past_keeping(it, Deletion::Pending));
+        let is_cancelled = annotations.cancel_prune.is_true();
         let may_write = !annotations.is_paused()
-            && !annotations.cancel_prune.is_true()
+            && (!is_cancelled || is_past_keeping)
             && !pass.runtime.config.dry_run;
         let has_work = stored.is_some() || pass.status.recorded_on.is_some();
+        // Why the object must stay if the prune finds no allocation, whose ports may then be left.
         let mut unfinished = None;
         if let Ok(spec) = &object.spec
             && may_write
             && has_work
             && resources::release::teardown(pass).await?.is_none()
         {
-            unfinished =
-                match self.finish_ending(pass, &mut state.memory, spec, stored.as_ref()).await {
-                    Ok(Progress::Waiting(wait)) => return Ok(Progress::Waiting(wait)),
-                    Ok(Progress::Done(_)) => pass.status.deployment.as_ref().map(|_| Abort::Stale),
-                    // The prune knows when to give up on a cloud, if it is to keep the server.
-                    Err(abort)
-                        if stored.as_ref().is_none_or(|it| {
-                            matches!(it.phase, Phase::Deploying | Phase::Active)
-                        }) =>
-                    {
-                        Some(abort)
-                    }
-                    Err(abort) => return Err(abort),
-                };
+            let is_kept = object.deletion_policy() == Some(DeletionPolicy::Orphan);
+            unfinished = match self
+                .finish_ending(pass, &mut state.memory, spec, stored.as_ref())
+                .await
+            {
+                Ok(Progress::Waiting(wait)) if !is_cancelled || wait.reason == Reason::Deleting => {
+                    return Ok(Progress::Waiting(wait));
+                }
+                // It still frees an object that is stuck.
+                _ if is_cancelled => {
+                    pass.warn(
+                        "NotKept",
+                        "cancel-prune came too late: Ironic had been asked to take the server down"
+                            .into(),
+                    );
+                    return Ok(Progress::Done(PruneResult::NoResource));
+                }
+                Ok(_) => pass.status.deployment.as_ref().map(|_| Abort::Stale),
+                Err(abort) if is_past_keeping => return Err(abort),
+                // The prune knows when to give up on a cloud, if it is to keep the server.
+                Err(Abort::Problem(problem))
+                    if is_kept && problem.reason != Reason::Unavailable =>
+                {
+                    None
+                }
+                Err(abort) => Some(abort),
+            };
         }
+        // Neither one that shares a server, nor a failure that has given all back, has anything of its own.
+        let unfinished = unfinished.filter(|_| pass.record.origin.is_some());
         let progress = self.sync.prune(pass, &mut state.sync).await;
-        // The allocation has gone meanwhile, and its ports have not.
-        if let (Ok(Progress::Done(PruneResult::NoResource)), Some(abort), Some(_)) =
-            (&progress, unfinished, &stored)
+        if let (Ok(Progress::Done(PruneResult::NoResource)), Some(abort)) = (&progress, unfinished)
         {
             return Err(abort);
         }
@@ -184,8 +209,13 @@ impl InstanceReconciler {
                 return Ok(Progress::Waiting(wait));
             }
         }
-        // A record that stays makes the next object of this name wait for `retry`, and does no other harm.
-        release::forget_records(job, "").await?;
+        // A record that stays makes the next object of this name wait for `retry`. A copy still needs it.
+        let is_copy = |it: &Object<InstanceSpec>| {
+            !it.is_deleting() && it.spec.as_ref().is_ok_and(|it| it.identity() == spec.identity())
+        };
+        if job.pass.store.count(is_copy) == 0 {
+            release::forget_records(job, "").await?;
+        }
         Ok(Progress::Done(Ready::default()))
     }
 }
@@ -193,11 +223,14 @@ impl InstanceReconciler {
 /// Whether its allocation has gone, or is past keeping.
 async fn is_ending(job: &Job<'_, '_>, stored: &Deployment) -> Result<bool, Abort> {
     let since = job.pass.read_since().max(job.cloud.listed_since);
-    let is_past_keeping = match stored.phase {
-        Phase::Undeploying => stored.sent || job.deletion == Deletion::None,
+    Ok(is_past_keeping(stored, job.deletion) || job.allocation(stored, since).await?.is_none())
+}
+
+fn is_past_keeping(stored: &Deployment, deletion: Deletion) -> bool {
+    match stored.phase {
+        Phase::Undeploying => stored.sent || deletion == Deletion::None,
         phase => phase == Phase::Releasing,
-    };
-    Ok(is_past_keeping || job.read::<Allocation>(&stored.allocation, since).await?.is_none())
+    }
 }
 
 impl Reconciler for InstanceReconciler {

@@ -5,27 +5,32 @@
 
 use std::sync::Arc;
 
-use openstack_sync_common::base::json::Map;
+use openstack_sync_common::base::digest;
 use openstack_sync_common::kinds::instance::{Deployment, InstanceSpec};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::machines::node::Node;
 
-/// Its value has a [`Record`] for each host name, in lower case.
-const KEY: &str = "_openstack_sync_deployments";
+/// Each host name has a key of its own, so that one patch cannot undo another's.
+const PREFIX: &str = "_openstack_sync_deployment_";
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
+    /// For people to read.
+    pub hostname: String,
     pub allocation: String,
     pub goal: String,
 }
 
+pub fn key(hostname: &str) -> String {
+    format!("{PREFIX}{}", digest(&hostname.to_lowercase()))
+}
+
 /// One that cannot be read still counts.
 pub fn read(node: &Node, hostname: &str) -> Option<Record> {
-    let mut all = node.extra.mentions(KEY).then(|| node.extra.get().remove(KEY))??;
-    Some(Record::deserialize(all.get_mut(hostname.to_lowercase())?.take()).unwrap_or_default())
+    let stored = has_any(node).then(|| node.extra.get().remove(&key(hostname)))??;
+    Some(Record::deserialize(stored).unwrap_or_default())
 }
 
 /// A deployment of this very spec that one of the nodes records.
@@ -40,18 +45,14 @@ pub fn find<'a>(
 
 /// Whether a deployment under this allocation has begun on the node, and has not been seen to succeed.
 pub fn has(node: &Node, allocation: &str) -> bool {
-    let all = node.extra.mentions(KEY).then(|| node.extra.get().remove(KEY)).flatten();
-    let mut records = all.iter().filter_map(Value::as_object).flat_map(Map::values);
-    records.any(|it| it["allocation"] == allocation)
+    has_any(node)
+        && node
+            .extra
+            .get()
+            .iter()
+            .any(|(key, it)| key.starts_with(PREFIX) && it["allocation"] == allocation)
 }
 
 pub fn has_any(node: &Node) -> bool {
-    node.extra.mentions(KEY)
-}
-
-pub fn write(extra: &mut Map, hostname: &str, record: Option<Record>) {
-    let mut all = if let Some(Value::Object(all)) = extra.remove(KEY) { all } else { Map::new() };
-    all.remove(&hostname.to_lowercase());
-    all.extend(record.map(|it| (hostname.to_lowercase(), json!(it))));
-    extra.extend((!all.is_empty()).then(|| (KEY.to_owned(), all.into())));
+    node.extra.mentions(PREFIX)
 }

@@ -2,18 +2,20 @@
 
 use std::time::Instant;
 
-use openstack_sync_common::base::json::Map;
-use openstack_sync_common::kinds::instance::Deployment;
-use openstack_sync_common::model::PendingWrite;
-use openstack_sync_openstack::{Api, Error, Id};
-use serde_json::{Value, json};
+use openstack_sync_common::kinds::instance::{Deployment, RecordedOn};
+use openstack_sync_common::model::{PREFIX, Reason};
+use openstack_sync_openstack::{Api, Error, ErrorKind};
+use serde_json::json;
 
 use super::allocation::Allocation;
 use super::job::Job;
+use super::neutron::Port;
+use super::next::Deletion;
 use super::{ports, records};
 use crate::machines::node::Node;
 use crate::machines::{gate, sender};
 use crate::resources::{Resource, extra};
+use crate::runtime::{Abort, Problem};
 
 /// The keys of a node's `extra` in which Metalsmith lists its ports.
 const CREATED_BY_METALSMITH: &str = "metalsmith_created_ports";
@@ -25,7 +27,7 @@ pub async fn run(
     job: &mut Job<'_, '_>,
     deployment: &Deployment,
     held: Option<&Allocation>,
-) -> Result<bool, Error> {
+) -> Result<bool, Abort> {
     let node = job.read::<Node>(&deployment.node, Instant::now()).await?;
     let mut attached = match &node {
         Some(node) => ports::attached(node, &job.cloud.service).await?,
@@ -45,7 +47,11 @@ pub async fn run(
                 !it.is_empty()
                     && (node.is_none() || ![&deployment.node, &deployment.allocation].contains(&it))
             };
-            if attached.contains(&port.id) || is_another(&port.host) || is_another(&port.device_id)
+            let is_unknown = node.is_none() && !neutron.sees_everything();
+            if attached.contains(&port.id)
+                || is_another(&port.host)
+                || is_another(&port.device_id)
+                || is_unknown
             {
                 kept.push(port.id.to_string());
             } else {
@@ -53,8 +59,7 @@ pub async fn run(
             }
         }
     }
-    let expected = job.pass.writes.still_expected();
-    if expected.is_some_and(|it| held.is_some() || it > PendingWrite::Change) {
+    if job.pass.writes.still_expected().is_some() {
         return Ok(false);
     }
     if let Some((allocation, node)) = held.zip(node.as_ref()) {
@@ -66,31 +71,58 @@ pub async fn run(
     if !kept.is_empty() {
         job.pass.warn(
             "PortsKept",
-            format!("kept the ports {}, which are still in use", kept.join(", ")),
+            format!("kept the ports {}, which may still be in use", kept.join(", ")),
         );
     }
     if let Some(node) = node.filter(|it| it.provision_state == "error") {
         let note = format!(
-            "Ironic could not tear down node {}, and its server may still run; see its history",
+            "Ironic could not tear down node {}, and the server may still run; see the node's history",
             node.title()
         );
+        if job.deletion != Deletion::None && job.pass.record.origin.is_some() {
+            let remedy = format!(
+                "Undeploy it by hand, or to let this object go all the same, annotate it with {PREFIX}cancel-prune=true"
+            );
+            return Err(Problem::new(Reason::NodeFailed, format!("{note}. {remedy}")).into());
+        }
         job.pass.warn("NodeFailed", note);
     }
     Ok(true)
 }
 
-/// Adds the ports that Metalsmith has created for an adopted server, so that they go with it.
-pub async fn note_metalsmiths_ports(
+/// Notes which ports are to go with a server. An adopted one may have ours, or Metalsmith's. It fails if the
+/// credential cannot see them, since they could not be deleted afterwards.
+pub async fn note_ports(
     job: &Job<'_, '_>,
     deployment: &mut Deployment,
     node: &Node,
 ) -> Result<(), Error> {
-    let Some(Value::Array(created)) = node.extra.get().remove(CREATED_BY_METALSMITH) else {
-        return Ok(());
-    };
     let attached = ports::attached(node, &job.cloud.service).await?;
-    let own = attached.iter().map(Id::to_string).filter(|id| created.contains(&json!(id)));
-    deployment.ports.extend(Vec::from_iter(own.filter(|id| !deployment.ports.contains(id))));
+    if attached.is_empty() {
+        return Ok(());
+    }
+    let (neutron, description) =
+        (job.connect(Api::Neutron).await?, ports::description(&deployment.allocation));
+    let of_metalsmith = node.extra.get().remove(CREATED_BY_METALSMITH).unwrap_or_default();
+    for id in attached {
+        let port = neutron.get_if_visible::<Port>(&id).await;
+        let port = match port {
+            Ok(None) | Err(Error { kind: ErrorKind::Forbidden, .. })
+                if !neutron.sees_everything() =>
+            {
+                return Err(ErrorKind::Forbidden.error(format!(
+                    "spec.networkCredentialsRef: it cannot see the server's port {id}, so nothing is undeployed; use the credential that created that, or an admin's"
+                )));
+            }
+            port => port?,
+        };
+        let is_metalsmiths = of_metalsmith.as_array().is_some_and(|it| it.contains(&json!(id)));
+        if port.is_some_and(|it| is_metalsmiths || it.description == description)
+            && !deployment.ports.contains(&id.to_string())
+        {
+            deployment.ports.push(id.to_string());
+        }
+    }
     Ok(())
 }
 
@@ -100,37 +132,38 @@ pub async fn forget_server(job: &Job<'_, '_>, node: &Node) -> Result<(), Error> 
     if gate::check_idle(node).is_err() {
         return Ok(());
     }
-    let edit = |extra: &mut Map| {
-        records::write(extra, &job.spec.hostname, None);
-        extra.retain(|key, _| key != CREATED_BY_METALSMITH && key != ATTACHED_BY_METALSMITH);
-    };
-    sender::edit_extra(node, &job.cloud, edit).await.map(drop)
+    let keys = [&records::key(&job.spec.hostname), CREATED_BY_METALSMITH, ATTACHED_BY_METALSMITH];
+    sender::edit_extra(node, &job.cloud, |extra| extra.retain(|key, _| !keys.contains(&&**key)))
+        .await
+        .map(drop)
 }
 
 /// Removes the records of this server's deployments from the nodes that take a patch now.
 pub async fn forget_records(job: &mut Job<'_, '_>, own_node: &str) -> Result<(), Error> {
-    for id in job.pass.status.recorded_on.clone().unwrap_or_default() {
-        match forget_record(job, &id).await {
-            Ok(true) => {
-                job.pass.status.recorded_on.iter_mut().for_each(|all| all.retain(|it| *it != id))
-            }
-            Err(error) if id == own_node => return Err(error),
+    let mut left = Vec::new();
+    for place in job.pass.status.recorded_on.clone().unwrap_or_default() {
+        match forget_record(job, &place).await {
+            Ok(true) => {}
+            Err(error) if place.node == own_node => return Err(error),
             // It is another's node by now, and the next resync tries again.
-            _ => {}
+            _ => left.push(place),
         }
     }
-    job.pass.status.recorded_on.take_if(|it| it.is_empty());
+    job.pass.status.recorded_on = Some(left).filter(|it| !it.is_empty());
     Ok(())
 }
 
 /// Returns whether the record is gone.
-async fn forget_record(job: &Job<'_, '_>, node: &str) -> Result<bool, Error> {
-    let (node, hostname) = (job.read::<Node>(node, Instant::now()).await?, &job.spec.hostname);
+async fn forget_record(
+    job: &Job<'_, '_>,
+    RecordedOn { node, hostname }: &RecordedOn,
+) -> Result<bool, Error> {
+    let node = job.read::<Node>(node, Instant::now()).await?;
     let Some(node) = node.filter(|it| records::read(it, hostname).is_some()) else {
         return Ok(true);
     };
     if !node.is_moving() {
-        sender::edit_extra(&node, &job.cloud, |extra| records::write(extra, hostname, None))
+        sender::edit_extra(&node, &job.cloud, |extra| drop(extra.remove(&records::key(hostname))))
             .await?;
     }
     Ok(!node.is_moving())

@@ -26,7 +26,7 @@ pub async fn run(
             job.note_record_on(&deployment.node);
         }
         let was_deploying =
-            job.pass.status.recorded_on.iter().flatten().any(|it| *it == deployment.node);
+            job.pass.status.recorded_on.iter().flatten().any(|it| it.node == deployment.node);
         if !deployment.ports.is_empty()
             && (was_deploying || job.pass.writes.to_look_for().is_some())
         {

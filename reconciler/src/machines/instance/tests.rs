@@ -24,7 +24,7 @@ fn spec(changes: Value) -> InstanceSpec {
 }
 
 fn record() -> Value {
-    json!({"_openstack_sync_deployments": {"web-1": {"allocation": ALLOCATION, "goal": spec(json!({})).goal()}}})
+    json!({"_openstack_sync_deployment_c4719afa76fa": {"hostname": "web-1", "allocation": ALLOCATION, "goal": spec(json!({})).goal()}})
 }
 
 /// A node of the allocation, on which our deployment is recorded.
@@ -50,6 +50,8 @@ fn inputs<'a>(
         spec,
         stored,
         node,
+        has_other_allocation: false,
+        has_succeeded: false,
         may_take: true,
         error: "no disk",
         retry: None,
@@ -80,6 +82,7 @@ fn next_action_for_each_case() {
         (Deploying, "deploy failed", "sent", "Store Failed"),
         // A status from a backup, whose deployment has succeeded since.
         (Deploying, "deploy failed", "sent unrecorded", "Store Active"),
+        (Deploying, "deploy failed", "sent rebuilt", "Store Active"),
         (Deploying, "gone", "sent", "Store Lost"),
         (Failed, "deploy failed", "sent", "Store Undeploying"),
         (Failed, "deploy failed", "sent keep", "Failed"),
@@ -102,6 +105,8 @@ fn next_action_for_each_case() {
         (Active, "servicing", "allowed", "Blocked"),
         (Active, "gone", "retry", "Store Lost"),
         (Lost, "gone", "edited", "Lost"),
+        (Lost, "gone", "replaced", "Store Releasing"),
+        (Failed, "gone", "ports", "Store Releasing"),
         (Lost, "gone", "retry", "Store Releasing"),
         (Lost, "gone", "retry adopting", "Lost"),
         (Undeploying, "active", "allowed", "Undeploy"),
@@ -128,9 +133,16 @@ fn next_action_for_each_case() {
             json!({"maintenance": has("maintenance"), "protected": has("protected"), "extra": extra}),
         );
         let stamp = if has("moved") { String::new() } else { node.provision_updated_at.clone() };
-        let stored = Deployment { sent: has("sent"), stamp, ..deployment(phase) };
+        let stored = Deployment {
+            sent: has("sent"),
+            stamp,
+            ports: Vec::from_iter(has("ports").then(|| ID.into())),
+            ..deployment(phase)
+        };
         let deletions = [("allowed", Deletion::Allowed), ("deleting", Deletion::Pending)];
         let action = next::next(&Inputs {
+            has_other_allocation: has("replaced"),
+            has_succeeded: has("rebuilt"),
             may_take: !has("tenant's"),
             retry: has("retry").then_some("1"),
             deletion: deletions.into_iter().find(|it| has(it.0)).map_or(Deletion::None, |it| it.1),
@@ -322,12 +334,14 @@ fn user_data_goes_as_it_is_unless_users_must_be_added() {
 fn each_ip_version_gets_one_default_route() {
     let link = |address: &str, subnet: Value| {
         let addresses = json!([{"subnet_id": ID, "ip_address": address}]);
-        let port = json!({"id": ID, "network_id": ID, "mac_address": "", "fixed_ips": addresses});
+        let port = json!({"id": ID, "network_id": ID, "project_id": "", "mac_address": "", "fixed_ips": addresses});
         let subnet = merged(
-            json!({"id": ID, "network_id": ID, "enable_dhcp": true, "dns_nameservers": ["192.0.2.53"]}),
+            json!({"id": ID, "network_id": ID, "project_id": "", "enable_dhcp": true, "dns_nameservers": ["192.0.2.53"]}),
             subnet,
         );
-        let network = serde_json::from_value(json!({"id": id("n")})).unwrap();
+        let network =
+            serde_json::from_value(json!({"id": id("n"), "project_id": "", "shared": false}))
+                .unwrap();
         Link {
             port: serde_json::from_value(port).unwrap(),
             network,

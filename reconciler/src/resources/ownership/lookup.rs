@@ -281,7 +281,7 @@ impl<K: ResourceSpec> Lookup<'_, K> {
     }
 
     /// A token of the wrong scope also gets a 404, so that alone does not prove a resource gone.
-    fn check_absence(&self, id: &Id) -> Result<(), Problem> {
+    pub fn check_absence(&self, id: &Id) -> Result<(), Problem> {
         let ServiceInfo { scope, sees_everything, .. } = &self.service;
         let last = self.record.scope.as_deref().unwrap_or("unknown");
         if *sees_everything || last == scope.to_string() {

@@ -12,6 +12,10 @@ use super::limit::{Place, PruneLimit};
 use crate::resources::claims::{Claim, Claims};
 use crate::resources::resource::ResourceSpec;
 
+/// The hold on a server that a refused manifest has named. It does not depend on `--prune-limit`.
+pub const AFTER_REFUSAL: &str =
+    "held, because admission refused another object that names it, as when a chart's list shifts";
+
 /// A deletion that may have to be held.
 pub struct Deletion<'a, K> {
     pub object: &'a Object<K>,
@@ -33,6 +37,9 @@ pub fn next<K: ResourceSpec>(
     let confirmed = &object.annotations.confirm_prune;
     let is_confirmed = object.is_deleting() && confirmed.is_true()
         || id.is_some_and(|id| confirmed.names(id.as_str()));
+    if current.as_deref() == Some(AFTER_REFUSAL) && !is_confirmed {
+        return current;
+    }
     let enough = limit.enough().filter(|_| !is_confirmed)?;
     if current.is_some() {
         return current;
