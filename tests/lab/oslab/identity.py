@@ -53,9 +53,10 @@ def seed_catalog(lab: Lab, keystone: Keystone) -> None:
             )
 
 
-def seed_users(keystone: Keystone) -> None:
+def seed_users(lab: Lab, keystone: Keystone) -> None:
     service = keystone.create("project", name="service", domain_id="default")
-    keystone.add_user("service", service, ["service"])
+    # An older Neutron shows a subnet only to an admin, and Ironic reads it when it deploys.
+    keystone.add_user("service", service, ["service", *(["admin"] if lab.variant.release else [])])
     tenant = keystone.create("project", name="tenant", domain_id="default")
     keystone.add_user("manager", tenant, ["manager"])
     keystone.add_user("member", tenant, ["member"])

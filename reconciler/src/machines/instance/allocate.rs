@@ -39,7 +39,7 @@ pub async fn run(
     let (started, since) = (Instant::now(), job.pass.changed_at.max(job.cloud.listed_since));
     let is_partition_image = match job.memory.checked.filter(|(at, _)| *at >= since) {
         Some((_, is_partition_image)) => is_partition_image,
-        None => job.check(image, None).await?.needs.source.is_partition_image,
+        None => job.check(image, None, since).await?.needs.source.is_partition_image,
     };
     let (spec, scope) = (job.spec, job.cloud.service.scope.clone());
     let wanted = Wanted { spec, filter, scope: &scope, is_partition_image };
@@ -86,7 +86,7 @@ pub async fn run(
             }
         }
         if job.memory.checked.is_none_or(|(at, _)| at < started) {
-            job.check(image, None).await?;
+            job.check(image, None, started).await?;
         }
         // A host takes the same lock from its last read of a node to its request.
         let _lock = job.cloud.lock_id::<Node>(node.id()).await;

@@ -14,7 +14,7 @@ use super::network_data::{self, Link};
 use super::neutron::{self, Port};
 use super::ports::{self, WantedPort};
 use super::records::{self, Record};
-use super::{config_drive, instance_info};
+use super::{config_drive, instance_info, nics};
 use crate::machines::node::Node;
 use crate::machines::sender;
 use crate::resources::extra;
@@ -34,7 +34,9 @@ pub async fn run(
     image: &Image,
     node: &Node,
 ) -> Result<(), Stop> {
-    let checked = job.check(image, Some((&deployment.allocation, &deployment.node))).await;
+    let checked = job
+        .check(image, Some((&deployment.allocation, &deployment.node)), job.pass.changed_at)
+        .await;
     let Checked { services, needs, user_data } = checked.map_err(|it| Stop::Other(it.into()))?;
     if !records::has(node, &deployment.allocation) {
         describe_image(job, deployment, &needs, node).await?;
@@ -98,8 +100,7 @@ async fn attach_ports(
             // Ironic would attach one port to two nodes.
             let _lock = job.cloud.lock_name::<Node>(&format!("port {id}")).await;
             if matches!(wanted, WantedPort::Existing(_))
-                && let Some(other) =
-                    ports::holder(&neutron::get(&id, neutron).await?, ironic).await?
+                && let Some(other) = nics::holder(&id, &job.cloud, Instant::now()).await?
                 && other != node.uuid
             {
                 return Err(ErrorKind::InUse

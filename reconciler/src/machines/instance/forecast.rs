@@ -40,7 +40,7 @@ impl DeployForecast {
         it.plan.creates(&json!({"hostname": spec.hostname, "image": source, "resourceClass": filter.resource_class}));
         let is_partition_image = match services {
             Ok(services) => {
-                services.find(spec, image, None, &cloud.service).await?.source.is_partition_image
+                services.find(spec, image, None, (cloud, since)).await?.source.is_partition_image
             }
             Err(error) => {
                 it.doubt(

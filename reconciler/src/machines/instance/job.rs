@@ -106,7 +106,12 @@ impl Job<'_, '_> {
     }
 
     /// From now on, the user data is struck from Ironic's errors.
-    pub async fn check(&mut self, image: &Image, begun: Begun<'_>) -> Result<Checked, Problem> {
+    pub async fn check(
+        &mut self,
+        image: &Image,
+        begun: Begun<'_>,
+        since: Instant,
+    ) -> Result<Checked, Problem> {
         let (spec, now) = (self.spec, Instant::now());
         let key =
             spec.user_data_ref.as_ref().map(|it| SecretKeyRef::new(&it.secret_name, it.key()));
@@ -115,7 +120,7 @@ impl Job<'_, '_> {
         let user_data = user_data.map_err(|it| it.retry(Retry::Backoff))?;
         self.cloud.service.secrets.extend(secrets.texts().chain(user_data.clone()));
         let services = Services::connect(spec, |api| self.connect(api)).await?;
-        let needs = services.find(spec, image, begun, &self.cloud.service).await?;
+        let needs = services.find(spec, image, begun, (&self.cloud, since)).await?;
         self.memory.checked = Some((now, needs.source.is_partition_image));
         Ok(Checked { services, needs, user_data })
     }

@@ -28,6 +28,7 @@ mod needs;
 mod network_data;
 mod neutron;
 mod next;
+mod nics;
 mod observe;
 mod ports;
 mod reconciler;

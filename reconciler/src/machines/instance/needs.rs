@@ -1,6 +1,7 @@
 //! Finding what a spec names in Neutron and Glance. It changes nothing, and comes before a node is taken.
 
 use std::net::IpAddr;
+use std::time::Instant;
 
 use ipnet::IpNet;
 use openstack_sync_common::base::{Findings, Path, is_uuid, quote};
@@ -11,7 +12,9 @@ use serde::Deserialize;
 
 use super::instance_info::Source;
 use super::neutron::{Network, Port, Subnet};
+use super::nics;
 use super::ports::{self, NewPort, WantedPort};
+use crate::resources::Cloud;
 use crate::runtime::{Problem, Retry};
 
 /// Those that the spec needs, as [`Self::connect`] finds.
@@ -63,13 +66,13 @@ impl Services {
         Ok(services)
     }
 
-    /// An `Invalid` has every fault at once.
+    /// An `Invalid` has every fault at once. No listing from before `since` is used.
     pub async fn find(
         &self,
         spec: &InstanceSpec,
         image: &Image,
         begun: Begun<'_>,
-        ironic: &Service,
+        (ironic, since): (&Cloud, Instant),
     ) -> Result<Needs, Problem> {
         let (mut faults, mut ports) = (Findings::default(), Vec::new());
         let source = match &self.glance {
@@ -89,8 +92,10 @@ impl Services {
                 let is_repeated = ports
                     .iter()
                     .any(|it| matches!(it, WantedPort::Existing(it) if it.id == port.id));
-                let holder =
-                    ports::holder(port, ironic).await?.map(String::from).unwrap_or_default();
+                let holder = nics::holder(&port.id, ironic, since)
+                    .await?
+                    .map(String::from)
+                    .unwrap_or_default();
                 search.check_unused(
                     port,
                     [&holder, &port.device_id, &port.host],

@@ -6,9 +6,7 @@
 use std::net::IpAddr;
 
 use openstack_sync_common::kinds::instance::{Address, Deployment};
-use openstack_sync_openstack::{
-    Call, Collection, Error, ErrorKind, Id, Listed, Microversion, Service,
-};
+use openstack_sync_openstack::{Call, Error, ErrorKind, Id, Listed, Service};
 use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -16,9 +14,6 @@ use serde_json::{Value, json};
 
 use super::neutron::{self, Network, Port};
 use crate::machines::node::Node;
-
-const NICS: &Collection = &Collection::ironic("ports", Microversion::NONE);
-const BONDS: &Collection = &Collection::ironic("portgroups", Microversion::NONE);
 
 pub enum WantedPort {
     Existing(Port),
@@ -99,30 +94,6 @@ pub async fn has_bonds(node: &Node, ironic: &Service) -> Result<bool, Error> {
         ..Call::new(Method::GET, Node::COLLECTION, Some(node.id()))
     };
     Ok(!ironic.send(&call).await?.json::<Groups>()?.portgroups.is_empty())
-}
-
-/// The UUID of the node that a port is attached to. Neutron shows that only once the node is deployed, but the
-/// port has had the MAC address of its NIC, or of its bond, from the start.
-pub async fn holder(port: &Port, ironic: &Service) -> Result<Option<Id>, Error> {
-    #[derive(Deserialize)]
-    struct Nic {
-        node_uuid: Id,
-        internal_info: Value,
-    }
-    for collection in [NICS, BONDS] {
-        let query = vec![("address", &*port.mac_address), ("detail", "true")];
-        let mut page: Value = ironic
-            .send(&Call { query, ..Call::new(Method::GET, collection, None) })
-            .await?
-            .json()?;
-        let nics = Vec::<Nic>::deserialize(page[collection.plural].take()).unwrap_or_default();
-        if let Some(nic) =
-            nics.into_iter().find(|it| it.internal_info["tenant_vif_port_id"] == port.id.as_str())
-        {
-            return Ok(Some(nic.node_uuid));
-        }
-    }
-    Ok(None)
 }
 
 pub async fn attach(port: &Id, node: &Node, ironic: &Service) -> Result<(), Error> {
