@@ -254,7 +254,7 @@ fn failed_node_is_given_back_across_kills_and_its_ports_also_if_a_person_undeplo
 }
 
 #[test]
-fn refusal_that_echoes_the_user_data_shows_none_and_waits_for_a_late_port() {
+fn refusal_that_echoes_the_user_data_shows_none_and_leaves_no_late_port() {
     let world = World::new();
     let (network, _machine, instances) =
         (Network::new(&world), Machine::deployable(&world, 1), world.instances());
@@ -267,7 +267,7 @@ fn refusal_that_echoes_the_user_data_shows_none_and_waits_for_a_late_port() {
     let reconciler = world.instance_reconciler(&["--late-write-window=8s"]);
     world.create_instance("a", json!({"userDataRef": {"secretName": "boot"}}));
     let late = world.neutron.wait_for_call(Call::is_write);
-    world.ironic.wait_for_call(|call| call.path.ends_with("states/provision"));
+    world.ironic.wait_for_call(|call| call.is_write() && call.path.ends_with("/vifs"));
     world.neutron.deliver(&late).ok();
     assert_contains(
         &instances.wait_for_message("a", "DeployFailed", "have been given back"),

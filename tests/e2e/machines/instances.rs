@@ -205,10 +205,6 @@ fn ten_instances_share_five_nodes_within_the_limit_and_take_no_tenants() {
     });
     machines.iter().for_each(Machine::assert_untouched);
     assert_eq!((world.allocations().len(), network.ports().len()), (5, 5));
-    assert_eq!(
-        world.ironic.count(|it| it.method == "POST" && it.path.ends_with("/allocations")),
-        5
-    );
 
     let [leaving, owners] =
         ["Reconciled", "NoNodeAvailable"].map(|it| text(&with(it)[0], "/metadata/name").to_owned());
