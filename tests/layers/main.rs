@@ -30,6 +30,7 @@ const LAYERS: &[(&str, &[&str])] = &[
             "storm",
             "scenario",
             "unsupported",
+            "instances",
             "rollouts",
             "enrolment",
             "machines",

@@ -214,7 +214,8 @@ fn rollout_on_nodes<'a>(
             has_other_steps && rollout.retried_at.is_none_or(|it| it < attempt.at);
         let running = Operation::from_extra(node).ok().flatten().filter(Operation::is_under_way);
         // Its host will record the outcome, perhaps for another profile that asks the same.
-        let is_open = !attempt.failed && running.as_ref().is_some_and(|it| attempt.is_by(it));
+        let is_open = !attempt.failed
+            && running.as_ref().is_some_and(|it| attempt.is_by(it.rollout.as_ref()));
         let on_node = OnNode {
             name: node.name().to_owned(),
             has_failed: attempt.stands(rollout.retried_at) && !(is_open && has_host(node)),

@@ -105,7 +105,8 @@ impl Sources<'_> {
         let is_under_way = match work.task {
             // The attempt may be that of another profile, which asks the same.
             Task::Bios => self.operation.is_some_and(|it| {
-                let has_made_it = work.attempt.as_ref().is_some_and(|made| made.is_by(it));
+                let has_made_it =
+                    work.attempt.as_ref().is_some_and(|made| made.is_by(it.rollout.as_ref()));
                 // One that was stopped or interrupted is about to take its attempt back.
                 (own.is_some() || has_made_it) && (it.is_under_way() || !it.is_failure())
             }),

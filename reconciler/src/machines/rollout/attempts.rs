@@ -13,7 +13,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::definition::Rollout;
-use crate::machines::operation::Operation;
 use crate::resources::extra::Extra;
 
 const ATTEMPTS_KEY: &str = "_openstack_sync_rollouts";
@@ -45,9 +44,8 @@ impl Attempt {
         self.succeeded_at.is_none() && retried_at.is_none_or(|retried| retried <= self.at)
     }
 
-    /// Whether `operation` is for the profile that made it.
-    pub fn is_by(&self, operation: &Operation) -> bool {
-        let origin = operation.rollout.as_ref();
+    /// Whether the `origin` of an operation is the profile that made it.
+    pub fn is_by(&self, origin: Option<&Origin>) -> bool {
         origin.is_some_and(|it| it.name == self.name && it.kind == RolloutKind::IronicHostProfile)
     }
 
