@@ -203,8 +203,7 @@ async fn reread(
     cache: &ResourceCache<Node>,
     cloud: &Cloud,
 ) -> Result<Arc<Node>, Abort> {
-    cache.refresh(&cloud.service, std::slice::from_ref(node.id()), Instant::now()).await?;
-    let now = cache.index().get(node.id()).cloned();
+    let now = cache.read(&cloud.service, node.id(), Instant::now()).await?;
     now.filter(|now| now.extra.marker() == node.extra.marker()).ok_or(Abort::Stale)
 }
 

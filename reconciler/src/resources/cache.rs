@@ -138,6 +138,17 @@ impl<R: Resource> ResourceCache<R> {
         Ok(any)
     }
 
+    /// One resource as it was at `since` or later. `None` if it is gone.
+    pub async fn read(
+        &self,
+        service: &Service,
+        id: &Id,
+        since: Instant,
+    ) -> Result<Option<Arc<R>>, Error> {
+        self.refresh(service, std::slice::from_ref(id), since).await?;
+        Ok(self.index().get(id).cloned())
+    }
+
     /// Makes the next user list the collection again.
     pub fn invalidate(&self) {
         *self.invalidated_at.lock() = Some(Instant::now());

@@ -85,8 +85,7 @@ pub async fn lock_and_reread<R: Resource>(resource: &R, cloud: &Cloud) -> Result
     let (id, cache) = (resource.id(), cloud.cache::<R>().await?);
     let _lock = cloud.lock_id::<R>(id).await;
     let cloud = cloud.reserve::<R>().await;
-    cache.refresh(&cloud.service, std::slice::from_ref(id), Instant::now()).await?;
-    let now = cache.index().get(id).cloned();
+    let now = cache.read(&cloud.service, id, Instant::now()).await?;
     let resource = now.filter(|now| now.mark() == resource.mark()).ok_or(Abort::Stale)?;
     Ok(Locked { resource, cloud, _lock })
 }

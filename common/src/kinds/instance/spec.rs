@@ -100,6 +100,11 @@ impl InstanceSpec {
         )
     }
 
+    /// Whether it asks for another server than the one with this [`Self::goal`]. One that only adopts never does.
+    pub fn differs_from(&self, goal: &str) -> bool {
+        self.to_deploy().is_some() && self.goal() != goal
+    }
+
     /// An empty list or map counts as unset, since templates often print one.
     fn fixed_fields(&self) -> Map {
         let Value::Object(mut fields) = json!(self) else { return Map::new() };

@@ -133,8 +133,8 @@ pub async fn delete_unfinished(instance: &InstanceName, cloud: &Cloud) -> Result
     for scope in unfinished {
         let _lock = cloud.lock_name::<AddressScope>(&scope.name).await;
         let cloud = cloud.reserve::<AddressScope>().await;
-        scopes.refresh(&cloud.service, std::slice::from_ref(&scope.id), Instant::now()).await?;
-        if scopes.index().get(&scope.id).filter(is_unfinished).is_none() {
+        let now = scopes.read(&cloud.service, &scope.id, Instant::now()).await?;
+        if now.as_ref().filter(is_unfinished).is_none() {
             continue;
         }
         match cloud.delete(&*scope).await {
@@ -164,9 +164,8 @@ pub async fn find(
     };
     let scopes = cache(cloud).await?;
     if let Some(id) = id.as_ref().and_then(|id| Id::parse(&id.to_lowercase())) {
-        scopes.refresh(&cloud.service, std::slice::from_ref(&id), since).await?;
-        let exists = scopes.index().get(&id).is_some_and(|scope| scope.ip_version == ip_version);
-        return if exists {
+        let scope = scopes.read(&cloud.service, &id, since).await?;
+        return if scope.is_some_and(|it| it.ip_version == ip_version) {
             Ok(Placement::In(id))
         } else {
             Err(missing(id.to_string(), "correct the id"))
@@ -175,12 +174,12 @@ pub async fn find(
 
     // Moving a pool changes how it is routed, so one that is in a scope of the name stays there.
     if let Some(id) = found.and_then(|found| found.address_scope_id.as_ref()) {
-        scopes.refresh(&cloud.service, std::slice::from_ref(id), cloud.listed_since).await?;
+        let present = scopes.read(&cloud.service, id, cloud.listed_since).await?;
         let fits = |it: &Arc<AddressScope>| {
             name.as_ref() == Some(&it.name)
                 && project_id.as_ref().is_none_or(|id| *id == it.project_id)
         };
-        if scopes.index().get(id).is_some_and(fits) {
+        if present.as_ref().is_some_and(fits) {
             return Ok(Placement::In(id.clone()));
         }
     }

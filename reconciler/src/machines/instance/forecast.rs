@@ -80,7 +80,7 @@ impl DeployForecast {
         else {
             return Ok(it);
         };
-        let is_edited = spec.to_deploy().is_some() && allocation.goal() != spec.goal();
+        let is_edited = spec.differs_from(&allocation.goal());
         let is_unfinished =
             spec.to_deploy().is_some() && records::has(&node, allocation.uuid.as_str());
         let (name, state) = (quote(node.name()), &node.provision_state);

@@ -134,8 +134,7 @@ impl Job<'_, '_> {
         let (Some(id), cache) = (Id::parse(id), self.cloud.cache_as_it_is::<R>()) else {
             return Ok(None);
         };
-        cache.refresh(&self.cloud.service, std::slice::from_ref(&id), since).await?;
-        Ok(cache.index().get(&id).cloned())
+        cache.read(&self.cloud.service, &id, since).await
     }
 
     /// The same for a deployment's allocation. A token of another scope cannot tell that it is gone.

@@ -231,7 +231,7 @@ impl Inputs<'_> {
     }
 
     fn is_edited(&self) -> bool {
-        self.spec.to_deploy().is_some() && self.stored.goal != self.spec.goal()
+        self.spec.differs_from(&self.stored.goal)
     }
 
     fn store(&self, phase: Phase, error: Option<&str>) -> Action {

@@ -6,7 +6,7 @@
 use std::net::IpAddr;
 
 use openstack_sync_common::kinds::instance::{Address, Deployment};
-use openstack_sync_openstack::{Call, Error, ErrorKind, Id, Listed, Service};
+use openstack_sync_openstack::{Call, Error, Id, Listed, Service};
 use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -110,10 +110,7 @@ pub async fn detach(port: &Id, node: &Node, ironic: &Service) -> Result<(), Erro
 pub async fn addresses(ids: &[Id], neutron: &Service) -> Result<Vec<Address>, Error> {
     let mut addresses = Vec::new();
     for id in ids {
-        let port = match neutron::get::<Port>(id, neutron).await {
-            Err(Error { kind: ErrorKind::Gone, .. }) => continue,
-            port => port?,
-        };
+        let Some(port) = neutron.get_if_visible::<Port>(id).await? else { continue };
         addresses.extend(addresses_of(&port, &neutron::get(&port.network_id, neutron).await?));
     }
     Ok(addresses)

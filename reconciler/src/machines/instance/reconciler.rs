@@ -74,9 +74,8 @@ impl InstanceReconciler {
             return Err(Abort::DryRun(observe::foresee(job, stored.clone()).await?));
         }
         // The correction may be of the host name, which a server that runs cannot change.
-        let is_corrected = |it: &Deployment| {
-            it.phase == Phase::Failed && spec.to_deploy().is_some() && it.goal != spec.goal()
-        };
+        let is_corrected =
+            |it: &Deployment| it.phase == Phase::Failed && spec.differs_from(&it.goal);
         if let Some(stored) = &stored
             && (is_corrected(stored) || is_ending(job, stored).await?)
         {

@@ -292,9 +292,7 @@ impl Job<'_, '_> {
 
 /// `None` if the node is gone.
 pub async fn reread(id: &Id, cloud: &Cloud) -> Result<Option<Arc<WholeNode>>, Abort> {
-    let cache = cloud.cache_as_it_is::<WholeNode>();
-    cache.refresh(&cloud.service, std::slice::from_ref(id), Instant::now()).await?;
-    Ok(cache.index().get(id).cloned())
+    Ok(cloud.cache_as_it_is::<WholeNode>().read(&cloud.service, id, Instant::now()).await?)
 }
 
 /// A note of the host's moves is removed once the copy has a later position than the one they began at.
