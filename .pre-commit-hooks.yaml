@@ -1,9 +1,10 @@
 - id: openstack-sync-check
   name: openstack-sync check
-  description: Gives the admission webhook's verdicts on manifests, offline
+  description: Gives the admission webhook's verdicts on the repository's manifests, offline
   # pre-commit's Rust support cannot install from a workspace, so this builds in its own clone.
   language: script
-  entry: cli/from-source check
-  files: (?i)\.(ya?ml|json)$
-  # One run, so that objects in different files are checked against each other.
-  require_serial: true
+  # The whole tree, since a staged file may overlap with one that is committed.
+  entry: cli/from-source check .
+  pass_filenames: false
+  # A commit that only deletes a file has no file to match.
+  always_run: true

@@ -26,7 +26,7 @@ dev: build ## Leave the lab, the webhook and the reconciler running, until Ctrl-
 	@LAB_NAME=demo $(WITH_LAB) tests/demo/run stay
 
 test: build ## Run the unit, property and end-to-end tests; ONLY=name picks some
-	tests/lab/lab promtool
+	tests/lab/lab tools
 	$(WITH_LAB) cargo test --locked --workspace --no-fail-fast -- \
 		$(or $(ONLY),$(addprefix --skip=,$(REPEATS)))
 
@@ -35,7 +35,7 @@ test-all: ## As test, with every scenario for every kind
 
 test-matrix: build ## Run the end-to-end tests on MariaDB, on 2025.1 and on 2024.1; ONLY=name picks some
 	for variant in LAB_MARIADB=1 LAB_RELEASE=2025.1 LAB_RELEASE=2024.1; do \
-		env $$variant tests/lab/lab promtool; \
+		env $$variant tests/lab/lab tools; \
 		env $$variant $(WITH_LAB) cargo test --locked --workspace --test e2e -- $(ONLY); \
 	done
 

@@ -5,6 +5,9 @@ inputs:
   paths:
     description: Files or folders to check, one a line
     default: .
+  exclude:
+    description: What to leave out, as in .gitignore, one pattern a line
+    default: ""
   strict:
     description: Make warnings faults
     default: "false"
@@ -15,9 +18,14 @@ runs:
     - shell: bash
       env:
         PATHS: ${{ inputs.paths }}
-        OPENSTACK_SYNC_STRICT: ${{ inputs.strict }}
+        EXCLUDE: ${{ inputs.exclude }}
+        STRICT: ${{ inputs.strict }}
         RUSTUP_TOOLCHAIN: "1.95"
+      # This must work in Bash 3.2, which macOS has.
       run: |
         rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
-        mapfile -t paths < <(grep . <<< "$PATHS")
-        "$GITHUB_ACTION_PATH/cli/from-source" check --format github -- "${paths[@]}"
+        set -- check --format github
+        while read -r line; do [ -z "$line" ] || set -- "$@" "--exclude=$line"; done <<< "$EXCLUDE"
+        set -- "$@" --
+        while read -r line; do [ -z "$line" ] || set -- "$@" "$line"; done <<< "${PATHS:-.}"
+        OPENSTACK_SYNC_STRICT=${STRICT:-false} "$GITHUB_ACTION_PATH/cli/from-source" "$@"

@@ -13,7 +13,7 @@ jobs:
 
   publish:
     needs: ci
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     permissions:
       contents: write
       packages: write

@@ -87,7 +87,7 @@ error: spec.maximum: 4095 is not a VLAN id; use 1 to 4094
 Checked 1 object in 1 file: 1 fault, 0 warnings.
 ";
     assert_eq!((code, out.as_str()), (1, expected));
-    let annotation = "::error file=<stdin>,line=11,col=12,title=NeutronSegmentRange/rack-7::spec.maximum: \"5%25\\n\" does";
+    let annotation = "::error file=<stdin>,line=11,col=12,title=NeutronSegmentRange/rack-7::<stdin>:11:12: NeutronSegmentRange/rack-7: spec.maximum: \"5%25\\n\" does";
     assert!(
         run("check - --format github", RANGE.replace("200", "\"5%\\n\""))
             .out
@@ -210,28 +210,23 @@ fn encoding_line_endings_and_syntax_do_not_change_the_result() {
 }
 
 #[test]
-fn folder_is_searched_and_other_kinds_are_counted() {
-    let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("folder");
-    std::fs::create_dir_all(folder.join("below/.hidden")).unwrap();
-    for (name, text) in [
-        ("below/a.YML", RANGE),
-        ("b.yaml", "kind: Pod"),
-        ("c.txt", "{"),
-        ("below/.hidden/d.yaml", "{"),
-    ] {
-        std::fs::write(folder.join(name), text).unwrap();
+fn document_that_does_not_parse_hides_no_other() {
+    let bad = RANGE.replace("200", "4095");
+    let findings =
+        report(format!("{bad}---\na: [\n---\n{}", bad.replace("rack-7", "b")))["findings"].take();
+    let lines: Vec<_> = findings.as_array().unwrap().iter().map(|it| &it["line"]).collect();
+    assert!(lines.starts_with(&[&json!(11)]) && lines.ends_with(&[&json!(25)]), "{findings:#}");
+}
+
+#[test]
+fn empty_standard_input_is_an_error_and_an_empty_document_is_not() {
+    for input in ["", "\n", "---\n# Source: a\n"] {
+        for command in ["check -", "plan - --os-cloud none"] {
+            let Output { code, err, .. } = run(command, input);
+            assert!(code == 2 && err.contains("holds no document"), "{err}");
+        }
     }
-    let Output { code, out, .. } = run(&format!("check {}", folder.display()), "");
-    assert_eq!(
-        (code, out.as_str()),
-        (
-            0,
-            "Checked 1 object in 2 files: 0 faults, 0 warnings; skipped 1 document of other kinds.\n"
-        )
-    );
-    assert!(run("check -", "kind: Pod").out.starts_with("Nothing to check"));
-    let Output { code, err, .. } = run("check no-such.yaml", "");
-    assert!(code == 2 && err.contains("cannot read no-such.yaml"), "{err}");
+    assert!(run("check -", "---\n---\nkind: Pod").out.starts_with("Nothing to check"));
 }
 
 #[test]

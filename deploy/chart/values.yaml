@@ -1,7 +1,9 @@
 # Required. Names this installation, such as its site, in every ownership marker. Choose it once.
 instance: ""
 
-# Watch every namespace, instead of the release's.
+# The namespaces to watch, which must exist. Empty: the release's.
+namespaces: []
+# Watch every namespace instead.
 clusterWide: false
 
 # The kinds to sync. A kind that is off gets no CRD, no RBAC rules and no admission.
@@ -27,6 +29,8 @@ image:
   repository: openstack-sync
   # Empty: the chart's appVersion.
   tag: ""
+  # Such as sha256:…. If it is set, it decides and the tag does not.
+  digest: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -62,15 +66,21 @@ reconciler:
     urls: []
     # The location that a prefix must have, unless its pool names one.
     location: ""
+  trustedCAs:
+    # A ConfigMap in the release's namespace with CAs in PEM, to trust beside the public ones.
+    configMapName: ""
   resources:
     # For 1,000 objects. Add 9Mi for each further 1,000.
     requests: {cpu: 50m, memory: 32Mi}
     limits: {memory: 256Mi}
+  # Flags that have no value here, such as --resend-secrets=6h.
+  extraArgs: []
   # More environment variables, such as HTTPS_PROXY.
   env: []
   podAnnotations: {}
   podLabels: {}
   nodeSelector: {}
+  affinity: {}
   tolerations: []
   priorityClassName: ""
 
@@ -85,10 +95,12 @@ webhook:
   resources:
     requests: {cpu: 10m, memory: 32Mi}
     limits: {memory: 256Mi}
+  extraArgs: []
   env: []
   podAnnotations: {}
   podLabels: {}
   nodeSelector: {}
+  affinity: {}
   tolerations: []
   priorityClassName: ""
 

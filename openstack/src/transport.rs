@@ -73,7 +73,8 @@ impl Transport {
             "openstack_sync_openstack_requests_total",
             "Requests to OpenStack; the code is `error` if no answer came.",
         );
-        let requests = IntCounterVec::new(options, &["service", "method", "code"])
+        // Not `service`, which a ServiceMonitor sets itself.
+        let requests = IntCounterVec::new(options, &["openstack_service", "method", "code"])
             .expect("the name and the labels are valid");
         for (service, methods) in [
             ("keystone", &["POST"][..]),
@@ -151,10 +152,10 @@ async fn receive(
     from: Peer,
     response: reqwest::Result<reqwest::Response>,
 ) -> Result<Reply, String> {
-    let mut response = response.map_err(explain)?;
+    let mut response = response.map_err(|error| explain(from, error))?;
     let limit = if response.status().is_success() { MAX_REPLY } else { MAX_ERROR };
     let (declared, mut body) = (response.content_length().unwrap_or(0), Vec::new());
-    while let Some(chunk) = response.chunk().await.map_err(explain)? {
+    while let Some(chunk) = response.chunk().await.map_err(|error| explain(from, error))? {
         if declared > limit as u64 || body.len() + chunk.len() > limit {
             return Err(format!(
                 "sent an answer over the limit of {} MiB; check what stands before it, or lower \
@@ -172,12 +173,16 @@ async fn receive(
     })
 }
 
-fn explain(error: reqwest::Error) -> String {
+fn explain(from: Peer, error: reqwest::Error) -> String {
     if error.is_timeout() {
         return "did not answer in time; check the service, or raise api_timeout".into();
     }
     let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
     let cause = cause.map_or_else(|| "no reason given".into(), ToString::to_string);
-    let remedy = if cause.contains("certificate") { "check cacert" } else { "check the service" };
+    let remedy = match from {
+        _ if !cause.contains("certificate") => "check the service",
+        Peer::Nautobot => "add its CA to reconciler.trustedCAs in the chart, or to SSL_CERT_DIR",
+        _ => "check cacert",
+    };
     format!("cannot be reached ({cause}); {remedy}")
 }

@@ -69,7 +69,8 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let (registry, fence) = (Registry::default(), Arc::new(Fence::default()));
     let config = RuntimeConfig {
         instance: options.instance.clone(),
-        namespace: options.server.namespace.clone(),
+        namespaces: options.server.namespaces.clone(),
+        apply_time: options.prune.delay,
         resync: options.resync,
         late_write_window: options.late_write_window,
         dry_run: options.dry_run,
@@ -156,12 +157,16 @@ async fn release_namespace_if_deleted(client: &kube::Client, options: &Options) 
     let fence = Arc::new(Fence::default());
     fence.extend_to(Instant::now() + DRAIN);
     let cluster = Cluster::new(client.clone(), fence, &options.instance);
-    let namespace = options.server.namespace.as_deref().unwrap_or(client.default_namespace());
-    let is_deleted = cluster.is_being_deleted(namespace).await.unwrap_or(false);
-    if is_deleted {
-        join_all(for_each_kind!(release_kind(&cluster, namespace, options))).await;
+    let own = [client.default_namespace().to_owned()];
+    let watched = &options.server.namespaces[..];
+    let mut is_any_deleted = false;
+    for namespace in if watched.is_empty() { &own } else { watched } {
+        if cluster.is_being_deleted(namespace).await.unwrap_or(false) {
+            join_all(for_each_kind!(release_kind(&cluster, namespace, options))).await;
+            is_any_deleted = true;
+        }
     }
-    is_deleted
+    is_any_deleted
 }
 
 fn release_kind<'a, S: Spec>(

@@ -4,6 +4,7 @@
 
 mod cli;
 mod clouds;
+mod gitops;
 mod install;
 mod kinds;
 mod lab;

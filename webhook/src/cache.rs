@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use openstack_sync_common::admission::ObjectIndex;
 use openstack_sync_common::model::Spec;
-use openstack_sync_common::server::watch::{self, Update, Watch};
+use openstack_sync_common::server::watch::{Update, Watch};
 use parking_lot::RwLock;
 
 pub struct Cache<S: Spec> {
@@ -22,8 +22,8 @@ impl<S: Spec> Default for Cache<S> {
 
 impl<S: Spec> Cache<S> {
     /// A cache that a watch keeps current until the process ends.
-    pub fn watch(client: &kube::Client, namespace: Option<&str>) -> Arc<Self> {
-        let watch = Arc::new(Watch::new(watch::api(client, namespace)));
+    pub fn watch(client: &kube::Client, namespaces: &[String]) -> Arc<Self> {
+        let watch = Arc::new(Watch::new(client, namespaces));
         let cache = Arc::new(Self { watch: Some(watch.clone()), ..Self::default() });
         let writer = cache.clone();
         tokio::spawn(async move { watch.follow(|update| writer.apply(update)).await });

@@ -70,6 +70,5 @@ fn handler<S: Spec>(
     client: &kube::Client,
     options: &server::Options,
 ) -> Option<Arc<dyn KindHandler>> {
-    let namespace = options.namespace.as_deref();
-    options.handles::<S>().then(|| Cache::<S>::watch(client, namespace) as _)
+    options.handles::<S>().then(|| Cache::<S>::watch(client, &options.namespaces) as _)
 }

@@ -2,12 +2,15 @@
 
 use openstack_sync_common::base::Severity;
 
-use super::options::{Check, CheckFormat};
-use crate::report::{CheckReport, Exit, render};
+use super::options::{Check, CheckFormat, Manifests};
+use crate::manifests::Search;
+use crate::report::{CheckReport, Exit, render, terminal};
 
 pub fn run(options: &Check, out: &mut String) -> anyhow::Result<Exit> {
+    let Manifests { paths, exclude, namespace } = &options.manifests;
     let mut report =
-        CheckReport::of(&options.manifests.paths, options.manifests.namespace.as_deref())?;
+        CheckReport::of(Search { paths, exclude, skips_templates: true }, namespace.as_deref())?;
+    report.unchecked.iter().for_each(terminal::print_stderr);
     if options.strict {
         report.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Fault);
     }
@@ -16,5 +19,9 @@ pub fn run(options: &Check, out: &mut String) -> anyhow::Result<Exit> {
         CheckFormat::Json => render::json(&report),
         CheckFormat::Github => render::github(&report),
     };
-    Ok(if report.count(Severity::Fault) > 0 { Exit::Found } else { Exit::NothingFound })
+    Ok(match report.count(Severity::Fault) {
+        _ if report.is_incomplete() => Exit::CouldNotRun,
+        0 => Exit::NothingFound,
+        _ => Exit::Found,
+    })
 }

@@ -1,10 +1,10 @@
 //! `migrate`: prints legacy manifests in the current shape, and names what a person must decide.
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use openstack_sync_common::model::CredentialsRef;
 
 use super::options::Migrate;
-use crate::manifests::{self, Source, convert, legacy_shape, list_items, title};
+use crate::manifests::{self, File, Search, Source, convert, legacy_shape, list_items, title};
 use crate::report::Exit;
 use crate::report::terminal::{self, plural};
 use crate::yaml::{self, Coercion, Node, ReadError};
@@ -13,8 +13,11 @@ pub fn run(options: &Migrate, out: &mut String) -> anyhow::Result<Exit> {
     let credentials =
         CredentialsRef { secret_name: options.secret.clone(), cloud_name: options.cloud.clone() };
     let (mut converted, mut undecided) = (0, 0);
-    for source in manifests::read_files(&options.paths)? {
-        let Source { name, text } = source?;
+    let search = Search { paths: &options.paths, exclude: &[], skips_templates: false };
+    for File { path, .. } in search.files()? {
+        let name = manifests::name_of(&path);
+        let Source { text, .. } =
+            manifests::read(&path).with_context(|| format!("cannot read {name}"))?;
         let unreadable = |why: ReadError| {
             anyhow!("{name}:{}:{}: {}", why.location.line, why.location.column, why.message)
         };

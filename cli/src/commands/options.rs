@@ -16,7 +16,7 @@ use openstack_sync_reconciler::NautobotOptions;
 pub enum Command {
     /// Give the webhook's verdicts, offline
     #[command(after_help = "Examples:
-  openstack-sync check manifests/
+  openstack-sync check --exclude vendor .
   helm template site ./chart | openstack-sync check -
   openstack-sync check --strict --format github .")]
     Check(Check),
@@ -56,6 +56,10 @@ pub struct Manifests {
     /// Files, folders, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+
+    /// What to leave out below a folder, as in .gitignore; repeat it for more
+    #[arg(long, value_name = "PATTERN")]
+    pub exclude: Vec<String>,
 
     /// The namespace of manifests that name none [default: default]
     #[arg(long, short, env = "OPENSTACK_SYNC_NAMESPACE", value_name = "NAME", value_parser = namespace)]

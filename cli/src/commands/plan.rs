@@ -17,12 +17,20 @@ use openstack_sync_reconciler::{
 };
 
 use super::clouds;
-use super::options::{Plan, PlanFormat};
+use super::options::{Manifests, Plan, PlanFormat};
+use crate::manifests::Search;
 use crate::report::plan::{self, Action, Item};
 use crate::report::{CheckReport, Exit, render, terminal};
 
 pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
-    let report = CheckReport::of(&options.manifests.paths, options.manifests.namespace.as_deref())?;
+    let Manifests { paths, exclude, namespace } = &options.manifests;
+    // An object that is left out would be planned as deleted.
+    let report =
+        CheckReport::of(Search { paths, exclude, skips_templates: false }, namespace.as_deref())?;
+    report.unchecked.iter().for_each(terminal::print_stderr);
+    if report.is_incomplete() {
+        anyhow::bail!("nothing was planned, since some manifests are not known");
+    }
     if report.count(Severity::Fault) > 0 {
         terminal::print_stderr(format_args!(
             "{}Nothing was planned; correct the faults first.",

@@ -12,6 +12,8 @@ pub enum Identity {
     Empty,
     /// An object of another project, such as a Pod.
     Foreign,
+    /// One of ours that SOPS has encrypted, so that its values cannot be judged.
+    Encrypted,
     Ours(&'static KindInfo),
     /// Meant to be ours, but not recognisable as it is: the field at fault, and the message.
     Misidentified(Path, String),
@@ -31,6 +33,10 @@ pub fn identify(manifest: &Value) -> Identity {
     let wrong = |field, message| Identity::Misidentified(Path::default().key(field), message);
     let text = |field| manifest[field].as_str().unwrap_or_default();
     let (api_version, kind, all) = (text("apiVersion"), text("kind"), kinds::all());
+    if manifest["sops"]["mac"].is_string() {
+        let is_ours = all.iter().any(|it| it.kind == kind && it.api_version() == api_version);
+        return if is_ours { Identity::Encrypted } else { Identity::Foreign };
+    }
     if let Some(shape) = legacy_shape(manifest) {
         return Identity::Misidentified(
             shape.path(),
@@ -65,9 +71,12 @@ pub fn identify(manifest: &Value) -> Identity {
         closest_match(without_tld(group), all.iter().map(|it| without_tld(it.group))).is_some();
     let meant = closest_match(kind, all.iter().map(|it| it.kind))
         .and_then(|name| all.iter().find(|it| it.kind == name));
-    let has_our_spec = kind.is_empty()
-        && manifest["spec"]["cloudCredentialsRef"]["cloudName"].is_string()
-        && api_version.is_empty();
+    let has_credentials = manifest["spec"]["cloudCredentialsRef"]["cloudName"].is_string();
+    let has_our_spec = kind.is_empty() && has_credentials && api_version.is_empty();
+    // Metal3 has kinds of the same names as two of ours.
+    if group.contains('.') && !is_our_group && !has_credentials && !group.contains("understack") {
+        return Identity::Foreign;
+    }
     match meant {
         Some(info) if info.kind == kind && api_version.is_empty() => {
             wrong("apiVersion", format!("is missing; use {}", info.api_version()))
@@ -89,6 +98,14 @@ pub fn identify(manifest: &Value) -> Identity {
         }
         _ => Identity::Foreign,
     }
+}
+
+/// Whether a text that does not parse may be meant to hold one of our objects.
+pub fn mentions_our_kinds(text: &str) -> bool {
+    let (text, all) = (text.replace('\0', ""), kinds::all());
+    // Metal3's kinds of the same names are told apart by their group.
+    let names_kind = |it: &&KindInfo| text.contains(it.kind) && !text.contains("metal3.io");
+    all.iter().any(|it| text.contains(it.group) || names_kind(it))
 }
 
 fn contains_our_kind(value: &Value) -> bool {

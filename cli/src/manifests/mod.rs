@@ -3,9 +3,13 @@
 mod convert;
 mod files;
 mod identify;
+mod kustomize;
 mod legacy;
+mod walk;
 
 pub use convert::convert;
-pub use files::{Source, read_files};
+pub use files::{STDIN, Source, name_of, read};
 pub use identify::{Identity, identify, list_items, title};
+pub use kustomize::Kustomizations;
 pub use legacy::legacy_shape;
+pub use walk::{File, Search};

@@ -45,10 +45,15 @@ fn summary(report: &CheckReport) -> String {
             plural(warnings, "warning")
         ),
     };
-    match report.skipped {
-        0 => format!("{totals}.\n"),
-        skipped => format!("{totals}; skipped {} of other kinds.\n", plural(skipped, "document")),
-    }
+    let skipped = match report.skipped {
+        0 => String::new(),
+        skipped => format!("; skipped {} of other kinds", plural(skipped, "document")),
+    };
+    let unread = match report.unchecked.iter().filter(|it| it.is_error).count() {
+        0 => String::new(),
+        unread => format!("; could not read {}", plural(unread, "file")),
+    };
+    format!("{totals}{skipped}{unread}.\n")
 }
 
 pub fn human(report: &CheckReport) -> String {
@@ -63,6 +68,7 @@ pub fn json(report: &CheckReport) -> String {
         "faults": report.count(Severity::Fault),
         "warnings": report.count(Severity::Warning),
         "findings": report.diagnostics,
+        "unchecked": report.unchecked,
     });
     format!("{whole:#}\n")
 }
@@ -74,12 +80,15 @@ pub fn github(report: &CheckReport) -> String {
     let command = |it: &Diagnostic| {
         let level = if it.severity == Severity::Fault { "error" } else { "warning" };
         let title = property(it.object.as_deref().unwrap_or("openstack-sync"));
+        // GitHub shows ten annotations of a level, and logs only the message of the rest.
+        let object = it.object.as_ref().map(|object| format!("{object}: ")).unwrap_or_default();
+        let message = format!("{}:{}:{}: {object}{}", it.file, it.line, it.column, it.headline());
         format!(
             "::{level} file={},line={},col={},title={title}::{}\n",
             property(&it.file),
             it.line,
             it.column,
-            data(&it.headline())
+            data(&message)
         )
     };
     report.diagnostics.iter().map(command).chain([summary(report)]).collect()

@@ -25,6 +25,8 @@ pub trait Validator: Any {
         namespace: &str,
         others: &Others,
     ) -> Vec<LocatedFinding>;
+    /// Checks only the names and the types of the fields that a kustomize patch has.
+    fn validate_patch(&self, manifest: Value, node: &Node) -> Vec<LocatedFinding>;
     fn spec(&self, key: &ObjectKey) -> Option<Box<dyn Any>>;
     fn summaries(&self, namespace: &str) -> Vec<(String, Summary)>;
     fn boot_interfaces(&self, node: &str) -> Vec<BootInterface>;
@@ -99,6 +101,25 @@ impl<S: Spec> Validator for KindValidator<S> {
             Ok(spec) => self.review(spec, manifest, namespace, others),
             Err(too_large) => too_large,
         };
+        self.locate(&findings, node)
+    }
+
+    fn validate_patch(&self, mut manifest: Value, node: &Node) -> Vec<LocatedFinding> {
+        let (mut schema, mut spec) =
+            (self.schema["properties"]["spec"].clone(), manifest["spec"].take());
+        remove_entries(&mut schema, &|key, value| key == "required" && value.is_array());
+        // Such as `$patch: replace`.
+        remove_entries(&mut spec, &|key, _| key.starts_with('$'));
+        let mut findings = Findings::default();
+        if !spec.is_null() {
+            schema::check(&schema, &spec, &Path::spec(), UnknownFields::Refuse, &mut findings);
+        }
+        self.locate(&findings, node)
+    }
+}
+
+impl<S: Spec> KindValidator<S> {
+    fn locate(&self, findings: &Findings, node: &Node) -> Vec<LocatedFinding> {
         let secrets =
             if findings.iter().next().is_some() { secret_ranges(node) } else { Vec::new() };
         let locate = |finding: &Finding| {
@@ -112,9 +133,7 @@ impl<S: Spec> Validator for KindValidator<S> {
         self.explain_coercions(node, &mut located);
         located
     }
-}
 
-impl<S: Spec> KindValidator<S> {
     fn review(
         &mut self,
         spec: Value,
@@ -205,4 +224,16 @@ fn object_of<S: Spec>(mut manifest: Value, namespace: &str) -> Option<Object<S>>
     let mut object = Object::unstored(ObjectKey::new(namespace, name), &annotations, spec);
     object.metadata.labels = Option::deserialize(&metadata["labels"]).unwrap_or_default();
     Some(object)
+}
+
+/// Removes entries from every object in `value`.
+fn remove_entries(value: &mut Value, is_removed: &dyn Fn(&str, &Value) -> bool) {
+    match value {
+        Value::Object(entries) => {
+            entries.retain(|key, value| !is_removed(key, value));
+            entries.values_mut().for_each(|it| remove_entries(it, is_removed));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|it| remove_entries(it, is_removed)),
+        _ => {}
+    }
 }

@@ -3,9 +3,11 @@
 mod coercions;
 mod location;
 mod node;
+mod parts;
 mod read;
 mod scalar;
 mod secrets;
+mod tabs;
 mod write;
 
 pub use coercions::{Coercion, coercions};

@@ -45,6 +45,10 @@ impl Node {
         if let Content::Scalar(value, _) = &self.content { value.as_str() } else { None }
     }
 
+    pub fn is_null(&self) -> bool {
+        matches!(self.content, Content::Scalar(Value::Null, _))
+    }
+
     pub fn items(&self) -> Option<&[Self]> {
         if let Content::List(items) = &self.content { Some(items) } else { None }
     }

@@ -11,7 +11,9 @@ use serde_saphyr::granit_parser::{
 
 use super::location::{Location, ReadError};
 use super::node::{Content, Node};
+use super::parts::{Part, parts};
 use super::scalar;
+use super::tabs::check_tabs;
 
 /// How many bytes aliases may expand to, on top of ten times the size of the file.
 const ALIAS_ALLOWANCE: usize = 4 << 20;
@@ -26,24 +28,27 @@ pub struct Document {
     pub start: usize,
 }
 
-/// The documents of a file, up to and including the first that cannot be read.
+/// The documents of a file. As `kubectl` does, it first splits the text at each `---`, so a document
+/// that cannot be read hides no other.
 pub fn documents(text: &str) -> impl Iterator<Item = Result<Document, ReadError>> {
-    let allowance = ALIAS_ALLOWANCE + text.len().saturating_mul(10).min(256 << 20);
-    let mut reader = Some(Reader {
-        text,
-        parser: Parser::new_from_str(text),
-        anchors: HashMap::new(),
-        allowance,
-    });
-    std::iter::from_fn(move || {
-        let next = reader.as_mut()?.document().transpose();
-        reader.take_if(|_| !matches!(next, Some(Ok(_))));
-        next
+    let mut allowance = ALIAS_ALLOWANCE + text.len().saturating_mul(10).min(256 << 20);
+    let is_json = text.trim_start().starts_with('{');
+    parts(text).flat_map(move |part| {
+        let parser = Parser::new_from_str(part.text);
+        let mut reader = Reader { part, parser, anchors: HashMap::new(), allowance };
+        let read: Result<Vec<_>, _> =
+            std::iter::from_fn(|| reader.document().transpose()).collect();
+        allowance = reader.allowance;
+        match read.and_then(|read| if is_json { Ok(read) } else { check_tabs(part).map(|()| read) })
+        {
+            Ok(documents) => documents.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        }
     })
 }
 
 struct Reader<'a> {
-    text: &'a str,
+    part: Part<'a>,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
     /// How many more bytes aliases may expand to.
@@ -58,7 +63,7 @@ impl<'a> Reader<'a> {
                 Some(Err(error)) => return Err(self.syntax_error(&error)),
                 Some(Ok((Event::Comment(..), _))) => {}
                 Some(Ok((event, Span { start, end, .. }))) => {
-                    return Ok((event, Location::between(&start, &end)));
+                    return Ok((event, self.part.in_file(Location::between(&start, &end))));
                 }
             }
         }
@@ -66,7 +71,7 @@ impl<'a> Reader<'a> {
 
     fn syntax_error(&self, error: &ScanError) -> ReadError {
         let location = Location::between(error.marker(), error.marker());
-        let line = self.text.lines().nth(location.line.saturating_sub(1)).unwrap_or_default();
+        let line = self.part.text.lines().nth(location.line.saturating_sub(1)).unwrap_or_default();
         let message = match error.kind() {
             // The parser looks ahead, so it can reach its own limit on depth before we reach ours.
             ErrorKind::RecursionLimitExceeded => too_deep(),
@@ -76,7 +81,7 @@ impl<'a> Reader<'a> {
             _ if line.contains("{{") => TEMPLATE_HINT.into(),
             _ => format!("this is not valid YAML: {}", error.info()),
         };
-        ReadError::at(location, message)
+        ReadError::at(self.part.in_file(location), message)
     }
 
     fn document(&mut self) -> Result<Option<Document>, ReadError> {
@@ -172,7 +177,7 @@ impl<'a> Reader<'a> {
                     ));
                 }
             };
-            if self.text.get(key.location.bytes.clone()) == Some("<<") {
+            if self.part.at(&key.location) == Some("<<") {
                 // As in kubectl, a merge overrides the keys above it, and of several merged maps
                 // the first wins.
                 for merged in value.items().unwrap_or(std::slice::from_ref(&value)).iter().rev() {

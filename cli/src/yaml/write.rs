@@ -4,10 +4,10 @@ use serde_json::Value;
 
 /// A YAML document that `kubectl` reads back as `value`.
 pub fn to_document(value: &Value) -> String {
-    format!(
-        "---\n{}",
-        serde_saphyr::to_string(value).expect("any JSON value can be written as YAML")
-    )
+    // kubectl refuses a block scalar that starts with a tab.
+    let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
+    let text = serde_saphyr::to_string_with_options(value, options);
+    format!("---\n{}", text.expect("any JSON value can be written as YAML"))
 }
 
 #[cfg(test)]

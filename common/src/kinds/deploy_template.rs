@@ -39,7 +39,7 @@ impl Spec for DeployTemplateSpec {
         group: IRONIC_GROUP,
         kind: "IronicDeployTemplate",
         plural: "ironicdeploytemplates",
-        short_name: "idt",
+        short_names: &["idt"],
         noun: "deploy template",
         name_field: "templateName",
         columns: &[Column::Always("Template", "templateName")],

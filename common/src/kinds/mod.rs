@@ -71,7 +71,7 @@ pub fn synced() -> Vec<&'static KindInfo> {
 
 /// The kinds that have the condition `Ready`, and a switch of their own.
 pub fn reconciled() -> Vec<&'static KindInfo> {
-    all().into_iter().filter(|kind| kind.has_ready()).collect()
+    all().into_iter().filter(|kind| kind.has_common_status()).collect()
 }
 
 /// The reconciled kind with this name, plural or short name. It parses `--kind`.

@@ -198,7 +198,7 @@ impl Spec for ProfileSpec {
         group: IRONIC_GROUP,
         kind: "IronicHostProfile",
         plural: "ironichostprofiles",
-        short_name: "ihp",
+        short_names: &["ihp"],
         noun: "baseline",
         name_field: "",
         columns: &[

@@ -109,7 +109,7 @@ impl Spec for RouterFlavorSpec {
         group: NEUTRON_GROUP,
         kind: "NeutronRouterFlavor",
         plural: "neutronrouterflavors",
-        short_name: "nrf",
+        short_names: &["nrf"],
         noun: "router flavor",
         name_field: "name",
         columns: &[Column::Always("Flavor", "name"), Column::Wide("Enabled", "is_enabled")],

@@ -120,7 +120,7 @@ impl Spec for RunSpec {
         group: IRONIC_GROUP,
         kind: "IronicHostRun",
         plural: "ironichostruns",
-        short_name: "ihr",
+        short_names: &["ihr"],
         noun: "run",
         name_field: "",
         columns: &[

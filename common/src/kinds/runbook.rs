@@ -113,7 +113,7 @@ impl Spec for RunbookSpec {
         group: IRONIC_GROUP,
         kind: "IronicRunbook",
         plural: "ironicrunbooks",
-        short_name: "irb",
+        short_names: &["irb"],
         noun: "runbook",
         name_field: "runbookName",
         columns: &[

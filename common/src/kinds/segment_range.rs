@@ -188,7 +188,7 @@ impl Spec for SegmentRangeSpec {
         group: NEUTRON_GROUP,
         kind: "NeutronSegmentRange",
         plural: "neutronsegmentranges",
-        short_name: "nsr",
+        short_names: &["nsr"],
         noun: "segment range",
         name_field: "name",
         columns: &[

@@ -12,8 +12,7 @@ pub struct KindInfo {
     pub group: &'static str,
     pub kind: &'static str,
     pub plural: &'static str,
-    /// Empty if the kind has none.
-    pub short_name: &'static str,
+    pub short_names: &'static [&'static str],
     /// What the resource is called in a message.
     pub noun: &'static str,
     /// The field of the spec that holds the resource's name.
@@ -31,8 +30,8 @@ impl KindInfo {
     /// The verbs for a kind of whose objects the reconciler writes only the status.
     pub const READING_VERBS: &[&str] = &["get", "list", "watch"];
 
-    /// Whether its objects have the common status, with the condition `Ready`.
-    pub fn has_ready(&self) -> bool {
+    /// Whether its objects have the common status, and Events and metrics for its reasons.
+    pub fn has_common_status(&self) -> bool {
         matches!(self.role, Role::Synced | Role::Rollout)
     }
 
@@ -54,7 +53,10 @@ impl KindInfo {
 
     /// Whether `name` is one that `kubectl` knows the kind by.
     pub(crate) fn has_name(&self, name: &str) -> bool {
-        [self.kind, self.plural, self.short_name].iter().any(|n| n.eq_ignore_ascii_case(name))
+        [self.kind, self.plural]
+            .iter()
+            .chain(self.short_names)
+            .any(|n| n.eq_ignore_ascii_case(name))
     }
 }
 
@@ -82,7 +84,8 @@ pub enum Role {
     Synced,
     /// It acts through hosts. It has `Ready`, and no credentials or resource.
     Rollout,
-    /// It belongs to an object of the kind `of`, and its status has only its own fields.
+    /// It belongs to an object of the kind `of`, and its status has only its own fields and
+    /// conditions.
     Part { of: &'static str },
     /// It belongs to objects of the kind `of`, and has no status.
     Data { of: &'static str },

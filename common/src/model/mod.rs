@@ -7,6 +7,7 @@ mod common_fields;
 mod id_range;
 mod instance;
 mod kind;
+mod managers;
 mod marker;
 mod marker_text;
 mod object;
@@ -19,6 +20,7 @@ pub use id_range::IdRange;
 pub use instance::InstanceName;
 pub use kind::{Column, KindInfo, Role};
 pub(crate) use kind::{IRONIC_GROUP, NEUTRON_GROUP, VERSION};
+pub use managers::{HelmRelease, Managers};
 pub(crate) use marker::LONGEST_BINDING;
 pub use marker::{Binding, EXTRA_KEY, Holder, Marker, Origin, shared_marker};
 pub use marker_text::{Mark, without_markers};
@@ -28,5 +30,5 @@ pub use spec::{
 };
 pub use status::{
     Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, PendingWrite, READY, Reason, Record,
-    SecretStatus, Status, SyncStatus,
+    STALLED, SecretStatus, Status, SyncStatus,
 };

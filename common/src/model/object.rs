@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::annotations::{Annotations, FINALIZER};
 use super::common_fields::{CommonFields, DeletionPolicy};
 use super::kind::VERSION;
+use super::managers::Managers;
 use super::spec::Spec;
 use super::status::Status;
 use crate::base::{Findings, ObjectKey};
@@ -18,9 +19,10 @@ use crate::base::{Findings, ObjectKey};
 #[derive(Clone, Debug)]
 pub struct Object<S> {
     /// Without annotations and managed fields, which are most of an object's size. It has labels only
-    /// if [`Spec::IS_SELECTED_BY_LABELS`].
+    /// if [`Spec::IS_SELECTED_BY_LABELS`], and owners only if it is a part of another object.
     pub metadata: ObjectMeta,
     pub annotations: Annotations,
+    pub managers: Managers,
     /// Normalised, but not validated.
     pub spec: Result<S, Box<Unparsed>>,
     pub status: Status,
@@ -43,6 +45,7 @@ impl<S: Spec> Object<S> {
         Self {
             metadata: ObjectMeta { name, namespace, ..ObjectMeta::default() },
             annotations: Annotations::read(annotations),
+            managers: Managers::default(),
             spec: Ok(spec),
             status: Status::default(),
         }

@@ -15,6 +15,8 @@ use crate::base::json::{Map, null_if_empty};
 pub const MAX_MESSAGE: usize = 2048;
 /// The condition that every object has.
 pub const READY: &str = "Ready";
+/// The condition of an object that only a person can make ready. Helm and Flux count it as failed.
+pub const STALLED: &str = "Stalled";
 /// The condition of a deletion that waits for a person.
 pub const PRUNE_HELD: &str = "PruneHeld";
 
@@ -30,14 +32,15 @@ pub struct Status {
     /// What is wrong and what to do, or a note on a synced resource.
     #[serde(deserialize_with = "lenient")]
     pub message: String,
-    /// The `metadata.generation` that this status describes.
+    /// The `metadata.generation` that this status describes, or -1 until the reconciler has seen
+    /// the object.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
     /// When this status last changed. A resync with nothing to do leaves it.
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     #[schemars(extend("format" = "date-time"))]
     pub last_sync_time: Option<String>,
-    /// `Ready`, and `PruneHeld` while a deletion waits for a person.
+    /// `Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one.
     #[serde(deserialize_with = "lenient")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -123,6 +126,10 @@ impl Status {
     /// The reason of `Ready`, if it is one of ours.
     pub fn reason(&self) -> Option<Reason> {
         self.condition(READY)?.reason.parse().ok()
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.condition(STALLED).is_some_and(|it| it.status == ConditionStatus::True)
     }
 
     /// Why a deletion is held, if one is.

@@ -42,32 +42,32 @@ pub fn definition<S: Spec>() -> Value {
         kind.role == Role::Synced || kind.role == Role::Rollout && column["name"] != "ID"
     };
     let columns: Vec<_> = own.chain(common.into_iter().filter(is_shown)).chain([age]).collect();
-    let subresources =
-        if matches!(S::KIND.role, Role::Data { .. }) { json!({}) } else { json!({"status": {}}) };
+    let mut names = json!({
+        "kind": kind.kind,
+        "listKind": format!("{}List", kind.kind),
+        "plural": kind.plural,
+        "singular": kind.kind.to_lowercase(),
+        "categories": ["openstack-sync"],
+    });
+    let mut version = json!({
+        "name": VERSION,
+        "served": true,
+        "storage": true,
+        "additionalPrinterColumns": columns,
+        "schema": {"openAPIV3Schema": schema},
+    });
+    // The API server drops an empty field, which Argo CD would then report as a difference.
+    if !kind.short_names.is_empty() {
+        names["shortNames"] = json!(kind.short_names);
+    }
+    if !matches!(kind.role, Role::Data { .. }) {
+        version["subresources"] = json!({"status": {}});
+    }
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": kind.crd_name()},
-        "spec": {
-            "group": kind.group,
-            "scope": "Namespaced",
-            "names": {
-                "kind": kind.kind,
-                "listKind": format!("{}List", kind.kind),
-                "plural": kind.plural,
-                "singular": kind.kind.to_lowercase(),
-                "shortNames": kind.short_name.split_whitespace().collect::<Vec<_>>(),
-                "categories": ["openstack-sync"],
-            },
-            "versions": [{
-                "name": VERSION,
-                "served": true,
-                "storage": true,
-                "subresources": subresources,
-                "additionalPrinterColumns": columns,
-                "schema": {"openAPIV3Schema": schema},
-            }],
-        },
+        "spec": {"group": kind.group, "scope": "Namespaced", "names": names, "versions": [version]},
     })
 }
 
@@ -111,13 +111,20 @@ fn object_schema<S: Spec>() -> Value {
             fields.retain(|name, _| of_resource.get(name).is_none() && name != "unanswered");
         }
     } else if S::KIND.role != Role::Synced {
-        status["properties"] = json!({"conditions": status["properties"]["conditions"]});
+        let common = &status["properties"];
+        status["properties"] = json!({
+            "conditions": common["conditions"],
+            "observedGeneration": common["observedGeneration"],
+        });
         status["properties"]["conditions"]["description"] =
             "What the reconciler makes of the spec.".into();
     }
     for (name, field) in of::<S::Status>()["properties"].as_object().into_iter().flatten() {
         status["properties"][name] = field.clone();
     }
+    // Helm and Flux would count an object without a status as healthy.
+    status["default"] = json!({"observedGeneration": -1});
+    status["properties"]["observedGeneration"]["default"] = (-1).into();
     let mut properties = json!({"spec": spec});
     if !matches!(S::KIND.role, Role::Data { .. }) {
         properties["status"] = status;

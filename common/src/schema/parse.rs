@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
 use kube::api::ObjectMeta;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::check::{UnknownFields, check};
 use super::generate::of;
 use crate::base::{Findings, Path, json};
-use crate::model::{Annotations, Object, Spec, Unparsed};
+use crate::model::{Annotations, Managers, Object, Role, Spec, Unparsed};
 
 /// Reads the text of a spec as JSON, unless it holds too many values for that.
 pub fn read_json<S: Spec>(text: &str) -> Result<Value, Findings> {
@@ -66,13 +66,19 @@ struct Metadata {
     finalizers: Option<Vec<String>>,
     labels: Option<BTreeMap<String, String>>,
     annotations: Option<BTreeMap<String, String>>,
+    owner_references: Option<Vec<OwnerReference>>,
+    managed_fields: Option<Box<RawValue>>,
 }
 
 impl<'de, S: Spec> Deserialize<'de> for Object<S> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Stored { metadata, spec, status } = Stored::deserialize(deserializer)?;
+        let annotations = metadata.annotations.unwrap_or_default();
+        let managed_fields = metadata.managed_fields.as_deref().map_or("[]", RawValue::get);
+        let is_part = matches!(S::KIND.role, Role::Part { .. });
         let mut object = Self {
-            annotations: Annotations::read(&metadata.annotations.unwrap_or_default()),
+            annotations: Annotations::read(&annotations),
+            managers: Managers::read(metadata.labels.is_some(), &annotations, managed_fields),
             metadata: ObjectMeta {
                 name: metadata.name,
                 namespace: metadata.namespace,
@@ -82,6 +88,7 @@ impl<'de, S: Spec> Deserialize<'de> for Object<S> {
                 deletion_timestamp: metadata.deletion_timestamp,
                 finalizers: metadata.finalizers,
                 labels: metadata.labels.filter(|_| S::IS_SELECTED_BY_LABELS),
+                owner_references: metadata.owner_references.filter(|_| is_part),
                 ..ObjectMeta::default()
             },
             spec: normalised_spec(spec.as_deref().map_or("{}", RawValue::get)),

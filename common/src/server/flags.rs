@@ -11,9 +11,10 @@ use crate::model::{KindInfo, Spec};
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "server")]
 pub struct Options {
-    /// The one namespace to watch [default: all]
-    #[arg(long, env = "OPENSTACK_SYNC_NAMESPACE", value_name = "NAME", value_parser = namespace)]
-    pub namespace: Option<String>,
+    /// A namespace to watch; repeat it for more [default: all]
+    #[arg(long = "namespace", env = "OPENSTACK_SYNC_NAMESPACE", value_name = "NAME")]
+    #[arg(value_delimiter = ',', value_parser = namespace)]
+    pub namespaces: Vec<String>,
 
     /// A kind to handle; repeat it for more [default: all]
     #[arg(long = "kind", env = "OPENSTACK_SYNC_KIND", value_name = "KIND", value_delimiter = ',')]

@@ -1,7 +1,7 @@
 //! How a server starts and ends: logs, signals, listeners and the exit code.
 
 use std::fmt::Display;
-use std::net::{SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::process::ExitCode;
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -43,7 +43,11 @@ pub async fn start(options: &Options) -> Result<(kube::Client, CancellationToken
 /// Listens on the address that `flag` gave, and logs the actual one, since the port may be 0.
 pub fn listen(address: SocketAddr, flag: &'static str) -> Result<TcpListener, StartError> {
     let failed = |error| StartError::Listen(address, error, flag);
-    let listener = TcpListener::bind(address).map_err(failed)?;
+    // `[::]` takes both families. On a kernel without IPv6, `0.0.0.0` means the same.
+    let is_any = address.ip() == Ipv6Addr::UNSPECIFIED;
+    let ipv4 = is_any.then(|| SocketAddr::from((Ipv4Addr::UNSPECIFIED, address.port())));
+    let choices = Vec::from_iter([address].into_iter().chain(ipv4));
+    let listener = TcpListener::bind(&*choices).map_err(failed)?;
     listener.set_nonblocking(true).map_err(failed)?;
     tracing::info!(flag, address = %listener.local_addr().map_err(failed)?, "listening");
     Ok(listener)

@@ -135,6 +135,8 @@ spec:
             - steps
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -149,7 +151,7 @@ spec:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -217,7 +219,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -384,6 +389,8 @@ spec:
             - templateName
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -398,7 +405,7 @@ spec:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -466,7 +473,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -646,6 +656,8 @@ spec:
             - network_type
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -660,7 +672,7 @@ spec:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -728,7 +740,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -888,6 +903,8 @@ spec:
             - service_profiles
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -902,7 +919,7 @@ spec:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -970,7 +987,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -1215,6 +1235,8 @@ spec:
             - name
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -1229,7 +1251,7 @@ spec:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -1297,7 +1319,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -1519,6 +1544,8 @@ spec:
             - cloudCredentialsRef
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -1533,7 +1560,7 @@ spec:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -1601,7 +1628,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -1838,6 +1868,8 @@ spec:
             - nodeName
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -1852,7 +1884,7 @@ spec:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -1987,7 +2019,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -2173,6 +2208,8 @@ spec:
             - node
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -2315,7 +2352,7 @@ spec:
                   when that changes.
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -2490,7 +2527,10 @@ spec:
                 description: The node's present name. A host follows a node that is renamed.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -2866,6 +2906,8 @@ spec:
             - hostname
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               acquiring:
@@ -2895,7 +2937,7 @@ spec:
                 description: "The cloud that holds the resource: the catalog's service id and the region."
                 type: string
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -3015,7 +3057,10 @@ spec:
                 description: The name of the node that it holds.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
@@ -3100,6 +3145,7 @@ spec:
     plural: hostfirmwaresettings
     shortNames:
     - hfs
+    - ihfs
     singular: hostfirmwaresettings
   scope: Namespaced
   versions:
@@ -3109,6 +3155,9 @@ spec:
       type: string
     - jsonPath: .status.conditions[?(@.type=="ChangeDetected")].status
       name: ChangeDetected
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
       type: string
     - jsonPath: .status.schema.name
       name: Schema
@@ -3135,6 +3184,8 @@ spec:
             - settings
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               conditions:
@@ -3177,6 +3228,13 @@ spec:
                 description: When this status last changed.
                 format: date-time
                 type: string
+              observedGeneration:
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
+                format: int64
+                type: integer
               schema:
                 description: The host's FirmwareSchema.
                 properties:
@@ -3216,7 +3274,6 @@ spec:
     kind: FirmwareSchema
     listKind: FirmwareSchemaList
     plural: firmwareschemas
-    shortNames: []
     singular: firmwareschema
   scope: Namespaced
   versions:
@@ -3295,7 +3352,6 @@ spec:
         type: object
     served: true
     storage: true
-    subresources: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -3491,6 +3547,8 @@ spec:
             - selector
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               attention:
@@ -3509,7 +3567,7 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -3585,7 +3643,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               retry:
@@ -3784,6 +3845,8 @@ spec:
             - startBefore
             type: object
           status:
+            default:
+              observedGeneration: -1
             description: What the reconciler last saw and did.
             properties:
               attention:
@@ -3802,7 +3865,7 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: "`Ready`, and `PruneHeld` while a deletion waits for a person."
+                description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
                 items:
                   properties:
                     lastTransitionTime:
@@ -3878,7 +3941,10 @@ spec:
                 description: What is wrong and what to do, or a note on a synced resource.
                 type: string
               observedGeneration:
-                description: The `metadata.generation` that this status describes.
+                default: -1
+                description: >-
+                  The `metadata.generation` that this status describes, or -1 until the
+                  reconciler has seen the object.
                 format: int64
                 type: integer
               retry:

@@ -29,7 +29,7 @@ IronicInstance:
   verbs: [get, list, watch, patch]
 HostFirmwareSettings:
   switch: IronicHost
-  verbs: [get, list, watch, create, delete]
+  verbs: [get, list, watch, create, patch, delete]
 FirmwareSchema:
   switch: IronicHost
   verbs: [get, create, patch, delete]

@@ -42,10 +42,16 @@ labels: {{- include "openstack-sync.labels" . | nindent 2 }}
 {{- toJson $crds }}
 {{- end }}
 
-{{/* A role and its binding: a dict of root, component, suffix, rules, and whether it is cluster-wide. */}}
+{{/* The watched namespaces, as a JSON list. It is empty if all are. */}}
+{{- define "openstack-sync.namespaces" -}}
+{{- .Values.clusterWide | ternary list (.Values.namespaces | default (list .Release.Namespace)) | toJson }}
+{{- end }}
+
+{{/* A role and its binding: a dict of root, component, suffix, rules, and a namespace, which is empty for the whole cluster. */}}
 {{- define "openstack-sync.grant" -}}
-{{- $kind := .cluster | ternary "ClusterRole" "Role" }}
-{{- $prefix := include (.cluster | ternary "openstack-sync.clusterName" "openstack-sync.name") .root }}
+{{- $kind := empty .namespace | ternary "ClusterRole" "Role" }}
+{{- $isOwn := eq .namespace .root.Release.Namespace }}
+{{- $prefix := include ($isOwn | ternary "openstack-sync.name" "openstack-sync.clusterName") .root }}
 {{- $name := printf "%s-%s-%s" $prefix .component .suffix }}
 {{- range list $kind (print $kind "Binding") }}
 ---
@@ -53,8 +59,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ . }}
 metadata:
   name: {{ $name }}
-  {{- if not $.cluster }}
-  namespace: {{ $.root.Release.Namespace | quote }}
+  {{- with $.namespace }}
+  namespace: {{ quote . }}
   {{- end }}
   labels: {{- include "openstack-sync.labels" (list $.root $.component) | nindent 4 }}
 {{- if eq . $kind }}
@@ -67,4 +73,28 @@ subjects:
     namespace: {{ $.root.Release.Namespace | quote }}
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* The rule with which a program learns that a listed namespace is deleted, when its Role there has gone. */}}
+{{- define "openstack-sync.namespaceRule" -}}
+{{- with .Values.namespaces }}
+- {apiGroups: [""], resources: [namespaces], resourceNames: {{ toJson . }}, verbs: [get]}
+{{- end }}
+{{- end }}
+
+{{/* A component's arguments, as YAML: a list of the root context and the component's name. */}}
+{{- define "openstack-sync.args" -}}
+{{- $root := first . -}}
+- --metrics-listen=[::]:9090
+- --log-level={{ $root.Values.log.level }}
+- --log-format={{ $root.Values.log.format }}
+{{- range include "openstack-sync.namespaces" $root | fromJsonArray }}
+- --namespace={{ . }}
+{{- end }}
+{{- range $kind, $isOn := $root.Values.kinds }}
+{{- if $isOn }}
+- --kind={{ $kind }}
+{{- end }}
+{{- end }}
+{{ include (printf "openstack-sync.%s.args" (last .)) $root | trim }}
 {{- end }}

@@ -69,4 +69,5 @@
     {{- range include "openstack-sync.crds" . | fromJsonArray }}
     - {{ .metadata.name }}
     {{- end }}
+{{- include "openstack-sync.namespaceRule" . }}
 {{- end }}

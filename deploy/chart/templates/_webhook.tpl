@@ -3,7 +3,7 @@
 {{- end }}
 
 {{- define "openstack-sync.webhook.args" -}}
-- --listen=0.0.0.0:9443
+- --listen=[::]:9443
 - --shutdown-delay=5s
 {{- if .Values.webhook.certManager.enabled }}
 - --tls-dir=/tls
@@ -39,4 +39,5 @@
   resourceNames: [{{ include "openstack-sync.clusterName" . }}]
   verbs: [get, patch]
 {{- end }}
+{{- include "openstack-sync.namespaceRule" . }}
 {{- end }}

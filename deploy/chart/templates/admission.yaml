@@ -30,9 +30,9 @@ webhooks:
         scope: Namespaced
       {{- end }}
       {{- end }}
-    {{- if not $.Values.clusterWide }}
+    {{- with include "openstack-sync.namespaces" $ | fromJsonArray }}
     namespaceSelector:
-      matchLabels: {kubernetes.io/metadata.name: {{ $.Release.Namespace | quote }}}
+      matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}]
     {{- end }}
     {{- if eq $hook "annotations" }}
     # Checks edits that change only annotations. It fails open, so an object can be paused while the webhook is down.

@@ -17,11 +17,14 @@ spec:
 {{- with .docsBaseUrl }}
 {{- $rules = replace "runbook_url: " (printf "runbook_url: %s/" (trimSuffix "/" .)) $rules }}
 {{- end }}
+{{- $rules = fromYaml $rules }}
+{{- /* Alertmanager routes by this label, and an alert on a missing series has none of its own. */}}
+{{- range (first $rules.groups).rules }}{{ $_ := set .labels "namespace" $.Release.Namespace }}{{ end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- merge (fromYaml $metadata) (pick . "labels") | toYaml | nindent 2 }}
-spec: {{- fromYaml $rules | toYaml | nindent 2 }}
+spec: {{- toYaml $rules | nindent 2 }}
 {{- end }}{{ end }}
 
 {{- with .Values.dashboard }}{{ if .enabled }}

@@ -3,6 +3,7 @@
 {{- $this := list $ $component }}
 {{- $values := get $.Values $component }}
 {{- $mountsPair := and (eq $component "webhook") $.Values.webhook.certManager.enabled }}
+{{- $cas := eq $component "reconciler" | ternary $.Values.reconciler.trustedCAs.configMapName "" }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -36,33 +37,24 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "openstack-sync.selector" $this | nindent 14 }}
-      {{- range $key, $value := merge (pick $values "nodeSelector" "tolerations" "priorityClassName") (dict "imagePullSecrets" $.Values.image.pullSecrets) }}
+      {{- range $key, $value := merge (pick $values "nodeSelector" "affinity" "tolerations" "priorityClassName") (dict "imagePullSecrets" $.Values.image.pullSecrets) }}
       {{- with $value }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
       {{- end }}
       containers:
         - name: {{ $component }}
-          image: {{ printf "%s:%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
+          image: {{ list (printf "%s:%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion)) $.Values.image.digest | compact | join "@" | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           command: [openstack-sync-{{ $component }}]
-          args:
-            - --metrics-listen=0.0.0.0:9090
-            - --log-level={{ $.Values.log.level }}
-            - --log-format={{ $.Values.log.format }}
-            {{- if not $.Values.clusterWide }}
-            - --namespace={{ $.Release.Namespace }}
-            {{- end }}
-            {{- range $kind, $isOn := $.Values.kinds }}
-            {{- if $isOn }}
-            - --kind={{ $kind }}
-            {{- end }}
-            {{- end }}
-            {{- include (printf "openstack-sync.%s.args" $component) $ | trim | nindent 12 }}
+          args: {{- concat (include "openstack-sync.args" $this | fromYamlArray) $values.extraArgs | toYaml | nindent 12 }}
           {{- $env := $values.env }}
           {{- if eq $component "reconciler" }}
           {{- /* The lease is held in the pod's name, so a restarted container need not wait for it to expire. */}}
           {{- $env = prepend $env (fromYaml "{name: OPENSTACK_SYNC_LEASE_HOLDER, valueFrom: {fieldRef: {fieldPath: metadata.name}}}") }}
+          {{- end }}
+          {{- if $cas }}
+          {{- $env = prepend $env (dict "name" "SSL_CERT_DIR" "value" "/etc/ssl/certs:/trusted-cas") }}
           {{- end }}
           {{- with $env }}
           env: {{- toYaml . | nindent 12 }}
@@ -90,6 +82,12 @@ spec:
       volumes:
         - name: tls
           secret: {secretName: {{ $name }}-webhook-issued}
+          {{- else if $cas }}
+          volumeMounts:
+            - {name: trusted-cas, mountPath: /trusted-cas, readOnly: true}
+      volumes:
+        - name: trusted-cas
+          configMap: {name: {{ quote $cas }}}
           {{- end }}
 ---
 apiVersion: policy/v1

@@ -2,10 +2,11 @@
 
 use openstack_sync_common::base::{ObjectKey, quote};
 use openstack_sync_common::kinds::host::{FailedValue, FirmwarePolicy};
-use openstack_sync_common::model::PREFIX;
+use openstack_sync_common::model::{PREFIX, Reason};
 
 use super::node::Node;
 use super::rollout::{Hold, RolloutId};
+use crate::runtime::Stall;
 
 /// What the object that asks allows.
 #[derive(Clone, Copy, Debug)]
@@ -120,6 +121,30 @@ pub enum Obstacle {
         .0[..(.0.len().min(MAX_NAMED))].join(", ")
     )]
     Halted(Vec<String>),
+}
+
+/// Whether it takes a person to remove what blocks a host. `reason` is [`Obstacle::reason`], or the
+/// reason of a host that has not come to its work.
+pub fn stall_for(reason: &str) -> Stall {
+    match reason {
+        "Policy"
+        | "NotAllowed"
+        | "LacksTraits"
+        | "OverrideMissing"
+        | "Protected"
+        | "UnknownOperation"
+        | "FailedBefore"
+        | "OtherFailure"
+        | "FailedValues"
+        | "MaxFirmwareFailures"
+        | "Halted"
+        | "RunbookEdited"
+        | "Deleted" => Stall::IfItLasts,
+        other if other.parse().is_ok_and(|it: Reason| Stall::from(it) != Stall::No) => {
+            Stall::IfItLasts
+        }
+        _ => Stall::No,
+    }
 }
 
 /// How many hosts or values a status names.
@@ -283,6 +308,36 @@ mod tests {
                 expected,
                 "{changes}"
             );
+        }
+    }
+
+    #[test]
+    fn only_an_obstacle_that_a_person_must_remove_stalls() {
+        let (state, policy) = ("active".to_owned(), FirmwarePolicy::Report);
+        let lasting = [
+            Obstacle::Policy { state, needed: FirmwarePolicy::Always, given: policy },
+            Obstacle::NotAllowed("runs"),
+            Obstacle::LacksTraits(String::new()),
+            Obstacle::OverrideMissing(String::new()),
+            Obstacle::Protected,
+            Obstacle::UnknownOperation(""),
+            Obstacle::FailedBefore,
+            Obstacle::OtherFailure,
+            Obstacle::FailedValues(Vec::new()),
+            Obstacle::Halted(Vec::new()),
+            Obstacle::Unsupported(String::new()),
+            Obstacle::Rollout(Hold::Halted(0)),
+            Obstacle::Rollout(Hold::RunbookEdited),
+        ];
+        let passing = [
+            Obstacle::NoSlot { hosts: Vec::new(), stuck: String::new() },
+            Obstacle::Maintenance,
+            Obstacle::Paused,
+            Obstacle::State("inspecting".into()),
+            Obstacle::Rollout(Hold::Canaries),
+        ];
+        for (obstacles, stall) in [(&lasting[..], Stall::IfItLasts), (&passing, Stall::No)] {
+            obstacles.iter().for_each(|it| assert_eq!(stall_for(it.reason()), stall, "{it:?}"));
         }
     }
 

@@ -1,10 +1,11 @@
-//! Whether a node's `IronicNode` has put back what an inspection overwrote. The kind may be switched off.
+//! What a host must know of its node's `IronicNode`. The kind may be switched off.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::kinds::node::NodeSpec;
+use openstack_sync_common::model::Object;
 use parking_lot::Mutex;
 
 use super::gate::Obstacle;
@@ -31,6 +32,15 @@ impl NodeObjects {
 
     pub fn note_applied(&self, object: ObjectKey, node: &Node) {
         self.applied_after.lock().insert(object, node.inspection_finished_at.clone());
+    }
+
+    /// Whether an object has yet to create a node of this name, and nothing keeps it from that.
+    pub fn is_enrolling(&self, name: &str) -> bool {
+        let will_create = |it: &Object<NodeSpec>| {
+            it.spec.as_ref().is_ok_and(|spec| spec.node_name.eq_ignore_ascii_case(name))
+                && !(it.status.is_stalled() || it.is_deleting())
+        };
+        self.store.get().is_some_and(|store| store.count(will_create) > 0)
     }
 
     /// If the node's object has not been applied since the last inspection, this has it read the node.

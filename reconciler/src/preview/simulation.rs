@@ -78,7 +78,7 @@ impl<'a, K: Previewable> Simulation<'a, K> {
         cloud: &'a Cloud,
     ) -> Result<Self, Error> {
         let instance = preview.instance.clone().unwrap_or_else(InstanceName::unnamed);
-        let claims = Mutex::new(Claims::new(instance, preview.namespace.clone()));
+        let claims = Mutex::new(Claims::new(instance, Vec::from_iter(preview.namespace.clone())));
         let cache = cloud.cache().await?;
         let mut simulation = Self { preview, cloud, cache, claims, held_before: HashSet::new() };
         for mut object in objects.iter().cloned() {

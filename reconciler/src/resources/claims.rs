@@ -112,8 +112,8 @@ impl<K: Spec> Claim<K> {
 
 pub struct Claims<K: ResourceSpec> {
     instance: InstanceName,
-    /// The one namespace that is watched; `None` for all.
-    namespace: Option<String>,
+    /// The namespaces that are watched; empty for all.
+    namespaces: Vec<String>,
     /// Boxed, since up to half of a table's slots are empty.
     by_holder: HashMap<Holder, Box<Claim<K>>>,
     /// The objects that are not being deleted, by [`ResourceSpec::keys`].
@@ -128,9 +128,9 @@ pub struct Claims<K: ResourceSpec> {
 
 /// Updates.
 impl<K: ResourceSpec> Claims<K> {
-    pub fn new(instance: InstanceName, namespace: Option<String>) -> Self {
+    pub fn new(instance: InstanceName, namespaces: Vec<String>) -> Self {
         let (by_holder, by_key, deleting, pending_deletions, last_syncs) = Default::default();
-        Self { instance, namespace, by_holder, by_key, deleting, pending_deletions, last_syncs }
+        Self { instance, namespaces, by_holder, by_key, deleting, pending_deletions, last_syncs }
     }
 
     /// Takes in a new object, or a new version of one.
@@ -391,6 +391,6 @@ impl<K: ResourceSpec> Claims<K> {
     }
 
     fn watches(&self, holder: &Holder) -> bool {
-        self.namespace.as_deref().is_none_or(|watched| watched == holder.namespace())
+        self.namespaces.is_empty() || self.namespaces.iter().any(|it| it == holder.namespace())
     }
 }

@@ -36,8 +36,8 @@ impl<K: ResourceSpec> Manager<K> {
         credentials: &Arc<Credentials>,
         prune: PruneOptions,
     ) -> Self {
-        let RuntimeConfig { instance, namespace, .. } = &runtime.config;
-        let claims = Arc::new(Mutex::new(Claims::new(instance.clone(), namespace.clone())));
+        let RuntimeConfig { instance, namespaces, .. } = &runtime.config;
+        let claims = Arc::new(Mutex::new(Claims::new(instance.clone(), namespaces.clone())));
         let (store, followed) = (Store::<K>::new(runtime), claims.clone());
         store.subscribe(move |event| match event {
             StoreEvent::Applied(entry) => {

@@ -184,7 +184,7 @@ pub struct Objects {
 impl Objects {
     pub fn new(objects: impl IntoIterator<Item = Object<Thing>>) -> Self {
         let instance: InstanceName = "site".parse().unwrap();
-        let mut claims = Claims::new(instance.clone(), Some("ns".into()));
+        let mut claims = Claims::new(instance.clone(), vec!["ns".into()]);
         objects.into_iter().for_each(|object| claims.put(object.into(), Instant::now()));
         Self { instance, claims: claims.into() }
     }

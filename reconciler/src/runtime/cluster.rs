@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Namespace, Secret};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::api::{ApiResource, DynamicObject, ListParams, Patch, PatchParams, PostParams};
+use kube::api::{
+    ApiResource, DynamicObject, ListParams, ObjectMeta, Patch, PatchParams, PostParams,
+};
 use kube::core::response::reason;
 use kube::{Api, Client, Resource};
 use openstack_sync_common::base::ObjectKey;
@@ -144,11 +146,13 @@ impl Cluster {
         &self,
         owner: &Object<O>,
         name: &str,
+        metadata: ObjectMeta,
         spec: &S,
     ) -> Result<(), ClusterError> {
         let resource = ApiResource::erase::<Object<S>>(&());
         let mut object = DynamicObject::new(name, &resource).data(json!({"spec": spec}));
-        object.metadata.owner_references = owner.owner_ref(&()).map(|it| vec![it]);
+        let owner_references = owner.owner_ref(&()).map(|it| vec![it]);
+        object.metadata = ObjectMeta { name: Some(name.into()), owner_references, ..metadata };
         let api = Api::namespaced_with(self.client.clone(), &owner.key().namespace, &resource);
         let create = async {
             match api.create(&PostParams::default(), &object).await {
@@ -157,6 +161,18 @@ impl Cluster {
             }
         };
         self.call(true, create).await?.map(drop).ok_or(ClusterError::NoCrd(S::KIND.kind))
+    }
+
+    /// Merges `changes` into the metadata. Fails if the object has changed since it was read.
+    pub async fn patch_metadata<S: Spec>(
+        &self,
+        object: &Object<S>,
+        changes: ObjectMeta,
+    ) -> Result<Object<S>, ClusterError> {
+        let resource_version = object.metadata.resource_version.clone();
+        let patch = Patch::Merge(json!({"metadata": ObjectMeta { resource_version, ..changes }}));
+        let key = object.key();
+        self.call(true, self.api(Some(&key.namespace)).patch(&key.name, &params(), &patch)).await
     }
 
     /// Runs `call` for as long as the fence allows it. kube retries a 429, 503 or 504 by itself.

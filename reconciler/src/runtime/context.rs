@@ -14,9 +14,11 @@ use super::secrets::Secrets;
 
 pub struct RuntimeConfig {
     pub instance: InstanceName,
-    /// The one namespace to watch; `None` for all.
-    pub namespace: Option<String>,
+    /// The namespaces to watch; empty for all.
+    pub namespaces: Vec<String>,
     pub resync: Duration,
+    /// How far apart the manifests of one apply may arrive.
+    pub apply_time: Duration,
     /// How long OpenStack may take to carry out a write that we have given up on.
     pub late_write_window: Duration,
     pub dry_run: bool,

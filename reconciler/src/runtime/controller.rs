@@ -13,7 +13,7 @@ use super::worker::{Queues, Worker};
 /// Runs `reconciler` in the background, until the process ends.
 pub fn start<R: Reconciler>(runtime: &Arc<Runtime>, reconciler: R) {
     let kind = <R::Spec as Spec>::KIND;
-    if kind.has_ready() && !runtime.config.dry_run {
+    if kind.has_common_status() && !runtime.config.dry_run {
         runtime.metrics.start_gauges(kind.kind);
     }
     for trigger in reconciler.triggers() {

@@ -128,7 +128,7 @@ impl Metrics {
 
     /// Only kinds that have `Ready` are counted, so not `HostFirmwareSettings`.
     pub fn count_pass(&self, kind: &KindInfo, result: &str, took: Duration) {
-        let (true, kind) = (kind.has_ready(), kind.kind) else { return };
+        let (true, kind) = (kind.has_common_status(), kind.kind) else { return };
         self.passes.with_label_values(&[kind, result]).inc();
         self.pass_duration.with_label_values(&[kind]).observe(took.as_secs_f64());
     }

@@ -18,6 +18,7 @@ mod pass;
 mod reconciler;
 mod report;
 mod secrets;
+mod stall;
 mod status;
 mod store;
 mod teardown;
@@ -34,6 +35,7 @@ pub use outcome::{Abort, Conflict, Problem, Progress, PruneResult, Ready, Retry,
 pub use pass::Pass;
 pub use reconciler::{Reconciler, Trigger};
 pub use secrets::{CredentialKey, Secret, SecretData, Secrets};
+pub use stall::Stall;
 pub use status::{NewCondition, timestamp};
 pub use store::{Entry, Store, StoreEvent, is_foreign};
 pub use teardown::remove_all_finalizers;

@@ -7,6 +7,7 @@ use openstack_sync_common::model::{Annotations, PREFIX, Reason, Status};
 use openstack_sync_openstack::{Error, ErrorKind};
 
 use super::cluster::ClusterError;
+use super::stall::Stall;
 
 /// Waiting is a normal result, and not an error.
 #[derive(Debug, PartialEq, Eq)]
@@ -29,11 +30,16 @@ pub struct Wait {
     pub reason: Reason,
     pub message: String,
     pub retry: Retry,
+    pub stall: Stall,
 }
 
 impl Wait {
     pub fn new(reason: Reason, message: impl Into<String>, retry: Retry) -> Self {
-        Self { reason, message: message.into(), retry }
+        Self { reason, message: message.into(), retry, stall: reason.into() }
+    }
+
+    pub fn stall(self, stall: Stall) -> Self {
+        Self { stall, ..self }
     }
 
     /// `None` unless the annotations pause the object.
@@ -108,6 +114,7 @@ pub struct Problem {
     pub message: String,
     pub conflict: Option<Conflict>,
     pub retry: Retry,
+    pub stall: Stall,
 }
 
 /// The `reason` label of `conflicts_total`.
@@ -133,7 +140,7 @@ impl Problem {
             }
             _ => Retry::Backoff,
         };
-        Self { reason, message: message.into(), conflict: None, retry }
+        Self { reason, message: message.into(), conflict: None, retry, stall: reason.into() }
     }
 
     pub fn conflict(conflict: Conflict, message: impl Into<String>) -> Self {
@@ -147,6 +154,10 @@ impl Problem {
 
     pub fn retry(self, retry: Retry) -> Self {
         Self { retry, ..self }
+    }
+
+    pub fn stall(self, stall: Stall) -> Self {
+        Self { stall, ..self }
     }
 }
 

@@ -11,7 +11,7 @@ use super::context::Runtime;
 use super::events::NewEvent;
 use super::metrics::PruneLabel;
 use super::outcome::{Abort, Conflict, Problem, Progress, PruneResult, Retry, Wait};
-use super::status::{NewCondition, StatusUpdate, changed_fields};
+use super::status::{NewCondition, StatusUpdate, Verdict, changed_fields};
 use super::store::{Entry, Store};
 use super::unanswered::Unanswered;
 use super::writes::Writes;
@@ -201,10 +201,11 @@ impl<'a, S: Spec> Pass<'a, S> {
     }
 
     /// The status to store, or `None` if the stored one is the same.
-    pub(super) fn next_status(&self, ready: Option<(Reason, &str)>) -> Option<Status> {
+    pub(super) fn next_status(&self, verdict: Option<Verdict>) -> Option<Status> {
         let instance = self.runtime.config.instance.as_str();
         let update = StatusUpdate {
-            ready,
+            verdict,
+            is_common: S::KIND.has_common_status(),
             generation: self.object.metadata.generation,
             record: &self.record,
             hold: self.hold.as_deref(),

@@ -1,7 +1,7 @@
 //! Reporting how a pass ended, in the status, Events, the log and metrics. What was already
 //! reported is not repeated.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use openstack_sync_common::model::{Reason, Spec, Status, SyncStatus};
 use tracing::{debug, info, warn};
@@ -11,6 +11,8 @@ use super::events::NewEvent;
 use super::metrics::{ObjectGauges, PruneLabel};
 use super::outcome::{Abort, Conflict, Problem, Ready, Retry, Wait};
 use super::pass::Pass;
+use super::stall::{Stall, StallTimer};
+use super::status::Verdict;
 
 /// How a pass ended, if it was not aborted.
 pub enum Ending {
@@ -28,6 +30,7 @@ pub struct Reporter {
     counted: Vec<PruneLabel>,
     gauges: Option<ObjectGauges>,
     last_dry_run_line: String,
+    stall_timer: StallTimer,
 }
 
 /// What the condition `Ready` is to say.
@@ -36,11 +39,18 @@ struct Readiness {
     message: String,
     conflict: Option<Conflict>,
     retry: Retry,
+    stall: Stall,
 }
 
 impl From<Problem> for Readiness {
-    fn from(Problem { reason, message, conflict, retry }: Problem) -> Self {
-        Self { reason, message, conflict, retry }
+    fn from(Problem { reason, message, conflict, retry, stall }: Problem) -> Self {
+        Self { reason, message, conflict, retry, stall }
+    }
+}
+
+impl From<Wait> for Readiness {
+    fn from(Wait { reason, message, retry, stall }: Wait) -> Self {
+        Self { reason, message, conflict: None, retry, stall }
     }
 }
 
@@ -49,7 +59,13 @@ impl Reporter {
     pub fn new(status: &Status) -> Self {
         let reason = status.reason();
         let counted = reason.and_then(PruneLabel::for_reason).into_iter().collect();
-        Self { reason, conflict: None, counted, gauges: None, last_dry_run_line: String::new() }
+        let (conflict, gauges, last_dry_run_line, stall_timer) = Default::default();
+        Self { reason, conflict, counted, gauges, last_dry_run_line, stall_timer }
+    }
+
+    /// When the object's problem will have lasted long enough to stall it.
+    pub fn stalls_at(&self) -> Option<Instant> {
+        self.stall_timer.ends_at()
     }
 
     /// Returns when to reconcile the object again, or `None` for never.
@@ -67,14 +83,12 @@ impl Reporter {
             }
             Ok(Ending::Ready(Ready { notes, retry })) => {
                 count("success");
-                let (reason, message) = (Reason::Reconciled, notes.join("; "));
-                let readiness = Readiness { reason, message, conflict: None, retry };
-                Some(self.store(&mut pass, readiness).await)
+                let ready = Wait::new(Reason::Reconciled, notes.join("; "), retry);
+                Some(self.store(&mut pass, ready.into()).await)
             }
-            Ok(Ending::Waiting(Wait { reason, message, retry })) => {
+            Ok(Ending::Waiting(wait)) => {
                 count("waiting");
-                let readiness = Readiness { reason, message, conflict: None, retry };
-                Some(self.store(&mut pass, readiness).await)
+                Some(self.store(&mut pass, wait.into()).await)
             }
             Err(Abort::Problem(problem)) => {
                 count("error");
@@ -102,19 +116,20 @@ impl Reporter {
 
     /// Writes the status, if it has changed.
     async fn store<S: Spec>(&mut self, pass: &mut Pass<'_, S>, readiness: Readiness) -> Retry {
-        let Readiness { reason, message, retry, .. } = &readiness;
+        let Readiness { reason, message, retry, stall, .. } = &readiness;
         if pass.runtime.config.dry_run {
             self.log_dry_run(format!("{reason}: {message}"));
             return *retry;
         }
-        let has_ready_condition = S::KIND.has_ready();
-        if has_ready_condition {
+        if S::KIND.has_common_status() {
             self.report_transition(pass, &readiness);
-        } else if reason.sync_status() == SyncStatus::Failed {
-            warn!(%reason, "{message}");
         }
-        let ready = has_ready_condition.then_some((*reason, message.as_str()));
-        let Some(status) = pass.next_status(ready) else { return *retry };
+        let (stored, generation) = (&pass.object.status, pass.object.metadata.generation);
+        let was_stalled = stored.is_stalled() && stored.observed_generation == generation;
+        let time = (Instant::now(), pass.runtime.config.apply_time);
+        let is_stalled = self.stall_timer.is_stalled(*stall, generation, was_stalled, time);
+        let verdict = Verdict { reason: *reason, message, is_stalled };
+        let Some(status) = pass.next_status(Some(verdict)) else { return *retry };
         match pass.runtime.cluster.set_status(&pass.object, &status).await {
             Ok(object) => {
                 pass.store.refresh(object);

@@ -5,15 +5,17 @@ use openstack_sync_common::base::json::Map;
 use openstack_sync_common::base::shorten;
 use openstack_sync_common::model::{
     Condition, ConditionStatus, MAX_MESSAGE, PRUNE_HELD, PendingWrite, READY, Reason, Record,
-    Status,
+    STALLED, Status,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
 
 /// What a pass has found.
 pub struct StatusUpdate<'a> {
-    /// The reason and message of `Ready`. `None` for a kind that has no such condition.
-    pub ready: Option<(Reason, &'a str)>,
+    /// `None` leaves `Ready` and `Stalled` as they are.
+    pub verdict: Option<Verdict<'a>>,
+    /// Whether the kind has the common fields, beside its conditions.
+    pub is_common: bool,
     pub generation: Option<i64>,
     pub record: &'a Record,
     /// The message of `PruneHeld`, which stays true while `Ready` shows other reasons.
@@ -25,6 +27,14 @@ pub struct StatusUpdate<'a> {
     pub own_fields: Map,
     /// The kind's own conditions. Those that are not given stay.
     pub conditions: &'a [NewCondition],
+}
+
+/// What `Ready` and `Stalled` are to say.
+#[derive(Clone, Copy)]
+pub struct Verdict<'a> {
+    pub reason: Reason,
+    pub message: &'a str,
+    pub is_stalled: bool,
 }
 
 /// A condition without its time and generation.
@@ -56,10 +66,14 @@ impl StatusUpdate<'_> {
         new.conditions = self.conditions_after(old, &now);
         new.details.extend(self.own_fields);
         new.details.retain(|_, value| !value.is_null());
-        let Some((reason, message)) = self.ready else { return (new != *old).then_some(new) };
+        if self.verdict.is_some() {
+            new.observed_generation = self.generation;
+        }
+        let Some(Verdict { reason, message, .. }) = self.verdict.filter(|_| self.is_common) else {
+            return (new != *old).then_some(new);
+        };
         new.sync_status = Some(reason.sync_status());
         new.message = shorten(message, MAX_MESSAGE);
-        new.observed_generation = self.generation;
         new.instance = self.instance.map(str::to_owned).or(new.instance);
         new.record = self.record.clone();
         if new != *old {
@@ -70,23 +84,34 @@ impl StatusUpdate<'_> {
     }
 
     fn conditions_after(&self, old: &Status, now: &str) -> Vec<Condition> {
-        let ready = self.ready.map(|(reason, message)| NewCondition {
-            kind: READY,
-            status: (reason == Reason::Reconciled).into(),
-            reason: reason.into(),
-            message: message.into(),
-        });
+        let of_verdict = |kind, holds: bool, verdict: Verdict| NewCondition {
+            kind,
+            status: holds.into(),
+            reason: verdict.reason.into(),
+            message: verdict.message.into(),
+        };
+        let ready = self.verdict.map(|it| of_verdict(READY, it.reason == Reason::Reconciled, it));
+        let stalled =
+            self.verdict.filter(|it| it.is_stalled).map(|it| of_verdict(STALLED, true, it));
         let held = self.hold.map(|why| NewCondition {
             kind: PRUNE_HELD,
             status: ConditionStatus::True,
             reason: PRUNE_HELD,
             message: why.into(),
         });
-        let given: Vec<_> = ready.iter().chain(&held).chain(self.conditions).collect();
-        let others = old.conditions.iter().filter(|other| {
-            other.kind != PRUNE_HELD && given.iter().all(|new| new.kind != other.kind)
-        });
-        given.iter().map(|new| self.dated(new, old, now)).chain(others.cloned()).collect()
+        // The order is stable, since scripts read conditions by their place.
+        let (first, last) = if self.is_common { (ready, None) } else { (None, ready) };
+        let given: Vec<_> = first.iter().chain(&held).chain(self.conditions).chain(&last).collect();
+        let is_kept = |other: &&Condition| match other.kind.as_str() {
+            PRUNE_HELD => false,
+            STALLED => self.verdict.is_none(),
+            kind => given.iter().all(|new| new.kind != kind),
+        };
+        let dated = |new| self.dated(new, old, now);
+        (given.iter().copied().map(dated))
+            .chain(old.conditions.iter().filter(is_kept).cloned())
+            .chain(stalled.as_ref().map(dated))
+            .collect()
     }
 
     /// `lastTransitionTime` moves only when the condition's status changes.
@@ -112,7 +137,8 @@ mod tests {
     fn at(second: i64, old: &Status, reason: Reason, message: &str) -> Option<Status> {
         let record = &Record::default();
         let update = StatusUpdate {
-            ready: Some((reason, message)),
+            verdict: Some(Verdict { reason, message, is_stalled: reason == Reason::Invalid }),
+            is_common: true,
             generation: Some(1),
             record,
             hold: None,
@@ -141,6 +167,13 @@ mod tests {
             [flipped(&second), flipped(&third)],
             ["1970-01-01T00:00:00Z", "1970-01-01T00:00:02Z"]
         );
+    }
+
+    #[test]
+    fn stalled_is_there_only_while_it_holds() {
+        let stalled = at(0, &Status::default(), Reason::Invalid, "").unwrap();
+        let waiting = at(1, &stalled, Reason::Unavailable, "").unwrap();
+        assert!(stalled.is_stalled() && waiting.condition(STALLED).is_none());
     }
 
     #[test]

@@ -66,7 +66,7 @@ impl<S> StoreEvent<'_, S> {
 impl<S: Spec> Store<S> {
     pub fn new(Runtime { config, cluster, .. }: &Runtime) -> Arc<Self> {
         let instance = config.instance.clone();
-        let watch = Watch::new(cluster.api(config.namespace.as_deref()));
+        let watch = Watch::new(&cluster.client, &config.namespaces);
         let (caught_up, entries, subscribers, resync, sibling_changes) = Default::default();
         Arc::new(Self { instance, watch, caught_up, entries, subscribers, resync, sibling_changes })
     }

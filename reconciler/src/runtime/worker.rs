@@ -117,7 +117,10 @@ impl<R: Reconciler> Worker<R> {
             let next_look = (self.unanswered)
                 .filter(|it| retry != Retry::Backoff && !it.has_ended(started))
                 .map(|it| it.next_look(Instant::now()));
-            let timer = tokio::time::timeout(next_look.unwrap_or(Duration::MAX), timer);
+            let stalls_at = self.reporter.stalls_at().filter(|at| *at > started);
+            let until_stall = stalls_at.map(|at| at.saturating_duration_since(Instant::now()));
+            let at_most = next_look.into_iter().chain(until_stall).min();
+            let timer = tokio::time::timeout(at_most.unwrap_or(Duration::MAX), timer);
             tokio::select! {
                 () = wake.notified() => {}
                 _ = timer => {}

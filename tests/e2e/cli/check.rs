@@ -5,7 +5,7 @@ use std::process::Command;
 
 use openstack_sync_tests::Service::Kubernetes;
 use openstack_sync_tests::cloud::verdicts::{KINDS, cases, spec_of};
-use openstack_sync_tests::process::run;
+use openstack_sync_tests::process::{output, run};
 use openstack_sync_tests::programs::cli;
 use openstack_sync_tests::*;
 
@@ -85,4 +85,34 @@ fn yaml_is_read_as_kubectl_reads_it() {
             .take()
     });
     assert_eq!((&ours, &theirs["scalars"][3]), (&theirs, &json!(8)));
+}
+
+#[test]
+fn tabs_and_separators_get_the_verdict_of_kubectl() {
+    let world = World::new();
+    let start = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n";
+    let mut verdicts = BTreeSet::new();
+    for rest in [
+        "\t\ndata: {}\n",
+        "   \t\ndata: {}\n",
+        "data: {}\n\t\n",
+        "data: {}\n\t# a\n",
+        "data: {}\t# a\n",
+        "data:\t{a:\tb}\n",
+        "data: {\n   \ta: b}\n",
+        "data:\n  a: 'b'\n  \t\n  c: d\n",
+        "data:\n  a: |\n    b\n    \tc\n",
+        "data:\n  a: |\n    b\n\t\n    c\n",
+        "  finalizers:\n  -\ta\n",
+        "---\t\n# a\n--- # b\n",
+        "---\n\t\n",
+        "...\n%YAML 1.1\n---\n",
+    ] {
+        let (code, out, _) = cli(&world, "check in.yaml", &format!("{start}{rest}"));
+        let args = ["label", "--local", "-f", "in.yaml", "a=b", "-o", "name"];
+        let theirs = output(Command::new("kubectl").args(args).current_dir(&world.directory));
+        assert_eq!(code == 0, theirs.status.success(), "{rest:?}\n{out}\n{theirs:?}");
+        verdicts.insert(code);
+    }
+    assert_eq!(verdicts, [0, 1].into());
 }

@@ -6,3 +6,4 @@ mod plan;
 mod plan_at_random;
 mod plan_hosts;
 mod plan_unknowns;
+mod repository;

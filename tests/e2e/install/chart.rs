@@ -7,7 +7,7 @@ use openstack_sync_common::kinds;
 use openstack_sync_common::model::PREFIX;
 use openstack_sync_tests::Service::Kubernetes;
 use openstack_sync_tests::fixtures::Ranges;
-use openstack_sync_tests::kubernetes::chart::{helm, render};
+use openstack_sync_tests::kubernetes::chart::{helm, helm_as, render};
 use openstack_sync_tests::machines::{DELL, Machine};
 use openstack_sync_tests::process::{output, run};
 use openstack_sync_tests::world::{CRDS, REGISTRATIONS};
@@ -142,7 +142,8 @@ fn default_install_syncs_the_examples_with_the_least_rights() {
     world.instances().wait_for_reason("web-1", "NoNodeAvailable");
     let all = kinds::synced().into_iter();
     let can_be_ready =
-        Vec::from_iter(all.filter(|it| it.short_name != "iin").map(|it| it.crd_name())).join(",");
+        Vec::from_iter(all.filter(|it| it.kind != "IronicInstance").map(|it| it.crd_name()))
+            .join(",");
     let synced = kinds::synced().iter().map(|kind| kind.crd_name()).collect::<Vec<_>>().join(",");
     kubectl(&format!("wait {can_be_ready} --all --for=condition=Ready --timeout=90s"));
     kubectl("wait ihp --all --for=condition=Ready --timeout=90s");
@@ -284,4 +285,109 @@ fn deleting_the_releases_namespace_finishes_and_keeps_the_cloud() {
     let selector = "--selector=app.kubernetes.io/name=openstack-sync";
     let kinds = "mutatingwebhookconfigurations,validatingwebhookconfigurations,clusterroles,clusterrolebindings";
     run(Command::new("kubectl").args(["delete", kinds, selector]));
+}
+
+/// The fields of `rendered` that `stored` lacks or has otherwise, which Argo CD shows as OutOfSync.
+fn differences(path: &str, rendered: &Value, stored: &Value) -> Vec<String> {
+    let below =
+        |key: &dyn std::fmt::Display, it, stored| differences(&format!("{path}/{key}"), it, stored);
+    match (rendered, stored) {
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().flat_map(|(key, it)| below(key, it, &stored[key])).collect()
+        }
+        (Value::Array(items), Value::Array(kept)) if items.len() == kept.len() => {
+            (0..items.len()).flat_map(|n| below(&n, &items[n], &kept[n])).collect()
+        }
+        _ => Vec::from_iter(
+            (rendered != stored).then(|| format!("{path}: {rendered} reads back as {stored}")),
+        ),
+    }
+}
+
+#[test]
+fn release_reads_back_as_rendered_keeps_its_instance_and_leaves_its_crds_to_the_next() {
+    let world = without_crds();
+    let namespace = &*world.name;
+    let release =
+        Release::install(&world, &["--set=networkPolicy.enabled=true,dashboard.enabled=true"]);
+    let manifests = run(Command::new("helm").args(["get", "manifest", "site", "-n", namespace]));
+    let file = world.directory.join("release.yaml");
+    std::fs::write(&file, &manifests).unwrap();
+    let stored: Value =
+        run(Command::new("kubectl").args(["get", "-o=json", "-f"]).arg(&file)).parse().unwrap();
+    let rendered: Vec<Value> = serde_saphyr::from_str_multiple(&manifests).unwrap();
+    assert_eq!(differences("", &json!(rendered), &stored["items"]), [""; 0]);
+
+    for program in ["helm", "helm3"] {
+        let refused = output(&mut helm_as(
+            program,
+            ["upgrade", "site", namespace],
+            &["--set=instance=other"],
+        ));
+        assert_contains(
+            &String::from_utf8_lossy(&refused.stderr),
+            &format!("other is not this release's {namespace}"),
+        );
+    }
+    // What Argo CD would apply first.
+    let other = ["--set=instance=other", "--show-only=templates/instance.yaml"];
+    std::fs::write(&file, run(&mut helm("template", namespace, &other))).unwrap();
+    let refused = output(Command::new("kubectl").args(["apply", "-f"]).arg(&file));
+    assert_contains(&String::from_utf8_lossy(&refused.stderr), "field is immutable");
+
+    drop(release);
+    for (program, name) in [("helm3", "second"), ("helm", "third")] {
+        run(&mut helm_as(
+            program,
+            ["install", name, namespace],
+            &["--set=instance=other", "--take-ownership"],
+        ));
+        run(Command::new(program).args(["uninstall", name, "-n", namespace]));
+    }
+}
+
+#[test]
+fn listed_namespaces_are_watched_with_rights_in_no_other_and_one_may_be_deleted() {
+    let world = without_crds();
+    let (second, unlisted) = (world.neighbour(), world.neighbour());
+    let release = Release::install(
+        &world,
+        &[&format!("--set=namespaces={{{},{}}}", world.name, second.name)],
+    );
+    let (webhook, reconciler) = release.start_both();
+    let [ours, theirs, unwatched] = [&world, &second, &unlisted].map(|it| it.of(&Ranges));
+    unwatched.create("a", &unwatched.spec_with(1, json!({"minimum": 0})));
+    ours.sync("a", &ours.spec(1));
+    let id = theirs.sync("a", &theirs.spec(1));
+    // The webhook compares objects across the namespaces.
+    let overlapping = merged(theirs.spec(1), json!({"name": "other"}));
+    until_contains(|| ours.dry_run("b", &overlapping).text, &format!("overlaps {}/a", second.name));
+    for (component, group, resource, verb) in [
+        ("reconciler", "", "secrets", "get"),
+        ("reconciler", ours.kind.info().group, ours.kind.info().plural, "list"),
+        ("webhook", ours.kind.info().group, ours.kind.info().plural, "list"),
+    ] {
+        let may = |it: &World| {
+            release.may(
+                component,
+                json!({"verb": verb, "group": group, "resource": resource, "namespace": it.name}),
+            )
+        };
+        assert_eq!([&world, &second, &unlisted].map(may), [true, true, false]);
+    }
+    assert_eq!(world.kubernetes.forbidden(), [""; 0], "a permission is missing");
+    reconciler.stop();
+
+    // The namespace's Roles go with it.
+    theirs.force_delete("a");
+    let namespace = format!("api/v1/namespaces/{}", second.name);
+    Kubernetes.delete(&namespace).ok();
+    eventually("the namespace to go", || {
+        Kubernetes.call("GET", &namespace, Value::Null).status == 404
+    });
+    webhook.wait_for_log("the namespace is deleted");
+    let _reconciler = release.start("reconciler");
+    ours.sync("b", &ours.spec(2));
+    assert!(theirs.resource(&id).is_some());
+    assert_eq!(unwatched.get("a").unwrap()["status"], json!({"observedGeneration": -1}));
 }

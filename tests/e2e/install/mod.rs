@@ -3,6 +3,7 @@
 mod chart;
 mod generated;
 mod monitoring;
+mod proxy;
 mod switching;
 mod upgrade;
 mod values;

@@ -31,6 +31,7 @@ fn each_alert_is_tested_and_documented() {
             rule["annotations"]["runbook_url"],
             format!("docs/metrics.md#{}", name.to_lowercase())
         );
+        assert_eq!(rule["labels"]["namespace"], "ns");
         assert_contains(&read("docs/metrics.md"), &format!("\n### {name}\n"));
         assert_eq!(
             text(rule, "/expr").matches("openstack_sync_").count(),
@@ -51,7 +52,9 @@ impl Prometheus {
         for rule in rules["groups"][0]["rules"].as_array_mut().unwrap() {
             rule["for"] = "0s".into();
         }
-        let targets = json!([{"targets": targets, "labels": {"namespace": "ns"}}]);
+        // The labels that the Prometheus operator gives a ServiceMonitor's targets.
+        let labels = json!({"namespace": "ns", "service": "a", "pod": "a", "container": "a", "endpoint": "a"});
+        let targets = json!([{"targets": targets, "labels": labels}]);
         let config = json!({"global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
             "rule_files": ["rules.yaml"], "scrape_configs": [{"job_name": "it", "static_configs": targets}]});
         std::fs::write(world.directory.join("rules.yaml"), rules.to_string()).unwrap();
@@ -126,5 +129,13 @@ fn real_events_fire_the_alerts_and_fill_the_dashboard() {
         run(Command::new("promtool")
             .args(["check", "metrics"])
             .stdin(std::fs::File::open(page).unwrap()));
+    }
+
+    // Prometheus renames a label of ours that the target has too.
+    let series = prometheus.expect("{__name__=~'openstack_sync_.*'}").to_string();
+    assert!(!series.contains("exported_"), "{series}");
+    drop((webhook, reconciler));
+    for name in ["NoLeader", "WebhookDown"] {
+        assert_eq!(firing(name)[0]["metric"]["namespace"], "ns");
     }
 }

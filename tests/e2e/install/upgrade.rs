@@ -20,7 +20,7 @@ fn record_samples() {
     samples::record(std::env::var("OLD_CHECKOUT").unwrap().as_ref());
 }
 
-/// The fields of `old` that `new` lacks or has changed. New fields are allowed.
+/// The fields of `old` that `new` lacks or has changed. New fields, and new conditions, are allowed.
 fn lost_fields(path: &str, old: &Value, new: &Value) -> Vec<String> {
     // These must stay, but may get another value.
     let may_change =
@@ -31,7 +31,7 @@ fn lost_fields(path: &str, old: &Value, new: &Value) -> Vec<String> {
         (Value::Object(fields), Value::Object(_)) => {
             fields.iter().flat_map(|(key, old)| within(key, old, &new[key])).collect()
         }
-        (Value::Array(olds), Value::Array(news)) if olds.len() == news.len() => {
+        (Value::Array(olds), Value::Array(news)) if olds.len() <= news.len() => {
             (0..olds.len()).flat_map(|n| within(&n, &olds[n], &news[n])).collect()
         }
         _ if old == new || may_change && !new.is_null() => Vec::new(),

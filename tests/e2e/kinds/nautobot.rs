@@ -163,3 +163,30 @@ fn pool_follows_nautobot_and_survives_it() {
     assert_eq!(pools.resource(&id), None);
     assert!(!world.logs().contains(TOKEN));
 }
+
+#[test]
+fn private_ca_is_trusted_from_a_folder_as_the_chart_mounts_it() {
+    let world = World::new();
+    let (pools, nautobot, folder) =
+        (world.of(&Pools), Nautobot::new(), world.directory.join("cas"));
+    let certificate = World::write_key_pair(&folder);
+    let url = nautobot
+        .proxy
+        .with_tls(&certificate, &std::fs::read_to_string(folder.join("tls.key")).unwrap());
+    world.set_secret("nautobot", json!({"token": TOKEN}));
+    let source = json!({"url": url, "tokenSecretRef": {"secretName": "nautobot", "key": "token"}});
+    pools.create(
+        "a",
+        &pools.spec_with(1, json!({"prefixes": null, "nautobot": merged(source, prefixes(&[1]))})),
+    );
+    let flags =
+        [("OPENSTACK_SYNC_NAUTOBOT_URL", &*url), ("OPENSTACK_SYNC_NAUTOBOT_LOCATION", "site a&b")];
+
+    let reconciler = world.reconciler_with_variables(&flags);
+    pools.wait_for_message("a", "Unavailable", "add its CA to reconciler.trustedCAs");
+    reconciler.stop();
+    let folders = format!("/etc/ssl/certs:{}", folder.display());
+    let _reconciler =
+        world.reconciler_with_variables(&[flags[0], flags[1], ("SSL_CERT_DIR", &folders)]);
+    pools.ready("a");
+}

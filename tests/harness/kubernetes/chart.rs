@@ -8,9 +8,14 @@ use crate::process::run;
 use crate::repository;
 
 pub fn helm(verb: &str, namespace: &str, args: &[&str]) -> Command {
-    let mut command = Command::new("helm");
+    helm_as("helm", [verb, "site", namespace], args)
+}
+
+/// `program` is `helm`, which is Helm 4, or `helm3`.
+pub fn helm_as(program: &str, [verb, release, namespace]: [&str; 3], args: &[&str]) -> Command {
+    let mut command = Command::new(program);
     command
-        .args([verb, "site", "--namespace", namespace])
+        .args([verb, release, "--namespace", namespace])
         .arg(repository("deploy/chart"))
         .args(args);
     command

@@ -1,5 +1,6 @@
 //! What tests do in Kubernetes.
 
+pub mod argocd;
 pub mod chart;
 
 mod objects;

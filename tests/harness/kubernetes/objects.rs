@@ -3,6 +3,7 @@
 use openstack_sync_common::model::PREFIX;
 use serde_json::{Value, json};
 
+use super::argocd;
 use crate::Service::Kubernetes;
 use crate::{Answer, Fixture, World, merged, text, until, until_contains};
 
@@ -116,20 +117,32 @@ impl Objects<'_> {
         list["items"].as_array().cloned().unwrap_or_default()
     }
 
-    /// Waits for a reason that describes the current generation, and gives the status.
+    /// Waits for a reason that describes the current generation, and gives the status. Argo CD's
+    /// health check must agree with the reason, so it runs on every status that a test waits for.
     #[track_caller]
     pub fn wait_for_status(&self, name: &str, reason: &str) -> Value {
-        let look =
-            || self.get(name).map(|o| (o["metadata"]["generation"].clone(), o["status"].clone()));
-        let has_reason = |(generation, status): &(Value, Value)| {
-            status["observedGeneration"] == *generation
-                && status["conditions"][0]["reason"] == reason
+        let has_reason = |object: &Value| {
+            object["status"]["observedGeneration"] == object["metadata"]["generation"]
+                && object["status"]["conditions"][0]["reason"] == reason
+                && argocd::healths_for(reason).contains(&argocd::health(object).as_str())
         };
-        until(&format!("{name} to have the reason {reason}"), look, |seen| {
-            seen.as_ref().is_some_and(has_reason)
-        })
-        .unwrap()
-        .1
+        until(&format!("{name} to have the reason {reason}"), || self.look_at(name), has_reason)["status"].take()
+    }
+
+    /// Waits until Argo CD would show this health.
+    #[track_caller]
+    pub fn expect_health(&self, name: &str, health: &str) {
+        let has_health = |object: &Value| !object.is_null() && argocd::health(object) == health;
+        until(&format!("{name} to be {health}"), || self.look_at(name), has_health);
+    }
+
+    /// The object without its long parts, for the message of a test that fails.
+    fn look_at(&self, name: &str) -> Value {
+        let shorten = |mut it: Value| {
+            (it["spec"], it["metadata"]["managedFields"]) = Default::default();
+            it
+        };
+        self.get(name).map(shorten).unwrap_or_default()
     }
 
     /// Gives no message, since the first one seen for a reason may not be the last.

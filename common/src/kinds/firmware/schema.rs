@@ -65,7 +65,7 @@ impl Spec for SchemaSpec {
         group: IRONIC_GROUP,
         kind: "FirmwareSchema",
         plural: "firmwareschemas",
-        short_name: "",
+        short_names: &[],
         noun: "schema",
         name_field: "",
         columns: &[Column::Always("Vendor", "hardwareVendor")],

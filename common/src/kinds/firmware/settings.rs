@@ -10,7 +10,9 @@ use super::secrets::{NEVER_STORED, is_secret};
 use super::value::SettingValue;
 use super::wanted::Wanted;
 use crate::base::{Findings, ObjectKey, Path};
-use crate::model::{Column, IRONIC_GROUP, KindInfo, Meta, OtherKinds, PREFIX, Role, Spec, Status};
+use crate::model::{
+    Column, IRONIC_GROUP, KindInfo, Meta, OtherKinds, PREFIX, READY, Role, Spec, Status,
+};
 
 /// Whether every wanted setting fits the host's schema.
 pub const VALID: &str = "Valid";
@@ -83,17 +85,19 @@ impl Spec for SettingsSpec {
         group: IRONIC_GROUP,
         kind: "HostFirmwareSettings",
         plural: "hostfirmwaresettings",
-        short_name: "hfs",
+        // Metal3 has `hfs` too.
+        short_names: &["hfs", "ihfs"],
         noun: "settings",
         name_field: "",
         columns: &[
             Column::Condition(VALID),
             Column::Condition(CHANGE_DETECTED),
+            Column::Condition(READY),
             Column::Status("Schema", "schema.name"),
         ],
         role: Role::Part { of: "IronicHost" },
         // Some clusters let only those who may delete an object set its owner references.
-        verbs: &["get", "list", "watch", "create", "delete"],
+        verbs: &["get", "list", "watch", "create", "patch", "delete"],
     };
 
     type Status = SettingsStatus;

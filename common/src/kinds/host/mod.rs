@@ -105,7 +105,7 @@ impl Spec for HostSpec {
         group: IRONIC_GROUP,
         kind: "IronicHost",
         plural: "ironichosts",
-        short_name: "ihost",
+        short_names: &["ihost"],
         noun: "node",
         name_field: "node",
         columns: &[

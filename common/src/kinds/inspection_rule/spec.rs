@@ -63,7 +63,7 @@ impl Spec for InspectionRuleSpec {
         group: IRONIC_GROUP,
         kind: "IronicInspectionRule",
         plural: "ironicinspectionrules",
-        short_name: "iir",
+        short_names: &["iir"],
         noun: "inspection rule",
         name_field: "uuid",
         columns: &[

@@ -166,7 +166,7 @@ impl Spec for InstanceSpec {
         group: IRONIC_GROUP,
         kind: "IronicInstance",
         plural: "ironicinstances",
-        short_name: "iin",
+        short_names: &["iin"],
         noun: "server",
         name_field: "hostname",
         columns: &[

@@ -219,7 +219,7 @@ impl Spec for NodeSpec {
         group: IRONIC_GROUP,
         kind: "IronicNode",
         plural: "ironicnodes",
-        short_name: "irn",
+        short_names: &["irn"],
         noun: "node",
         name_field: "nodeName",
         columns: &[

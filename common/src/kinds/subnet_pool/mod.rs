@@ -216,7 +216,7 @@ impl Spec for SubnetPoolSpec {
         group: NEUTRON_GROUP,
         kind: "NeutronSubnetPool",
         plural: "neutronsubnetpools",
-        short_name: "nsp",
+        short_names: &["nsp"],
         noun: "subnet pool",
         name_field: "name",
         columns: &[

@@ -1,9 +1,11 @@
 //! Following a watch, and starting it again when it has fallen behind.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use backon::ExponentialBuilder;
 use futures::StreamExt;
+use futures::future::try_join_all;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::ExponentialBackoff;
 use kube::{Api, Client};
@@ -12,7 +14,8 @@ use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
 
 use super::listing::{is_crd_missing, list};
-use super::updates::{Update, is_not_found, updates};
+use super::scope::api;
+use super::updates::{Update, code, updates};
 use super::versions::{Delivered, Version};
 use crate::model::{Object, Spec};
 
@@ -28,28 +31,25 @@ const MAX_LAG: Duration = Duration::from_secs(5);
 /// How long the watch counts as current while no check can be made.
 const MAX_UNCHECKED: Duration = Duration::from_secs(30);
 
-/// The objects of one kind in one namespace, or in all.
-pub fn api<S: Spec>(client: &Client, namespace: Option<&str>) -> Api<Object<S>> {
-    match namespace {
-        Some(namespace) => Api::namespaced(client.clone(), namespace),
-        None => Api::all(client.clone()),
-    }
-}
-
 pub struct Watch<S: Spec> {
-    api: Api<Object<S>>,
-    /// `None` until the objects have been listed.
-    delivered: watch::Sender<Option<Delivered>>,
+    /// One for each namespace, or one for all.
+    apis: Vec<Api<Object<S>>>,
+    /// For each of `apis`. `None` until the objects have been listed.
+    delivered: watch::Sender<Option<Vec<Delivered>>>,
     /// When the watch was last seen to be current; `None` if it has since been seen not to be.
     checked_at: watch::Sender<Option<Instant>>,
     has_fallen_behind: Notify,
 }
 
 impl<S: Spec> Watch<S> {
-    pub fn new(api: Api<Object<S>>) -> Self {
+    /// Without `namespaces`, it watches all.
+    pub fn new(client: &Client, namespaces: &[String]) -> Self {
+        let distinct = BTreeSet::from_iter(namespaces).into_iter();
+        let everywhere = namespaces.is_empty().then(|| api(client, None));
+        let apis = distinct.map(|it| api(client, Some(it))).chain(everywhere).collect();
         let (delivered, has_fallen_behind) = Default::default();
         Self {
-            api,
+            apis,
             delivered,
             checked_at: watch::Sender::new(Some(Instant::now())),
             has_fallen_behind,
@@ -81,7 +81,7 @@ impl<S: Spec> Watch<S> {
     /// returns false and the watch starts again.
     pub async fn catch_up(&self) -> kube::Result<bool> {
         // While many objects change, the watch soon passes the listing, and one page is enough.
-        let is_current = self.compare(|listed| self.revision() <= listed).await?;
+        let is_current = self.compare(|delivered, listed| delivered <= listed).await?;
         if !is_current {
             self.has_fallen_behind.notify_waiters();
         }
@@ -93,7 +93,7 @@ impl<S: Spec> Watch<S> {
         on: &mut impl FnMut(Update<S, C>),
     ) {
         let (kind, mut is_missing) = (S::KIND.kind, false);
-        let updates = updates(self.api.clone()).backoff(ExponentialBackoff::from(BACKOFF));
+        let updates = updates(self.apis.clone()).backoff(ExponentialBackoff::from(BACKOFF));
         let mut updates = std::pin::pin!(updates);
         while let Some(update) = updates.next().await {
             match update {
@@ -101,8 +101,8 @@ impl<S: Spec> Watch<S> {
                     is_missing = false;
                     on(self.track(update));
                 }
-                Err(error) if is_not_found(&error) && is_missing => {}
-                Err(error) if is_not_found(&error) && is_crd_missing(&self.api).await => {
+                Err(error) if code(&error) == 404 && is_missing => {}
+                Err(error) if code(&error) == 404 && is_crd_missing(&self.apis[0]).await => {
                     let remedy = "openstack-sync crds | kubectl apply --server-side -f -";
                     warn!(kind, "the CRD is not installed; to install it, run: {remedy}");
                     is_missing = true;
@@ -115,10 +115,18 @@ impl<S: Spec> Watch<S> {
 
     fn track<C>(&self, update: Update<S, Tracked<C>>) -> Update<S, C> {
         let change = |object: &Object<S>, apply: fn(&mut Delivered, Version)| {
-            self.delivered.send_modify(|all| apply(all.get_or_insert_default(), version(object)));
+            let index = self.index_of(object.metadata.namespace.as_deref());
+            self.delivered.send_modify(|all| {
+                all.iter_mut().for_each(|all| apply(&mut all[index], version(object)));
+            });
         };
         match update {
-            Update::All(Tracked(objects, delivered)) => {
+            Update::All(Tracked(objects, versions)) => {
+                let mut delivered = Vec::from_iter(self.apis.iter().map(|_| Delivered::default()));
+                for (namespace, versions) in versions {
+                    let index = self.index_of(namespace.as_deref());
+                    versions.into_iter().for_each(|it| delivered[index].put(it));
+                }
                 self.delivered.send_replace(Some(delivered));
                 // After a stall a listing proves nothing about the watch, so only a check counts.
                 self.checked_at.send_modify(|at| *at = at.map(|_| Instant::now()));
@@ -141,7 +149,7 @@ impl<S: Spec> Watch<S> {
             let mut pause = CHECK_EVERY;
             loop {
                 sleep(pause).await;
-                pause = match timeout(CHECK_TIMEOUT, self.compare(|_| false)).await {
+                pause = match timeout(CHECK_TIMEOUT, self.compare(|_, _| false)).await {
                     Ok(Ok(false)) => return,
                     Ok(Ok(true)) => {
                         self.checked_at.send_replace(Some(Instant::now()));
@@ -160,26 +168,35 @@ impl<S: Spec> Watch<S> {
         }
     }
 
-    fn revision(&self) -> u64 {
-        self.delivered.borrow().as_ref().map_or(0, |it| it.revision)
+    /// Which of `apis` delivers the objects of a namespace.
+    fn index_of(&self, namespace: Option<&str>) -> usize {
+        self.apis.iter().position(|api| api.namespace() == namespace).unwrap_or(0)
     }
 
-    async fn compare(&self, wants_more_pages: impl Fn(u64) -> bool) -> kube::Result<bool> {
-        let (mut delivered, before) = (self.delivered.subscribe(), self.revision());
-        let listing = list(&self.api, wants_more_pages).await?;
-        let covered =
-            delivered.wait_for(|it| it.as_ref().is_some_and(|it| it.covers(&listing, before)));
-        Ok(timeout(MAX_LAG, covered).await.is_ok())
+    /// `wants_more_pages` is given the revisions of the watch and of the listing.
+    async fn compare(&self, wants_more_pages: fn(u64, u64) -> bool) -> kube::Result<bool> {
+        let compare = |index: usize| async move {
+            let revision = || self.delivered.borrow().as_ref().map_or(0, |it| it[index].revision);
+            let (mut delivered, before) = (self.delivered.subscribe(), revision());
+            let listing =
+                list(&self.apis[index], |listed| wants_more_pages(revision(), listed)).await?;
+            let covered = delivered
+                .wait_for(|it| it.as_ref().is_some_and(|it| it[index].covers(&listing, before)));
+            Ok::<_, kube::Error>(timeout(MAX_LAG, covered).await.is_ok())
+        };
+        Ok(try_join_all((0..self.apis.len()).map(compare)).await?.into_iter().all(|it| it))
     }
 }
 
-/// A listing as it is collected, with the version of each object.
+/// A listing as it is collected, with the version of each object by its namespace.
 #[derive(Default)]
-struct Tracked<C>(C, Delivered);
+struct Tracked<C>(C, BTreeMap<Option<String>, Vec<Version>>);
 
 impl<S: Spec, C: Extend<Object<S>>> Extend<Object<S>> for Tracked<C> {
     fn extend<I: IntoIterator<Item = Object<S>>>(&mut self, objects: I) {
-        self.0.extend(objects.into_iter().inspect(|object| self.1.put(version(object))));
+        self.0.extend(objects.into_iter().inspect(|object| {
+            self.1.entry(object.metadata.namespace.clone()).or_default().push(version(object));
+        }));
     }
 }
 

@@ -5,6 +5,7 @@ use kube::Api;
 use kube::api::ListParams;
 use serde::Deserialize;
 
+use super::scope::is_namespace_deleted;
 use super::versions::{Listing, Version};
 use crate::model::{Object, Spec};
 
@@ -41,7 +42,10 @@ pub(super) async fn list<S: Spec>(
         let request = kube::core::Request::new(api.resource_url()).list_metadata(&params);
         let page = client.request(request.map_err(kube::Error::BuildRequest)?).await;
         let Page { metadata, items } = match page {
-            Err(kube::Error::Api(status)) if status.code == 404 && is_crd_missing(api).await => {
+            Err(kube::Error::Api(status))
+                if status.code == 404 && is_crd_missing(api).await
+                    || is_namespace_deleted(api, status.code).await =>
+            {
                 return Ok(Listing { revision: u64::MAX, objects: Vec::new(), total: Some(0) });
             }
             page => page?,

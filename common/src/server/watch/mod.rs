@@ -5,8 +5,10 @@
 
 mod follow;
 mod listing;
+mod scope;
 mod updates;
 mod versions;
 
-pub use follow::{Watch, api};
+pub use follow::Watch;
+pub use scope::api;
 pub use updates::Update;

@@ -18,9 +18,10 @@ use crate::machines::node::Node;
 use crate::machines::operation::{Operation, Round};
 use crate::machines::rollout::Attempts;
 use crate::machines::sender;
+use crate::machines::settings::helm_metadata;
 use crate::machines::shared::Shared;
 use crate::resources::{Cloud, release};
-use crate::runtime::{Abort, Conflict, Entry, Pass, Problem, Progress, Retry, Wait};
+use crate::runtime::{Abort, Conflict, Entry, Pass, Problem, Progress, Retry, Stall, Wait};
 
 /// After a restart, a ready host stays so through this many passes that find its BIOS unread.
 pub const SILENT_ATTEMPTS: u32 = 4;
@@ -107,7 +108,9 @@ async fn facts(
         if !shared.settings.is_listed() {
             return not_yet;
         }
-        pass.runtime.cluster.create_for(&pass.object, &key.name, &SettingsSpec::default()).await?;
+        let (metadata, empty) =
+            (helm_metadata(&pass.object).unwrap_or_default(), SettingsSpec::default());
+        pass.runtime.cluster.create_for(&pass.object, &key.name, metadata, &empty).await?;
         return Ok(None);
     };
     let reading = shared.reading(&key, node.id());
@@ -211,5 +214,6 @@ fn without_settings(
     // Once there is a reading, a change of it or of the settings wakes the host.
     let retry =
         if shared.reading(&key, node.id()).is_some() { Retry::AtResync } else { Retry::Backoff };
-    Progress::Waiting(Wait::new(Reason::FirmwareNotReady, message, retry))
+    let stall = if node.has_no_bios() { Stall::IfItLasts } else { Stall::No };
+    Progress::Waiting(Wait::new(Reason::FirmwareNotReady, message, retry).stall(stall))
 }

@@ -15,7 +15,7 @@ use crate::resources::{
     Cloud, FreshReads, Index, LockGuard, Lookup, Ownership, Plan, Resend, Resource, ResourceSpec,
     exactly_one, owned_by,
 };
-use crate::runtime::{Conflict, Problem};
+use crate::runtime::{Conflict, Problem, Stall};
 
 const SHARDS: Microversion = Microversion(1, 82);
 
@@ -104,7 +104,7 @@ fn decide(
             "spec.node: this credential sees no node {}; enrol it, or correct the name",
             quote(&spec.node)
         );
-        Problem::new(Reason::Invalid, message)
+        Problem::new(Reason::Invalid, message).stall(Stall::IfItLasts)
     })?;
     let ownership = lookup.ownership(&node)?;
     if let Ownership::Share(marker) = &ownership {

@@ -8,7 +8,7 @@ use openstack_sync_common::model::{PREFIX, Reason};
 use openstack_sync_openstack::Microversion;
 
 use crate::machines::agenda::Work;
-use crate::machines::gate::Obstacle;
+use crate::machines::gate::{Obstacle, stall_for};
 use crate::machines::node::Node;
 use crate::machines::operation::Operation;
 use crate::machines::servicing;
@@ -60,7 +60,11 @@ pub fn blocked(
     let is_paused = *obstacle == Obstacle::Paused && reason != Reason::FirmwareFailed;
     let warnings: String = findings.warnings().map(|it| format!("; {it}")).collect();
     let message = format!("{what}, but {obstacle}{warnings}");
-    Problem::new(if is_paused { Reason::Paused } else { reason }, message).retry(retry)
+    let problem = Problem::new(if is_paused { Reason::Paused } else { reason }, message);
+    match reason {
+        Reason::Invalid => problem.retry(retry),
+        _ => problem.retry(retry).stall(stall_for(obstacle.reason())),
+    }
 }
 
 /// It leads with the cause, and ends with the way out.

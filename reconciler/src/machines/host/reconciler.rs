@@ -23,7 +23,8 @@ use crate::resources::{
     Cloud, Drift, Match, NO_CHANGE, OrphanScanner, Ownership, Write, record_resource,
 };
 use crate::runtime::{
-    Abort, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Retry, Store, Trigger, Wait,
+    Abort, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Retry, Stall, Store, Trigger,
+    Wait,
 };
 
 pub struct HostReconciler {
@@ -94,7 +95,11 @@ impl HostReconciler {
         {
             pass.status.apply = None;
         }
-        let (plan, id_lock) = observed?;
+        let (plan, id_lock) = observed.map_err(|problem| {
+            let is_coming = problem.reason == Reason::Invalid
+                && self.shared.node_objects.is_enrolling(&spec.node);
+            if is_coming { problem.stall(Stall::No) } else { problem }
+        })?;
         if let Ownership::TakeOver(marker) = &plan.ownership
             && let Some(predecessor) = hosts.object(&marker.holder)
             && predecessor.uid() != object.uid()

@@ -15,7 +15,7 @@ use super::neutron::{Network, Port, Subnet};
 use super::nics;
 use super::ports::{self, NewPort, WantedPort};
 use crate::resources::Cloud;
-use crate::runtime::{Problem, Retry};
+use crate::runtime::{Problem, Retry, Stall};
 
 /// Those that the spec needs, as [`Self::connect`] finds.
 pub struct Services {
@@ -108,7 +108,9 @@ impl Services {
         match source {
             Some(source) if !faults.has_faults() => Ok(Needs { source, ports }),
             // What is missing may be on its way.
-            _ => Err(Problem::new(Reason::Invalid, faults.redacted_faults()).retry(Retry::Backoff)),
+            _ => Err(Problem::new(Reason::Invalid, faults.redacted_faults())
+                .retry(Retry::Backoff)
+                .stall(Stall::IfItLasts)),
         }
     }
 }

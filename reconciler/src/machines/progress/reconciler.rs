@@ -181,10 +181,10 @@ impl<S: RolloutSpec> Reconciler for RolloutReconciler<S> {
         } else {
             Retry::After(Duration::ZERO)
         };
-        let Summary { reason, message, .. } = summary;
+        let Summary { reason, message, stall, .. } = summary;
         match reason {
             Reason::Reconciled => Ok(Progress::Done(Ready { notes: vec![message], retry })),
-            _ => Ok(Progress::Waiting(Wait::new(reason, message, retry))),
+            _ => Ok(Progress::Waiting(Wait::new(reason, message, retry).stall(stall))),
         }
     }
 

@@ -7,7 +7,9 @@ use openstack_sync_common::kinds::host::{FirmwarePolicy, RolloutState};
 use openstack_sync_common::kinds::rollout::{Attention, MAX_ATTENTION};
 use openstack_sync_common::model::{PREFIX, Reason};
 
+use crate::machines::gate::stall_for;
 use crate::machines::rollout::{Decision, Hold, HostView, Rollout};
+use crate::runtime::Stall;
 
 /// How many hosts a message names.
 const MAX_NAMED: usize = 5;
@@ -17,6 +19,7 @@ pub struct Summary {
     pub attention: Vec<Attention>,
     pub reason: Reason,
     pub message: String,
+    pub stall: Stall,
     /// Whether hosts should be starting or ending now, so that it is a fault if none does for long.
     pub should_progress: bool,
 }
@@ -66,6 +69,7 @@ impl Summary {
             attention: attention.collect(),
             reason: Reason::RollingOut,
             message: String::new(),
+            stall: Stall::No,
             should_progress: false,
         };
 
@@ -125,6 +129,15 @@ impl Summary {
             }
             (_, Some(hold)) => (Reason::RollingOut, format!("the rest wait: {hold}")),
             _ => (Reason::RollingOut, String::new()),
+        };
+        let has_only_blocked =
+            running + pending == 0 && matches!(reason, Reason::RollingOut | Reason::FirmwareDrift);
+        summary.stall = match has_only_blocked {
+            true => in_state(RolloutState::Blocked)
+                .map(|host| stall_for(explain(host).0))
+                .max()
+                .unwrap_or(Stall::No),
+            false => reason.into(),
         };
         let waits_for_time = matches!(hold, Some(Hold::Window(_) | Hold::Soak(_)));
         summary.should_progress = running > 0 || reason == Reason::RollingOut && !waits_for_time;

@@ -12,13 +12,13 @@ use openstack_sync_common::kinds::firmware::{
 use openstack_sync_common::model::{ConditionStatus, Holder, MAX_MESSAGE, Object, Reason};
 use openstack_sync_openstack::Id;
 
-use super::schemas;
+use super::{metadata, readiness, schemas};
 use crate::machines::bios::BiosReading;
 use crate::machines::node::Node;
 use crate::machines::shared::Shared;
 use crate::runtime::{
-    Abort, CredentialKey, NewCondition, Pass, Progress, Ready, Reconciler, Retry, Store, Wait,
-    is_foreign, timestamp,
+    Abort, CredentialKey, Entry, NewCondition, Pass, Progress, Ready, Reconciler, Retry, Store,
+    Trigger, Wait, is_foreign, timestamp,
 };
 
 /// While a change is pending, the BIOS is read this many times in each resync.
@@ -47,6 +47,16 @@ impl Reconciler for SettingsReconciler {
         &self.shared.settings
     }
 
+    fn triggers(&self) -> Vec<Trigger> {
+        let store = self.shared.settings.clone();
+        vec![Trigger::on(&self.shared.hosts.store, move |host| {
+            let is_concerned = store.get(&host.key()).is_some_and(|Entry { object, .. }| {
+                readiness::lags_behind(&object, host) || metadata::change(&object, host).is_some()
+            });
+            Vec::from_iter(is_concerned.then(|| host.key()))
+        })]
+    }
+
     fn credential(&self, settings: &Object<SettingsSpec>) -> Option<CredentialKey> {
         CredentialKey::of(&self.shared.hosts.store.get(&settings.key())?.object)
     }
@@ -61,8 +71,10 @@ impl Reconciler for SettingsReconciler {
             return Err(Abort::Stale);
         }
         let key = pass.object.key();
-        if hosts.get(&key).is_some_and(|host| is_foreign(&host.object, &config.instance)) {
-            return Ok(Progress::Done(Ready::default()));
+        let host = hosts.get(&key).map(|entry| entry.object);
+        // The other instance writes the status.
+        if host.as_ref().is_some_and(|host| is_foreign(host, &config.instance)) {
+            return Err(Abort::Stale);
         }
         if config.dry_run {
             // The hosts need the reading, and say what is to be said.
@@ -70,6 +82,10 @@ impl Reconciler for SettingsReconciler {
                 self.shared.save_failed_reading(&key);
             }
             return Err(Abort::DryRun(String::new()));
+        }
+        if let Some(change) = host.as_ref().and_then(|host| metadata::change(&pass.object, host)) {
+            pass.store.refresh(pass.runtime.cluster.patch_metadata(&pass.object, change).await?);
+            return Err(Abort::Stale);
         }
         // Release 0.1 knew a secret only by the word "password".
         pass.status.settings.retain(|name, value| !is_secret(name, value));
@@ -79,9 +95,16 @@ impl Reconciler for SettingsReconciler {
                 state.unknown_passes = 0;
                 link_schema(pass, &reading, vendor).await?;
                 pass.status.settings = reading.current.clone();
-                let is_pending = set_conditions(pass, &reading);
-                let retry = if is_pending { soon } else { Retry::AtResync };
-                Progress::Done(Ready { notes: Vec::new(), retry })
+                match set_conditions(pass, &reading) {
+                    Ok(false) => Progress::Done(Ready::default()),
+                    Ok(true) => Progress::Waiting(readiness::while_differing(
+                        &pass.object,
+                        host.as_deref(),
+                        &reading,
+                        soon,
+                    )),
+                    Err(faults) => Progress::Waiting(Wait::new(Reason::Invalid, faults, soon)),
+                }
             }
             Err(why) => {
                 state.unknown_passes = state.unknown_passes.saturating_add(1);
@@ -99,7 +122,20 @@ impl Reconciler for SettingsReconciler {
                 pass.conditions = vec![unknown(VALID), unknown(CHANGE_DETECTED)];
                 let is_early = state.unknown_passes <= FAST_POLLS_WHILE_UNKNOWN;
                 let retry = if is_early { soon } else { Retry::AtResync };
-                Progress::Waiting(Wait::new(Reason::FirmwareNotReady, why, retry))
+                match valid_spec(&pass.object) {
+                    Ok(spec) if spec.settings.is_empty() => {
+                        Progress::Done(Ready { notes: Vec::new(), retry })
+                    }
+                    Ok(_) => Progress::Waiting(
+                        Wait::new(Reason::FirmwareNotReady, why, retry)
+                            .stall(readiness::stall_with(host.as_deref())),
+                    ),
+                    Err(faults) => Progress::Waiting(Wait::new(
+                        Reason::Invalid,
+                        faults.redacted_faults(),
+                        retry,
+                    )),
+                }
             }
         };
         if pass.has_changed_status() {
@@ -162,8 +198,11 @@ async fn link_schema(
     Ok(())
 }
 
-/// Sets `Valid` and `ChangeDetected`. Returns whether the latter is true.
-fn set_conditions(pass: &mut Pass<'_, SettingsSpec>, reading: &BiosReading) -> bool {
+/// Sets `Valid` and `ChangeDetected`. Returns whether a setting differs, or the faults.
+fn set_conditions(
+    pass: &mut Pass<'_, SettingsSpec>,
+    reading: &BiosReading,
+) -> Result<bool, String> {
     let object = pass.object.clone();
     let mut findings = valid_spec(&object).err().unwrap_or_default();
     let wanted = object
@@ -182,7 +221,7 @@ fn set_conditions(pass: &mut Pass<'_, SettingsSpec>, reading: &BiosReading) -> b
     }
     let reason = if is_valid { "Success" } else { "ConfigurationError" };
     pass.conditions = vec![
-        NewCondition { kind: VALID, status: is_valid.into(), reason, message },
+        NewCondition { kind: VALID, status: is_valid.into(), reason, message: message.clone() },
         NewCondition {
             kind: CHANGE_DETECTED,
             status: differs.into(),
@@ -190,5 +229,5 @@ fn set_conditions(pass: &mut Pass<'_, SettingsSpec>, reading: &BiosReading) -> b
             message: String::new(),
         },
     ];
-    differs
+    if is_valid { Ok(differs) } else { Err(message) }
 }

@@ -18,7 +18,7 @@ pub async fn add_owner(
 ) -> Result<(), ClusterError> {
     let api = cluster.api::<SchemaSpec>(settings.metadata.namespace.as_deref());
     let Some(schema) = cluster.call(false, api.get_metadata_opt(name)).await? else {
-        return cluster.create_for(settings, name, spec).await;
+        return cluster.create_for(settings, name, Default::default(), spec).await;
     };
     let owner = settings.owner_ref(&());
     let (path, value) = match schema.metadata.owner_references {

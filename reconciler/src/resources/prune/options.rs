@@ -10,7 +10,8 @@ use super::limit::PruneLimit;
 #[group(id = "prune")]
 pub struct PruneOptions {
     /// How long a deletion or a rename waits, so that another object can claim the resource, and
-    /// deletions that come together are counted together
+    /// deletions that come together are counted together. A conflict or a missing Secret counts as
+    /// stalled only after this time too
     #[arg(id = "prune_delay", long = "prune-delay", env = "OPENSTACK_SYNC_PRUNE_DELAY")]
     #[arg(value_name = "TIME", default_value = "10s", value_parser = server::duration)]
     pub delay: Duration,
