@@ -50,9 +50,10 @@ soak: build ## Run the storm at length; SEED=n picks another one
 fuzz: ## Fuzz our parsers with cargo-fuzz; ONLY=name picks some, and TIME=n gives each n seconds
 	tests/fuzz/run $(or $(TIME),180) $(ONLY)
 
+# Ironic's periodic power check of 5,000 nodes would take both cores.
 bench: ## Measure release builds on the lab; ONLY=name picks a part, as docs/performance.md lists them
 	cargo build --locked --release --workspace
-	$(WITH_LAB) target/release/openstack-sync-bench $(ONLY)
+	OS_CONDUCTOR__SYNC_POWER_STATE_INTERVAL=0 $(WITH_LAB) target/release/openstack-sync-bench $(ONLY)
 
 lint: $(LINTERS)/ruff ## Check formatting and lints of the Rust, Python and shell code
 	cargo fmt --check

@@ -121,6 +121,7 @@ fn mistake_is_named_on_its_line() {
         ("SegmentRange", "SegmentRanges", 2, "did you mean NeutronSegmentRange?"),
         ("v1alpha1", "v1", 1, "use neutron.understack.rackspace.net/v1alpha1"),
         ("neutron.understack", "ironic.understack", 1, "use neutron.understack"),
+        (".understack", "", 1, "use neutron.understack"),
         ("kind: NeutronSegmentRange\n", "", 1, "is missing; use one of"),
         (
             ".net/v1alpha1\nkind: NeutronSegmentRange",

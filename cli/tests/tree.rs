@@ -31,7 +31,7 @@ fn sample(path: &str) -> String {
 /// The exit code, and both outputs.
 fn run(folder: &Path, args: &str) -> (i32, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_openstack-sync"));
-    let ran = command.args(args.split(' ')).env_clear().current_dir(folder).output().unwrap();
+    let ran = command.args(args.split(' ')).current_dir(folder).output().unwrap();
     let [out, err] = [ran.stdout, ran.stderr].map(|it| String::from_utf8(it).unwrap());
     (ran.status.code().unwrap(), out, err)
 }
@@ -88,6 +88,28 @@ fn ignore_files_hold_except_for_what_is_asked_for() {
 }
 
 #[test]
+fn file_that_git_tracks_is_read_though_it_is_ignored() {
+    let bad = &sample("vendor/retired.yaml");
+    let folder = repository(
+        "tracked",
+        &[(".gitignore", "*secret*"), ("a/secret.yaml", bad), ("b/secret.yaml", bad)],
+    );
+    std::fs::remove_dir_all(folder.join(".git")).unwrap();
+    for args in ["init -q", "add -f a"] {
+        assert!(
+            Command::new("git")
+                .args(args.split(' '))
+                .current_dir(&folder)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+    assert_eq!(check(&folder, "."), json!([1, ["a/secret.yaml"], []]));
+    assert_eq!(check(&folder, "--exclude * ."), json!([0, [], []]));
+}
+
+#[test]
 fn file_that_cannot_be_read_is_named_and_ends_nothing() {
     let (bad, good) = (&sample("vendor/retired.yaml"), sample("base/rack-7.yaml"));
     let encrypted = good.replace("700", "ENC[AES256_GCM,data:a]") + "sops: {mac: a}\n";
@@ -97,7 +119,7 @@ fn file_that_cannot_be_read_is_named_and_ends_nothing() {
             ("a/playbook.yml", "a: {{ b }}\n{% c %}"),
             ("a/range.enc.yaml", &encrypted),
             ("a/secret.enc.yaml", "kind: ENC[a]\nsops: {mac: a}"),
-            ("a/tsconfig.json", "// A comment: {\n{}"),
+            ("a/tsconfig.json", "// The schema of an IronicRunbook: {\n{}"),
             ("b/broken.yaml", &good.replace("  minimum", "minimum")),
             ("z.yaml", bad),
         ],

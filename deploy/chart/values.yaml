@@ -44,6 +44,10 @@ reconciler:
   resync: 5m
   # How long OpenStack may take to carry out a request that got no answer.
   lateWriteWindow: 1m
+  # How many calls a second one OpenStack endpoint may get.
+  maxCallsPerSecond: 50
+  # Every host's BIOS is read once in this time, even if its node has not changed.
+  biosSweep: 7d
   pruneDelay: 10s
   # How many recent deletions are allowed before further ones wait for confirmation, or "off".
   pruneLimit: 10

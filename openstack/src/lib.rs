@@ -38,6 +38,7 @@ pub use config::Config;
 pub use error::{Error, ErrorKind};
 pub use fence::Fence;
 pub use id::Id;
+pub use limits::CALLS_PER_SECOND;
 pub use redact::without_quotations;
 pub use service::Service;
 pub use session::Session;

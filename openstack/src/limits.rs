@@ -1,6 +1,7 @@
 //! Limits on the calls to one endpoint, from all credentials together. Two routes to one service
 //! have limits of their own, so that one that hangs does not hold up the other.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,25 +13,40 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 /// leaves room for the others.
 pub(crate) const CALLS_PER_CREDENTIAL: usize = 4;
 const CALLS_PER_ENDPOINT: usize = 8;
+/// The budget of this much time may be spent at once.
+const BURST: Duration = Duration::from_secs(1);
+pub const CALLS_PER_SECOND: NonZeroU32 = NonZeroU32::new(50).unwrap();
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 pub(crate) struct Limits {
     calls: Arc<Semaphore>,
     slow_writes: Arc<Semaphore>,
     paused_until: Mutex<Instant>,
+    /// The share of the budget that one call takes.
+    time_per_call: Duration,
+    /// When the calls so far would have ended, had each taken that long.
+    spent_until: Mutex<Instant>,
 }
 
-impl Default for Limits {
-    fn default() -> Self {
+impl Limits {
+    pub fn new(calls_per_second: NonZeroU32) -> Self {
         Self {
             calls: Semaphore::new(CALLS_PER_ENDPOINT).into(),
             slow_writes: Semaphore::new(1).into(),
             paused_until: Mutex::new(Instant::now()),
+            time_per_call: BURST / calls_per_second.get(),
+            spent_until: Mutex::new(Instant::now()),
         }
     }
-}
 
-impl Limits {
+    /// Takes a call out of the budget, and returns when it is within that. A call that cannot wait, since
+    /// it follows a last check, is still counted, and delays the next ones.
+    pub fn count_call(&self) -> Instant {
+        let (now, mut spent_until) = (Instant::now(), self.spent_until.lock());
+        *spent_until = now.max(*spent_until) + self.time_per_call;
+        spent_until.checked_sub(BURST).unwrap_or(now)
+    }
+
     /// Waits until a call may be sent. It counts as in flight until the permits are dropped.
     pub async fn permits(
         &self,
@@ -41,6 +57,10 @@ impl Limits {
         let alone = is_slow_write.then_some(&self.slow_writes);
         for semaphore in alone.into_iter().chain([credential, &self.calls]) {
             permits.extend(semaphore.clone().acquire_owned().await);
+        }
+        let within_budget = self.count_call();
+        if within_budget > Instant::now() {
+            tokio::time::sleep_until(within_budget.into()).await;
         }
         self.wait_for_retry_after().await;
         permits
@@ -77,6 +97,14 @@ pub(crate) fn parse_retry_after(header: &str, now: Timestamp) -> Option<Duration
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn calls_beyond_a_seconds_budget_are_spread_out() {
+        let limits = Limits::new(NonZeroU32::new(4).unwrap());
+        let start = Instant::now();
+        let times = [(); 8].map(|()| limits.count_call());
+        assert!(times[3] <= Instant::now() && times[7] >= start + BURST);
+    }
 
     #[test]
     fn retry_after_is_seconds_or_a_date_and_bounded() {

@@ -96,7 +96,10 @@ impl Service {
 
     async fn permits(&self, is_slow: bool) -> Arc<Vec<OwnedSemaphorePermit>> {
         match &self.permits {
-            Some(permits) => permits.clone(),
+            Some(permits) => {
+                self.limits.count_call();
+                permits.clone()
+            }
             None => {
                 self.limits.permits(&self.session.calls[self.api as usize], is_slow).await.into()
             }

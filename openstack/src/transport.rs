@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::error::Error as _;
+use std::num::NonZeroU32;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -28,6 +29,8 @@ const MAX_ERROR: usize = 4 << 20;
 pub struct Transport {
     fence: Arc<Fence>,
     requests: IntCounterVec,
+    /// For each endpoint.
+    calls_per_second: NonZeroU32,
     limits: Mutex<HashMap<Url, Arc<Limits>>>,
     /// By user. The inner lock is held during a login, so that each learns from the one before.
     refusals: Mutex<HashMap<String, Arc<tokio::sync::Mutex<Refusals>>>>,
@@ -68,7 +71,7 @@ pub(crate) fn unreadable_reply(from: Peer) -> Error {
 
 impl Transport {
     /// A transport whose `fence` has never been extended sends no write.
-    pub fn new(fence: Arc<Fence>) -> Arc<Self> {
+    pub fn new(fence: Arc<Fence>, calls_per_second: NonZeroU32) -> Arc<Self> {
         let options = Opts::new(
             "openstack_sync_openstack_requests_total",
             "Requests to OpenStack; the code is `error` if no answer came.",
@@ -91,7 +94,7 @@ impl Transport {
             }
         }
         let (limits, refusals, plain_client) = Default::default();
-        Arc::new(Self { fence, requests, limits, refusals, plain_client })
+        Arc::new(Self { fence, requests, calls_per_second, limits, refusals, plain_client })
     }
 
     /// The counter of requests, for a Prometheus registry.
@@ -100,7 +103,8 @@ impl Transport {
     }
 
     pub(crate) fn limits(&self, endpoint: &Url) -> Arc<Limits> {
-        self.limits.lock().entry(endpoint.clone()).or_default().clone()
+        let new = || Limits::new(self.calls_per_second).into();
+        self.limits.lock().entry(endpoint.clone()).or_insert_with(new).clone()
     }
 
     pub(crate) fn refusals(&self, user: &str) -> Arc<tokio::sync::Mutex<Refusals>> {

@@ -1,10 +1,12 @@
 //! The command line.
 
 use std::net::SocketAddr;
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use openstack_sync_common::model::InstanceName;
 use openstack_sync_common::server;
+use openstack_sync_openstack::CALLS_PER_SECOND;
 
 use crate::kinds::KindOptions;
 use crate::machines::MachineOptions;
@@ -47,6 +49,11 @@ pub struct Options {
     )]
     #[arg(value_parser = |text: &str| server::at_least(text, Duration::from_secs(1)))]
     pub(crate) late_write_window: Duration,
+
+    /// How many calls a second one OpenStack endpoint may get, from all objects and credentials
+    #[arg(long, env = "OPENSTACK_SYNC_MAX_CALLS_PER_SECOND", value_name = "N")]
+    #[arg(default_value_t = CALLS_PER_SECOND)]
+    pub(crate) max_calls_per_second: NonZeroU32,
 
     /// Log what would change; take no Lease and write nothing anywhere
     #[arg(long, env = "OPENSTACK_SYNC_DRY_RUN")]

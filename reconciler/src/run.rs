@@ -77,7 +77,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     };
     let cluster = Cluster::new(client.clone(), fence.clone(), &options.instance);
     let runtime = Runtime::new(config, cluster, &registry, stop.clone());
-    let transport = Transport::new(fence.clone());
+    let transport = Transport::new(fence.clone(), options.max_calls_per_second);
     registry.register(transport.requests_metric());
     let credentials = Credentials::new(runtime.secrets.clone(), transport);
     registry.gauge_fn("leader", "1 while this process holds the Lease.", {

@@ -28,36 +28,42 @@ const SAMPLES_THROUGH: usize = 1000;
 
 pub fn measure() -> Vec<Row> {
     let (empty, full) = (Webhook::with(0), CACHED.map(Webhook::with));
-    let mut rows = alone(&empty, &full);
-    rows.extend(through_the_api_server(&full));
+    let idle = IdleHook::serve();
+    let mut rows = alone(&idle, &empty, &full);
+    rows.extend(through_the_api_server(&idle, &full));
     rows.extend(concurrent(&full));
     rows
 }
 
-fn alone(empty: &Webhook, [tenth, full]: &[Webhook; 2]) -> Vec<Row> {
-    let requests = [empty, tenth, full].map(|it| it.validation(&it.client()));
+fn alone(idle: &IdleHook, empty: &Webhook, [tenth, full]: &[Webhook; 2]) -> Vec<Row> {
+    let to_idle = client(&idle.certificate).post(format!("https://{}/validate", idle.address));
+    let [to_empty, to_tenth, to_full] = [empty, tenth, full].map(|it| it.validation(&it.client()));
+    let same = to_empty.try_clone().unwrap().build().unwrap();
+    let to_idle = to_idle
+        .headers(same.headers().clone())
+        .body(same.body().unwrap().as_bytes().unwrap().to_vec());
+    let requests = [to_idle, to_empty, to_tenth, to_full];
     let samples =
         interleaved(SAMPLES_ALONE, |_| requests.each_ref().map(|it| it.try_clone().unwrap()));
-    let [empty, tenth, full] = samples.map(|times| percentile(&times, 99));
-    let points = [Point::new(CACHED[0], tenth), Point::new(CACHED[1], full)];
-    let measure = "Admission alone, p99";
+    let [idle, empty, tenth, full] = samples.map(|times| percentile(&times, 99));
+    let row = |base| {
+        let points = [Point::new(CACHED[0], tenth), Point::new(CACHED[1], full)];
+        Row::new("Admission alone, p99", "ms", points.map(|it| it.over(base)))
+    };
     vec![
-        Row::new(measure, "ms", points).at_most(1.0),
-        Row::new(measure, "ms", points.map(|it| it.over(empty)))
-            .against("an empty cache")
-            .at_most(1.5),
+        row(idle).against("a hook that does nothing").at_most(2.0),
+        row(empty).against("an empty cache").at_most(1.5),
     ]
 }
 
-fn through_the_api_server(webhooks: &[Webhook; 2]) -> Vec<Row> {
-    let (bare, idle) = (World::new(), World::new());
-    let certificate = World::write_key_pair(&idle.directory);
-    register(&idle, &serve_idle_hook(&idle), &certificate);
+fn through_the_api_server(idle: &IdleHook, webhooks: &[Webhook; 2]) -> Vec<Row> {
+    let bare = World::new();
+    register(&idle.world, &idle.address, &idle.certificate);
     for Webhook { world, process, certificate, .. } in webhooks {
         register(world, &process.address("--listen"), certificate);
         world.wait_for_admission();
     }
-    let worlds = [&bare, &idle, &webhooks[0].world, &webhooks[1].world];
+    let worlds = [&bare, &idle.world, &webhooks[0].world, &webhooks[1].world];
     let creates = |turn: usize| worlds.map(|world| RANGES.create(world, CACHED[1] + 1 + turn, ""));
     let [bare, idle, tenth, full] =
         interleaved(SAMPLES_THROUGH, creates).map(|it| percentile(&it, 50));
@@ -65,7 +71,7 @@ fn through_the_api_server(webhooks: &[Webhook; 2]) -> Vec<Row> {
         let points = [Point::new(CACHED[0], tenth), Point::new(CACHED[1], full)];
         Row::new("Create through both hooks, p50", "ms", points.map(|it| it.over(base)))
     };
-    vec![row(bare).against("no webhook").at_most(1.5), row(idle).against("hooks that do nothing")]
+    vec![row(idle).against("hooks that do nothing").at_most(1.1), row(bare).against("no webhook")]
 }
 
 fn concurrent(webhooks: &[Webhook; 2]) -> Vec<Row> {
@@ -99,7 +105,7 @@ fn concurrent(webhooks: &[Webhook; 2]) -> Vec<Row> {
 
 /// The milliseconds that each variant's requests take. They are sent in a shuffled order in each
 /// round, so that other load on the machine affects all alike.
-fn interleaved<const N: usize>(
+pub fn interleaved<const N: usize>(
     turns: usize,
     requests: impl Fn(usize) -> [RequestBuilder; N],
 ) -> [Vec<f64>; N] {
@@ -128,6 +134,10 @@ impl Webhook {
     pub fn with(cached: usize) -> Self {
         let world = World::new();
         RANGES.fill(&world, cached);
+        Self::of(world)
+    }
+
+    pub fn of(world: World) -> Self {
         let certificate = World::write_key_pair(&world.directory);
         let args = ["--listen=127.0.0.1:0", "--tls-dir", world.directory.to_str().unwrap()];
         let process = programs::start(&world, "webhook", &args);
@@ -135,12 +145,8 @@ impl Webhook {
         Self { process, certificate, world }
     }
 
-    /// Each has a connection of its own.
     pub fn client(&self) -> Client {
-        let trusted = Certificate::from_pem(self.certificate.as_bytes()).unwrap();
-        // The chart's `timeoutSeconds`.
-        let client = Client::builder().no_proxy().timeout(Duration::from_secs(5));
-        client.tls_certs_only([trusted]).build().unwrap()
+        client(&self.certificate)
     }
 
     /// The review of a new range that lies just past the cached ones.
@@ -165,6 +171,14 @@ impl Drop for Webhook {
     }
 }
 
+/// Each has a connection of its own.
+fn client(certificate: &str) -> Client {
+    let trusted = Certificate::from_pem(certificate.as_bytes()).unwrap();
+    // The chart's `timeoutSeconds`.
+    let client = Client::builder().no_proxy().timeout(Duration::from_secs(5));
+    client.tls_certs_only([trusted]).build().unwrap()
+}
+
 /// Installs the chart's two configurations for a world, pointed at `address`.
 fn register(world: &World, address: &str, certificate: &str) {
     let mut helm = Command::new("helm");
@@ -181,7 +195,21 @@ fn register(world: &World, address: &str, certificate: &str) {
     }
 }
 
-/// Admits anything at once, which shows what the API server itself spends on calling a hook.
+/// Admits anything at once, which shows what the machine and the API server spend on any hook.
+struct IdleHook {
+    address: String,
+    certificate: String,
+    world: World,
+}
+
+impl IdleHook {
+    fn serve() -> Self {
+        let world = World::new();
+        let certificate = World::write_key_pair(&world.directory);
+        Self { address: serve_idle_hook(&world), certificate, world }
+    }
+}
+
 fn serve_idle_hook(world: &World) -> String {
     let admit = async |Json(review): Json<Value>| {
         let response = json!({"uid": review["request"]["uid"], "allowed": true});

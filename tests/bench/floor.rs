@@ -14,7 +14,7 @@ use tokio::sync::{Semaphore, SetOnce};
 use crate::load::succeed;
 
 /// As many as the reconciler has in flight for one credential.
-const AT_ONCE: usize = 4;
+pub const AT_ONCE: usize = 4;
 
 /// Replays `writes` once the resources that they made have been removed. Those that name the same
 /// resource keep their order, and take its new id.
@@ -60,13 +60,13 @@ pub fn replay(writes: &[Call], proxy: &Proxy) -> Duration {
 }
 
 /// Ironic gives the id at the top of its answer, and Neutron inside a wrapper.
-fn created_id(answer: &[u8]) -> Option<String> {
+pub fn created_id(answer: &[u8]) -> Option<String> {
     let answer: Value = serde_json::from_slice(answer).ok()?;
     let id = answer.get("uuid").or_else(|| answer.as_object()?.values().next()?.get("id"))?;
     id.as_str().map(str::to_owned)
 }
 
-fn uuids(text: &str) -> Vec<String> {
+pub fn uuids(text: &str) -> Vec<String> {
     let words = text.split(|c: char| !c.is_ascii_hexdigit() && c != '-');
     words.filter(|word| is_uuid(word)).map(str::to_owned).collect()
 }

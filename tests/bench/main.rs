@@ -9,12 +9,16 @@ mod admission;
 mod bounds;
 mod check;
 mod figures;
+mod fleet;
 mod floor;
 mod load;
 mod machine;
+mod machine_floor;
+mod pace;
 mod plot;
 mod programs;
 mod reconciler;
+mod seed;
 
 use std::process::ExitCode;
 
@@ -24,12 +28,14 @@ use openstack_sync_tests::repository;
 type Part = fn() -> Vec<Row>;
 
 /// `memory` is last, because it leaves 10,000 runbooks in the lab.
-const PARTS: [(&str, Part); 6] = [
+const PARTS: [(&str, Part); 8] = [
     ("check", check::measure),
     ("bounds", bounds::measure),
     ("secrets", reconciler::measure_secrets),
     ("admission", admission::measure),
     ("sync", reconciler::measure_sync),
+    ("pace", pace::measure),
+    ("fleet", fleet::measure),
     ("memory", reconciler::measure_memory),
 ];
 

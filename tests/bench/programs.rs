@@ -1,5 +1,7 @@
 //! The servers as the chart runs them: every kind on, and TLS straight to the API server.
 
+use std::time::{Duration, Instant};
+
 use openstack_sync_tests::process::binary;
 use openstack_sync_tests::{LAB, Process, World};
 
@@ -8,6 +10,23 @@ pub fn start(world: &World, program: &str, args: &[&str]) -> Process {
     command.env("KUBECONFIG", LAB.directory.join("kubeconfig"));
     command.args(["--namespace", &world.name, "--metrics-listen=127.0.0.1:0", "--log-format=json"]);
     Process::start(command.args(args), &world.directory)
+}
+
+pub fn reconciler(world: &World, args: &[&str]) -> Process {
+    start(
+        world,
+        "reconciler",
+        &[&["--instance", &world.name, "--lease-holder=only"], args].concat(),
+    )
+}
+
+/// For what takes longer than a test may wait.
+pub fn wait_until(process: &Process, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed().as_secs() < 900, "{}", process.log());
+        std::thread::sleep(Duration::from_millis(500));
+    }
 }
 
 /// The most that was ever resident, in MiB.

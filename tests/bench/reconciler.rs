@@ -20,7 +20,10 @@ pub fn measure_sync() -> Vec<Row> {
         let row = |what: &str, unit, point: fn(&Run) -> Point| {
             Row::new(format!("{what}, {}", load.plural), unit, runs.each_ref().map(point))
         };
-        rows.push(row("First sync", "s", |run| run.first_sync).against("the floor").at_most(1.25));
+        let target = if size == 300 { 1.15 } else { 1.25 };
+        rows.push(
+            row("First sync", "s", |run| run.first_sync).against("the floor").at_most(target),
+        );
         if size == 300 {
             continue;
         }
@@ -162,8 +165,7 @@ impl Site {
 
     fn start(&self, resync: &str) -> Process {
         self.take_calls();
-        let args = ["--instance", &self.world.name, "--lease-holder=only", resync];
-        programs::start(&self.world, "reconciler", &args)
+        programs::reconciler(&self.world, &[resync])
     }
 
     /// Short, but long enough for a resync to end before the next begins.
@@ -194,17 +196,13 @@ impl Site {
     }
 
     fn wait_for_passes(&self, reconciler: &Process, passes: usize) {
-        let (started, kind) = (Instant::now(), self.load.kind.info().kind);
+        let kind = self.load.kind.info().kind;
         let count =
             |result| reconciler.metric("reconcile_total", &[kind, result]).unwrap() as usize;
-        while count("success") < passes * self.size {
-            assert!(
-                count("error") == 0 && started.elapsed().as_secs() < 900,
-                "{}",
-                reconciler.log()
-            );
-            std::thread::sleep(Duration::from_millis(500));
-        }
+        programs::wait_until(reconciler, || {
+            assert!(count("error") == 0, "{}", reconciler.log());
+            count("success") >= passes * self.size
+        });
     }
 
     /// The calls to OpenStack, logins included.

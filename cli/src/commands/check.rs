@@ -8,8 +8,10 @@ use crate::report::{CheckReport, Exit, render, terminal};
 
 pub fn run(options: &Check, out: &mut String) -> anyhow::Result<Exit> {
     let Manifests { paths, exclude, namespace } = &options.manifests;
-    let mut report =
-        CheckReport::of(Search { paths, exclude, skips_templates: true }, namespace.as_deref())?;
+    let mut report = CheckReport::of(
+        Search { paths, exclude, needs_whole_objects: false },
+        namespace.as_deref(),
+    )?;
     report.unchecked.iter().for_each(terminal::print_stderr);
     if options.strict {
         report.diagnostics.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Fault);

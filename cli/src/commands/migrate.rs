@@ -13,7 +13,7 @@ pub fn run(options: &Migrate, out: &mut String) -> anyhow::Result<Exit> {
     let credentials =
         CredentialsRef { secret_name: options.secret.clone(), cloud_name: options.cloud.clone() };
     let (mut converted, mut undecided) = (0, 0);
-    let search = Search { paths: &options.paths, exclude: &[], skips_templates: false };
+    let search = Search { paths: &options.paths, exclude: &[], needs_whole_objects: true };
     for File { path, .. } in search.files()? {
         let name = manifests::name_of(&path);
         let Source { text, .. } =

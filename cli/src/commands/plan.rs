@@ -25,8 +25,10 @@ use crate::report::{CheckReport, Exit, render, terminal};
 pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
     let Manifests { paths, exclude, namespace } = &options.manifests;
     // An object that is left out would be planned as deleted.
-    let report =
-        CheckReport::of(Search { paths, exclude, skips_templates: false }, namespace.as_deref())?;
+    let report = CheckReport::of(
+        Search { paths, exclude, needs_whole_objects: true },
+        namespace.as_deref(),
+    )?;
     report.unchecked.iter().for_each(terminal::print_stderr);
     if report.is_incomplete() {
         anyhow::bail!("nothing was planned, since some manifests are not known");

@@ -74,7 +74,11 @@ pub fn identify(manifest: &Value) -> Identity {
     let has_credentials = manifest["spec"]["cloudCredentialsRef"]["cloudName"].is_string();
     let has_our_spec = kind.is_empty() && has_credentials && api_version.is_empty();
     // Metal3 has kinds of the same names as two of ours.
-    if group.contains('.') && !is_our_group && !has_credentials && !group.contains("understack") {
+    if group.contains('.')
+        && !is_our_group
+        && !has_credentials
+        && !["understack", "rackspace"].iter().any(|it| group.contains(it))
+    {
         return Identity::Foreign;
     }
     match meant {
@@ -102,10 +106,12 @@ pub fn identify(manifest: &Value) -> Identity {
 
 /// Whether a text that does not parse may be meant to hold one of our objects.
 pub fn mentions_our_kinds(text: &str) -> bool {
-    let (text, all) = (text.replace('\0', ""), kinds::all());
+    let text = text.replace('\0', "");
+    let declares =
+        |key: &str, value: &str| text.lines().any(|it| it.contains(key) && it.contains(value));
     // Metal3's kinds of the same names are told apart by their group.
-    let names_kind = |it: &&KindInfo| text.contains(it.kind) && !text.contains("metal3.io");
-    all.iter().any(|it| text.contains(it.group) || names_kind(it))
+    let has_kind = |it: &KindInfo| declares("kind", it.kind) && !text.contains("metal3.io");
+    kinds::all().iter().any(|it| text.contains(&it.api_version()) || has_kind(it))
 }
 
 fn contains_our_kind(value: &Value) -> bool {

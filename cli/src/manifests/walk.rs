@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Context;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -16,8 +17,8 @@ pub struct Search<'a> {
     pub paths: &'a [PathBuf],
     /// Patterns as in `.gitignore`.
     pub exclude: &'a [String],
-    /// Whether to leave out the templates of Helm charts.
-    pub skips_templates: bool,
+    /// If so, what has to be rendered first is not left out, such as the templates of Helm charts.
+    pub needs_whole_objects: bool,
 }
 
 /// A file, or a folder that could not be listed. Reading it then fails too, and says why.
@@ -36,25 +37,37 @@ impl Search<'_> {
                 files.push(File { path: path.clone(), is_named: true });
                 continue;
             }
-            let mut found = self.walk(path, true)?;
-            // Such as a build's output, which is ignored and has been asked for.
-            if found.is_empty() {
-                found = self.walk(path, false)?;
-            }
-            files.extend(found.into_iter().map(|path| File { path, is_named: false }));
+            files.extend(self.below(path)?.into_iter().map(|path| File { path, is_named: false }));
         }
         let mut seen = HashSet::new();
         files.retain(|it| seen.insert(it.path.canonicalize().unwrap_or_else(|_| it.path.clone())));
         Ok(files)
     }
 
+    fn below(&self, folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+        let (found, tracked) = (self.walk(folder, true)?, tracked_though_ignored(folder));
+        // Such as a build's output, which is ignored and has been asked for.
+        if found.is_empty() && (Self { exclude: &[], ..*self }).walk(folder, true)?.is_empty() {
+            return self.walk(folder, false);
+        }
+        if tracked.is_empty() {
+            return Ok(found);
+        }
+        let wanted: HashSet<_> = found.into_iter().chain(tracked).collect();
+        Ok(self.walk(folder, false)?.into_iter().filter(|it| wanted.contains(it)).collect())
+    }
+
     fn walk(&self, folder: &Path, obeys_git: bool) -> anyhow::Result<Vec<PathBuf>> {
-        let excluded = [self.excluded(folder)?, self.excluded(Path::new("."))?];
-        let skips_templates = self.skips_templates;
+        let excluded = [
+            self.excluded(folder)?,
+            self.excluded(Path::new("."))?,
+            self.excluded(&std::env::current_dir()?)?,
+        ];
+        let skips_charts = !self.needs_whole_objects;
         let is_wanted = move |entry: &DirEntry| {
             let is_folder = entry.file_type().is_some_and(|it| it.is_dir());
             !(excluded.iter().any(|it| it.matched(entry.path(), is_folder).is_ignore())
-                || skips_templates && is_folder && holds_templates(entry.path()))
+                || skips_charts && is_input_of_chart(entry.path()))
         };
         let whole_path = folder.canonicalize().unwrap_or_default();
         let is_in_repository = whole_path.ancestors().any(|it| it.join(".git").exists());
@@ -90,13 +103,26 @@ impl Search<'_> {
     }
 }
 
+/// A `.gitignore` does not hold for a file that Git tracks, and a GitOps tool applies it. Empty without Git.
+fn tracked_though_ignored(folder: &Path) -> Vec<PathBuf> {
+    let args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-per-directory=.gitignore"];
+    let listed = Command::new("git").current_dir(folder).args(args).output();
+    let names = listed.map(|it| it.stdout).unwrap_or_default();
+    let paths =
+        String::from_utf8_lossy(&names).split('\0').map(|it| folder.join(it)).collect::<Vec<_>>();
+    paths.into_iter().filter(|it| is_manifest(it)).collect()
+}
+
 fn is_manifest(path: &Path) -> bool {
     let ending = path.extension().unwrap_or_default();
     ["yaml", "yml", "json"].iter().any(|it| ending.eq_ignore_ascii_case(it))
 }
 
-fn holds_templates(folder: &Path) -> bool {
-    folder.ends_with("templates") && folder.with_file_name("Chart.yaml").is_file()
+/// The folder `templates` of a Helm chart, or one of its files of values.
+fn is_input_of_chart(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    (name == "templates" || name.starts_with("values") && is_manifest(path))
+        && path.with_file_name("Chart.yaml").is_file()
 }
 
 /// What could not be opened. `None` for a link to a parent folder, which is being read already.

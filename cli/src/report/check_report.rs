@@ -44,8 +44,8 @@ struct Context<'a> {
 type Found = (Option<String>, LocatedFinding);
 
 impl CheckReport {
-    /// `namespace` is for the manifests that name none. A search that reads templates needs every
-    /// object whole, so patches and encrypted objects are then faults too.
+    /// `namespace` is for the manifests that name none. If the search needs whole objects,
+    /// patches and encrypted objects are faults.
     pub fn of(search: Search, namespace: Option<&str>) -> anyhow::Result<Self> {
         let (diagnostics, unchecked, files, objects, skipped) = Default::default();
         let validators = for_each_crd!(validator());
@@ -58,13 +58,18 @@ impl CheckReport {
                 is_patch: kustomizations.is_patch(&path),
                 default_namespace: namespace.unwrap_or("default"),
                 namespace: kustomizations.namespace(&path),
-                needs_whole_objects: !search.skips_templates,
+                needs_whole_objects: search.needs_whole_objects,
             };
             match manifests::read(&path) {
                 Ok(Source { text, may_be_ours }) => {
                     report.check_file(text, is_named || may_be_ours, &context)
                 }
-                Err(_) if !is_named && path.is_symlink() && !path.exists() => {
+                Err(_)
+                    if !is_named
+                        && !context.needs_whole_objects
+                        && path.is_symlink()
+                        && !path.exists() =>
+                {
                     report.unchecked.push(Unchecked::note(&context.name, "it is a broken link"));
                 }
                 Err(why) => {

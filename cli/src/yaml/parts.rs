@@ -11,8 +11,12 @@ pub(super) struct Part<'a> {
 }
 
 pub(super) fn parts(text: &str) -> impl Iterator<Item = Part<'_>> {
-    let is_separator =
-        |at: &usize| text[at + 3..].chars().next().is_none_or(|it| " \t\r\n".contains(it));
+    let is_separator = |at: &usize| {
+        // A directive such as `%YAML` belongs to the document after it.
+        let follows_directive =
+            text[..*at].lines().next_back().is_some_and(|it| it.starts_with('%'));
+        text[at + 3..].chars().next().is_none_or(|it| " \t\r\n".contains(it)) && !follows_directive
+    };
     let ends = text.match_indices("\n---").map(|(at, _)| at + 1).filter(is_separator);
     ends.chain([text.len()]).scan((0, 0), |(lines, start), end| {
         let part = Part { text: &text[*start..end], lines_before: *lines, bytes_before: *start };

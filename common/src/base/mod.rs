@@ -11,6 +11,7 @@ mod multimap;
 mod path;
 mod quoting;
 mod references;
+mod shared_map;
 mod spelling;
 mod syntax;
 
@@ -22,5 +23,6 @@ pub use multimap::MultiMap;
 pub use path::{Path, Segment};
 pub use quoting::{quote, shorten};
 pub use references::SecretKeyRef;
+pub use shared_map::SharedMap;
 pub use spelling::{closest_match, suggestion};
 pub use syntax::{http_url, is_dns_label, is_object_name, is_uuid};

@@ -7,13 +7,14 @@ use serde::Deserialize;
 
 use super::annotations::PREFIX;
 
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Managers {
-    /// Whether it has a label, or an annotation that is not ours. Argo CD, Flux, Helm and
-    /// `kubectl apply` each add one, and `kubectl edit` does not.
+    /// Whether Helm has written it, or it has a label or an annotation that is not ours. Argo CD, Flux
+    /// and `kubectl apply` each add one, and `kubectl edit` does not.
     pub is_tracked: bool,
     pub helm_release: Option<Box<HelmRelease>>,
 }
@@ -35,25 +36,30 @@ struct FieldManager {
 impl Managers {
     /// `managed_fields` is the JSON text of `metadata.managedFields`.
     pub(crate) fn read(
-        has_labels: bool,
+        labels: Option<&BTreeMap<String, String>>,
         annotations: &BTreeMap<String, String>,
         managed_fields: &str,
     ) -> Self {
         let release = annotations.get(RELEASE_NAME).zip(annotations.get(RELEASE_NAMESPACE));
+        let mut by_helm: Vec<FieldManager> =
+            release.and_then(|_| serde_json::from_str(managed_fields).ok()).unwrap_or_default();
+        // Flux's is `helm-controller`.
+        by_helm.retain(|it| it.manager.starts_with("helm"));
+        let is_server_side = by_helm.iter().any(|it| it.operation == "Apply");
         let helm_release = release.map(|(name, namespace)| {
-            let managers: Vec<FieldManager> =
-                serde_json::from_str(managed_fields).unwrap_or_default();
-            // Flux's is `helm-controller`.
-            let is_server_side =
-                managers.iter().any(|it| it.manager.starts_with("helm") && it.operation == "Apply");
             Box::new(HelmRelease {
                 name: name.clone(),
                 namespace: namespace.clone(),
                 is_server_side,
             })
         });
-        let is_tracked = has_labels || annotations.keys().any(|key| !key.starts_with(PREFIX));
-        Self { is_tracked, helm_release }
+        // We set Helm's keys ourselves, so they alone show nothing.
+        let is_foreign = |key: &String| {
+            !key.starts_with(PREFIX)
+                && ![MANAGED_BY, RELEASE_NAME, RELEASE_NAMESPACE].contains(&&**key)
+        };
+        let mut keys = labels.into_iter().chain([annotations]).flat_map(BTreeMap::keys);
+        Self { is_tracked: !by_helm.is_empty() || keys.any(is_foreign), helm_release }
     }
 }
 
@@ -62,7 +68,7 @@ impl HelmRelease {
     pub fn metadata(&self) -> ObjectMeta {
         let annotations = [(RELEASE_NAME, &self.name), (RELEASE_NAMESPACE, &self.namespace)];
         ObjectMeta {
-            labels: Some([("app.kubernetes.io/managed-by".into(), "Helm".into())].into()),
+            labels: Some([(MANAGED_BY.into(), "Helm".into())].into()),
             annotations: Some(annotations.map(|(key, value)| (key.into(), value.clone())).into()),
             ..ObjectMeta::default()
         }

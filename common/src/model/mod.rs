@@ -4,6 +4,7 @@ pub mod refusal;
 
 mod annotations;
 mod common_fields;
+mod details;
 mod id_range;
 mod instance;
 mod kind;
@@ -16,6 +17,7 @@ mod status;
 
 pub use annotations::{Annotations, FINALIZER, PREFIX, PruneSelection, SEND_TO_IRONIC};
 pub use common_fields::{CommonFields, CredentialsRef, DeletionPolicy};
+pub use details::Details;
 pub use id_range::IdRange;
 pub use instance::InstanceName;
 pub use kind::{Column, KindInfo, Role};

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::NamespaceResourceScope;
 use kube::api::ObjectMeta;
-use serde::Deserialize;
 
 use super::annotations::{Annotations, FINALIZER};
 use super::common_fields::{CommonFields, DeletionPolicy};
@@ -96,7 +95,7 @@ impl<S: Spec> Object<S> {
 
     /// The fields of the status that only this kind has. They are empty if they do not parse.
     pub fn own_status(&self) -> S::Status {
-        S::Status::deserialize(&self.status.details).unwrap_or_default()
+        self.status.details.parse()
     }
 
     /// The spec's, or else the kind's. With `None`, the resource's origin decides.

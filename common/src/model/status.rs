@@ -8,8 +8,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use super::details::Details;
 use super::marker::Origin;
-use crate::base::json::{Map, null_if_empty};
+use crate::base::json::null_if_empty;
 
 /// The longest message, in characters.
 pub const MAX_MESSAGE: usize = 2048;
@@ -56,7 +57,7 @@ pub struct Status {
     /// Fields of one kind alone, and those that this release does not know, kept as they are.
     #[serde(flatten)]
     #[schemars(skip)]
-    pub details: Map,
+    pub details: Details,
 }
 
 // What the reconciler must remember of an object's resource.
@@ -291,7 +292,7 @@ mod tests {
         });
         let status: Status = serde_json::from_value(stored.clone()).unwrap();
         assert_eq!(status.record.origin, Some(Origin::Created));
-        assert_eq!(status.details.keys().collect::<Vec<_>>(), ["fromALaterRelease"]);
+        assert_eq!(status.details.to_map().keys().collect::<Vec<_>>(), ["fromALaterRelease"]);
         assert_eq!(serde_json::to_value(status).unwrap(), stored);
     }
 

@@ -78,7 +78,7 @@ impl<'de, S: Spec> Deserialize<'de> for Object<S> {
         let is_part = matches!(S::KIND.role, Role::Part { .. });
         let mut object = Self {
             annotations: Annotations::read(&annotations),
-            managers: Managers::read(metadata.labels.is_some(), &annotations, managed_fields),
+            managers: Managers::read(metadata.labels.as_ref(), &annotations, managed_fields),
             metadata: ObjectMeta {
                 name: metadata.name,
                 namespace: metadata.namespace,

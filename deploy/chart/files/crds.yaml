@@ -114,9 +114,7 @@ spec:
                       format: int64
                       type: integer
                     step:
-                      description: >-
-                        The step's name, such as `apply_configuration`. An interface and step may
-                        appear once.
+                      description: The step's name, such as `apply_configuration`. An interface and step may appear once.
                       type: string
                   required:
                   - interface
@@ -140,10 +138,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -195,18 +190,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -220,16 +211,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -240,9 +226,7 @@ spec:
               secretVersions:
                 additionalProperties:
                   type: string
-                description: >-
-                  The UID and `resourceVersion` of each Secret whose values were last sent, by
-                  its name.
+                description: The UID and `resourceVersion` of each Secret whose values were last sent, by its name.
                 type: object
               syncStatus:
                 description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
@@ -255,18 +239,14 @@ spec:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -370,9 +350,7 @@ spec:
                       format: int64
                       type: integer
                     step:
-                      description: >-
-                        The step's name, such as `apply_configuration`. An interface and step may
-                        appear once.
+                      description: The step's name, such as `apply_configuration`. An interface and step may appear once.
                       type: string
                   required:
                   - interface
@@ -394,10 +372,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -449,18 +424,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -474,16 +445,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -494,9 +460,7 @@ spec:
               secretVersions:
                 additionalProperties:
                   type: string
-                description: >-
-                  The UID and `resourceVersion` of each Secret whose values were last sent, by
-                  its name.
+                description: The UID and `resourceVersion` of each Secret whose values were last sent, by its name.
                 type: object
               syncStatus:
                 description: "`Synced` when OpenStack equals the spec, `Failed` when something is wrong, and `Unknown` while the object is paused, is being renamed, deleted, enrolled, rolled out or deployed, or waits for a BIOS or a node."
@@ -509,18 +473,14 @@ spec:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -622,10 +582,7 @@ spec:
                 format: int64
                 type: integer
               name:
-                description: >-
-                  At most 241 characters. A new range is called `understack-sr:<name>` in
-                  Neutron. Changing it renames the range, or moves this object to the range of that name
-                  if another object had it.
+                description: At most 241 characters. A new range is called `understack-sr:<name>` in Neutron. Changing it renames the range, or moves this object to the range of that name if another object had it.
                 type: string
               network_type:
                 description: The kind of segment. Immutable once synced.
@@ -636,14 +593,10 @@ spec:
                 - geneve
                 type: string
               physical_network:
-                description: >-
-                  At most 64 characters. Required for `vlan`, and refused for the other types.
-                  Immutable once synced.
+                description: At most 64 characters. Required for `vlan`, and refused for the other types. Immutable once synced.
                 type: string
               project_id:
-                description: >-
-                  The id of the one project that may draw from the range. Required when `shared`
-                  is false, and refused when that is unset. Immutable once synced.
+                description: The id of the one project that may draw from the range. Required when `shared` is false, and refused when that is unset. Immutable once synced.
                 type: string
               shared:
                 description: "Whether every project may draw from the range. Default: true. Immutable once synced."
@@ -661,10 +614,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -716,18 +666,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -741,16 +687,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -769,18 +710,14 @@ spec:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -867,9 +804,7 @@ spec:
                 description: "Whether new routers may use the flavor. Default: true."
                 type: boolean
               name:
-                description: >-
-                  At most 255 characters. Changing it renames the flavor, or moves this object to
-                  the flavor of that name if another object had it.
+                description: At most 255 characters. Changing it renames the flavor, or moves this object to the flavor of that name if another object had it.
                 type: string
               service_profiles:
                 description: The profiles to bind, and no others; at least one. Routers use only one of them.
@@ -879,9 +814,7 @@ spec:
                       description: At most 1024 characters.
                       type: string
                     driver:
-                      description: >-
-                        The class path of a provider under `[service_providers]` in Neutron's
-                        configuration.
+                      description: The class path of a provider under `[service_providers]` in Neutron's configuration.
                       type: string
                     is_enabled:
                       description: "Default: true."
@@ -908,10 +841,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -963,18 +893,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -988,16 +914,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -1016,18 +937,14 @@ spec:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -1147,9 +1064,7 @@ spec:
                 format: int64
                 type: integer
               name:
-                description: >-
-                  At most 255 characters. Changing it renames the pool, or moves this object to
-                  the pool of that name if another object had it.
+                description: At most 255 characters. Changing it renames the pool, or moves this object to the pool of that name if another object had it.
                 type: string
               nautobot:
                 description: Take the prefixes from Nautobot. Give either this or `prefixes`.
@@ -1203,9 +1118,7 @@ spec:
                     - secretName
                     type: object
                   url:
-                    description: >-
-                      Nautobot's base URL. The reconciler calls it only if it was given as
-                      `--nautobot-url`.
+                    description: Nautobot's base URL. The reconciler calls it only if it was given as `--nautobot-url`.
                     type: string
                 required:
                 - prefix_refs
@@ -1213,9 +1126,7 @@ spec:
                 - url
                 type: object
               prefixes:
-                description: >-
-                  CIDRs of one IP version. Give either these or `nautobot`. Once synced,
-                  addresses can be added and not removed.
+                description: CIDRs of one IP version. Give either these or `nautobot`. Once synced, addresses can be added and not removed.
                 items:
                   type: string
                 type: array
@@ -1240,10 +1151,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -1295,18 +1203,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -1320,16 +1224,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -1365,18 +1264,14 @@ spec:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -1431,9 +1326,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          One of Ironic's inspection rules. It is tried on every node, at every
-          inspection.
+        description: One of Ironic's inspection rules. It is tried on every node, at every inspection.
         properties:
           spec:
             description: The inspection rule as it should be in OpenStack.
@@ -1443,9 +1336,7 @@ spec:
                 items:
                   properties:
                     args:
-                      description: >-
-                        Its arguments, by their names. Text may have fields such as `{node.name}` or
-                        `{inventory[cpu][count]}`.
+                      description: Its arguments, by their names. Text may have fields such as `{node.name}` or `{inventory[cpu][count]}`.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     loop:
@@ -1462,9 +1353,7 @@ spec:
                       - last
                       type: string
                     op:
-                      description: >-
-                        The operator, such as `eq` or `set-attribute`. In a condition, a leading `!`
-                        inverts it.
+                      description: The operator, such as `eq` or `set-attribute`. In a condition, a leading `!` inverts it.
                       type: string
                   required:
                   - args
@@ -1489,9 +1378,7 @@ spec:
                 items:
                   properties:
                     args:
-                      description: >-
-                        Its arguments, by their names. Text may have fields such as `{node.name}` or
-                        `{inventory[cpu][count]}`.
+                      description: Its arguments, by their names. Text may have fields such as `{node.name}` or `{inventory[cpu][count]}`.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     loop:
@@ -1508,9 +1395,7 @@ spec:
                       - last
                       type: string
                     op:
-                      description: >-
-                        The operator, such as `eq` or `set-attribute`. In a condition, a leading `!`
-                        inverts it.
+                      description: The operator, such as `eq` or `set-attribute`. In a condition, a leading `!` inverts it.
                       type: string
                   required:
                   - args
@@ -1549,10 +1434,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -1604,18 +1486,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -1629,16 +1507,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -1657,18 +1530,14 @@ spec:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -1733,9 +1602,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          A machine to enrol in Ironic, and how far to bring it. A field that is unset is
-          left as it is.
+        description: A machine to enrol in Ironic, and how far to bring it. A field that is unset is left as it is.
         properties:
           spec:
             description: The node as it should be in OpenStack.
@@ -1744,9 +1611,7 @@ spec:
                 description: "The machine's BMC. Once the node has left `enroll`, it can become another only with the annotation `allow: new-bmc`."
                 properties:
                   address:
-                    description: >-
-                      For Redfish a URL, such as `https://bmc.example.com`. For IPMI, `host` or
-                      `host:port`.
+                    description: For Redfish a URL, such as `https://bmc.example.com`. For IPMI, `host` or `host:port`.
                     type: string
                   credentialsRef:
                     description: "A Secret with the keys `username` and `password`, and the label `send-to-ironic`. Unset: the node's login is left as it is."
@@ -1795,9 +1660,7 @@ spec:
                 description: The hardware type, such as `redfish`, `idrac` or `ipmi`.
                 type: string
               driverInfo:
-                description: >-
-                  More entries for `driver_info`, such as `deploy_kernel`, and no secret. Others'
-                  are left alone.
+                description: More entries for `driver_info`, such as `deploy_kernel`, and no secret. Others' are left alone.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               enrollUntil:
@@ -1846,9 +1709,7 @@ spec:
                   type: object
                 type: array
               properties:
-                description: >-
-                  Entries for `properties`, such as `root_device`. They are put back after an
-                  inspection.
+                description: Entries for `properties`, such as `root_device`. They are put back after an inspection.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               resourceClass:
@@ -1873,10 +1734,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -1923,9 +1781,7 @@ spec:
                 description: The reconciler's own steps on the way to `enrollUntil`.
                 properties:
                   error:
-                    description: >-
-                      Why it failed. With another phase than `Failed`, the node is being recovered
-                      from that.
+                    description: Why it failed. With another phase than `Failed`, the node is being recovered from that.
                     type: string
                   goal:
                     description: "A digest of the parts of the spec whose change starts a failed step again. Unset: only `retry` does."
@@ -1943,9 +1799,7 @@ spec:
                     - Failed
                     type: string
                   position:
-                    description: >-
-                      The node's provision state, and the times of its last change and its last
-                      inspection, when it was last seen at rest. While they stand, nobody has moved it.
+                    description: The node's provision state, and the times of its last change and its last inspection, when it was last seen at rest. While they stand, nobody has moved it.
                     type: string
                   reached:
                     description: How far these steps have brought the node.
@@ -1980,18 +1834,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -2020,16 +1870,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -2062,18 +1907,14 @@ spec:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -2142,9 +1983,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          A node that is already enrolled in Ironic, and what its BIOS should be. It is
-          never enrolled, provisioned or deleted from here.
+        description: A node that is already enrolled in Ironic, and what its BIOS should be. It is never enrolled, provisioned or deleted from here.
         properties:
           spec:
             description: The node as it should be in OpenStack.
@@ -2172,9 +2011,7 @@ spec:
                 - Orphan
                 type: string
               firmware:
-                description: >-
-                  BIOS features by names that fit any vendor. They win over HostFirmwareSettings
-                  and profiles.
+                description: BIOS features by names that fit any vendor. They win over HostFirmwareSettings and profiles.
                 properties:
                   simultaneousMultithreadingEnabled:
                     description: "Hyper-threading. Unset: left as it is."
@@ -2213,10 +2050,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -2235,9 +2069,7 @@ spec:
                     - Stopped
                     type: string
                   deferred:
-                    description: >-
-                      How many values differed and were left for other profiles, or for the host's
-                      own turn.
+                    description: How many values differed and were left for other profiles, or for the host's own turn.
                     format: int64
                     type: integer
                   error:
@@ -2272,9 +2104,7 @@ spec:
                     description: "The profile or the run that it is for. Unset: the host's own values."
                     properties:
                       asked:
-                        description: >-
-                          The run, or a digest of each of the profile's entries that is sent. A failure
-                          counts for as long as the profile has all of them.
+                        description: The run, or a digest of each of the profile's entries that is sent. A failure counts for as long as the profile has all of them.
                         items:
                           type: string
                         type: array
@@ -2301,9 +2131,7 @@ spec:
                     description: When the phase began, stalled or was resumed.
                     type: string
                   stamp:
-                    description: >-
-                      The node's `provision_updated_at` as the phase began. While it stands, the
-                      phase's request has not reached Ironic.
+                    description: The node's `provision_updated_at` as the phase began. While it stands, the phase's request has not reached Ironic.
                     type: string
                   staysManageable:
                     description: Someone else has moved the node, so only `retry` makes it available again.
@@ -2347,9 +2175,7 @@ spec:
                   type: object
                 type: array
               componentsReadAt:
-                description: >-
-                  The node's `provision_updated_at` when `components` was read. It is read again
-                  when that changes.
+                description: The node's `provision_updated_at` when `components` was read. It is read again when that changes.
                 type: string
               conditions:
                 description: "`Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one."
@@ -2388,18 +2214,14 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failedValues:
-                description: >-
-                  The values that failed on this host, and those that it needs and that failed on
-                  another. They are sent to a host only after that host gets a new `retry`.
+                description: The values that failed on this host, and those that it needs and that failed on another. They are sent to a host only after that host gets a new `retry`.
                 items:
                   properties:
                     at:
                       description: When it failed.
                       type: string
                     host:
-                      description: >-
-                        The host on which it failed, as `namespace/name`, or the node if no host is
-                        known.
+                      description: The host on which it failed, as `namespace/name`, or the node if no host is known.
                       type: string
                     node:
                       description: The UUID of its node.
@@ -2497,18 +2319,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -2528,16 +2346,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -2600,9 +2413,7 @@ spec:
                       description: When this revision succeeded on the host. The first such hosts are its canaries.
                       type: string
                     terms:
-                      description: >-
-                        A digest of its policy, its priority, its runbook's traits and its annotation
-                        `retry` then.
+                      description: A digest of its policy, its priority, its runbook's traits and its annotation `retry` then.
                       type: string
                   required:
                   - kind
@@ -2644,23 +2455,17 @@ spec:
                   type: string
                 type: array
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
               waitingFor:
-                description: >-
-                  Some of the hosts that this one waits for, because they are being changed or
-                  have failed.
+                description: Some of the hosts that this one waits for, because they are being changed or have failed.
                 items:
                   type: string
                 type: array
@@ -2734,9 +2539,7 @@ spec:
             description: The server as it should be in OpenStack.
             properties:
               allocationUUID:
-                description: >-
-                  Adopts the server of this allocation, such as one that Metalsmith has deployed.
-                  It is never deployed again.
+                description: Adopts the server of this allocation, such as one that Metalsmith has deployed. It is never deployed again.
                 type: string
               cloudCredentialsRef:
                 description: The cloud to sync to, and the credentials for it.
@@ -2758,17 +2561,13 @@ spec:
                 - Orphan
                 type: string
               hostname:
-                description: >-
-                  The server's host name, and the name of its allocation, which is unique in the
-                  cloud.
+                description: The server's host name, and the name of its allocation, which is unique in the cloud.
                 type: string
               image:
                 description: What OVERWRITES the node's disk. Required, unless `allocationUUID` is set.
                 properties:
                   checksum:
-                    description: >-
-                      The SHA-256, SHA-512 or MD5 of the image at an HTTP `url`, or the URL of a list
-                      of them.
+                    description: The SHA-256, SHA-512 or MD5 of the image at an HTTP `url`, or the URL of a list of them.
                     type: string
                   diskFormat:
                     description: "The format of the image at `url`, such as `qcow2`. Default: `raw` if the URL ends in `.raw`."
@@ -2820,9 +2619,7 @@ spec:
                       description: The name or UUID of the network to create a port on.
                       type: string
                     port:
-                      description: >-
-                        The name or UUID of a port that exists, in place of the other fields. It is
-                        never deleted.
+                      description: The name or UUID of a port that exists, in place of the other fields. It is never deleted.
                       type: string
                     subnet:
                       description: The name or UUID of the subnet to take the port's address from.
@@ -2911,10 +2708,7 @@ spec:
             description: What the reconciler last saw and did.
             properties:
               acquiring:
-                description: >-
-                  The names under which this object has begun to create or take a resource. If
-                  the answer is lost and the spec changes, they still show which resource is this
-                  object's.
+                description: The names under which this object has begun to create or take a resource. If the answer is lost and the spec changes, they still show which resource is this object's.
                 items:
                   type: string
                 type: array
@@ -2982,9 +2776,7 @@ spec:
                     description: Why it failed. With another phase than `Failed`, its node is being given back.
                     type: string
                   goal:
-                    description: >-
-                      A digest of the fields of the spec that it was begun with. Empty if it was
-                      adopted.
+                    description: A digest of the fields of the spec that it was begun with. Empty if it was adopted.
                     type: string
                   node:
                     description: The UUID of its node.
@@ -3027,18 +2819,14 @@ spec:
                 description: The values that the resource's immutable fields were last synced with.
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
                 type: string
               leftBehind:
-                description: >-
-                  The UUIDs of resources that this object held under an earlier name, until each
-                  is deleted, kept or taken by another object.
+                description: The UUIDs of resources that this object held under an earlier name, until each is deleted, kept or taken by another object.
                 items:
                   type: string
                 type: array
@@ -3058,16 +2846,11 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               origin:
-                description: >-
-                  Whether openstack-sync created or adopted the resource. It repeats the marker,
-                  in case someone strips that. Absent while the resource is marked for another
-                  object.
+                description: Whether openstack-sync created or adopted the resource. It repeats the marker, in case someone strips that. Absent while the resource is marked for another object.
                 enum:
                 - created
                 - adopted
@@ -3079,9 +2862,7 @@ spec:
                 description: That node's provision state.
                 type: string
               recordedOn:
-                description: >-
-                  The nodes whose `extra` records a deployment of this server that has not
-                  succeeded.
+                description: The nodes whose `extra` records a deployment of this server that has not succeeded.
                 items:
                   properties:
                     hostname:
@@ -3109,18 +2890,14 @@ spec:
                 description: The UID and generation of the spec that was last synced in full.
                 type: string
               unanswered:
-                description: >-
-                  Set while a request to OpenStack is under way, and for `--late-write-window`
-                  after one that got no answer, since OpenStack may still carry it out.
+                description: Set while a request to OpenStack is under way, and for `--late-write-window` after one that got no answer, since OpenStack may still carry it out.
                 enum:
                 - Change
                 - Create
                 - StateChange
                 type: string
               updatedAt:
-                description: >-
-                  Ironic's `updated_at` after the last sync, if it masks some of the resource's
-                  arguments. They are sent again when that changes.
+                description: Ironic's `updated_at` after the last sync, if it masks some of the resource's arguments. They are sent again when that changes.
                 type: string
             type: object
         required:
@@ -3176,9 +2953,7 @@ spec:
               settings:
                 additionalProperties:
                   x-kubernetes-int-or-string: true
-                description: >-
-                  The wanted values, as strings or integers. Put "true" and "false" in quotes.
-                  Settings that are not named are left as they are.
+                description: The wanted values, as strings or integers. Put "true" and "false" in quotes. Settings that are not named are left as they are.
                 type: object
             required:
             - settings
@@ -3228,11 +3003,12 @@ spec:
                 description: When this status last changed.
                 format: date-time
                 type: string
+              nodeVersion:
+                description: The node, and its last change of state, when the values were read. They are read again when it differs.
+                type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               schema:
@@ -3253,6 +3029,7 @@ spec:
                   type: string
                 description: The current values, as Ironic last cached them, without secrets.
                 type: object
+                x-kubernetes-map-type: atomic
             type: object
         required:
         - spec
@@ -3287,17 +3064,13 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: >-
-          The BIOS settings that one model of machine has, and their limits. The
-          reconciler creates it, and hosts of the model share it.
+        description: The BIOS settings that one model of machine has, and their limits. The reconciler creates it, and hosts of the model share it.
         properties:
           spec:
             description: The schema as it should be in OpenStack.
             properties:
               hardwareModel:
-                description: >-
-                  Its model, as in Metal3. Ironic does not tell it, so the reconciler leaves it
-                  unset.
+                description: Its model, as in Metal3. Ironic does not tell it, so the reconciler leaves it unset.
                 type: string
               hardwareVendor:
                 description: Who made the first machine that had these settings.
@@ -3418,9 +3191,7 @@ spec:
             description: The baseline as it should be in OpenStack.
             properties:
               components:
-                description: >-
-                  Firmware that is flashed where its version differs, the BMC first, and before
-                  the settings. A host must list `components` in its annotation `allow`.
+                description: Firmware that is flashed where its version differs, the BMC first, and before the settings. A host must list `components` in its annotation `allow`.
                 items:
                   properties:
                     name:
@@ -3470,9 +3241,7 @@ spec:
                     description: "How many of the hosts may be worked on at once: a number, or a percentage such as `10%`, which rounds down to at least 1. Default: 1."
                     x-kubernetes-int-or-string: true
                   policy:
-                    description: >-
-                      In which states a host may be disturbed, as its `firmwarePolicy` has it. The
-                      lower of the two counts. A profile's default is `Report`, and a run must have one.
+                    description: In which states a host may be disturbed, as its `firmwarePolicy` has it. The lower of the two counts. A profile's default is `Report`, and a run must have one.
                     enum:
                     - Report
                     - WhenManageable
@@ -3539,9 +3308,7 @@ spec:
               settings:
                 additionalProperties:
                   x-kubernetes-int-or-string: true
-                description: >-
-                  BIOS settings by the vendor's own names, as strings or integers. Put "true" and
-                  "false" in quotes.
+                description: BIOS settings by the vendor's own names, as strings or integers. Put "true" and "false" in quotes.
                 type: object
             required:
             - selector
@@ -3631,9 +3398,7 @@ spec:
                     type: integer
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -3644,9 +3409,7 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               retry:
@@ -3763,9 +3526,7 @@ spec:
                     description: "How many of the hosts may be worked on at once: a number, or a percentage such as `10%`, which rounds down to at least 1. Default: 1."
                     x-kubernetes-int-or-string: true
                   policy:
-                    description: >-
-                      In which states a host may be disturbed, as its `firmwarePolicy` has it. The
-                      lower of the two counts. A profile's default is `Report`, and a run must have one.
+                    description: In which states a host may be disturbed, as its `firmwarePolicy` has it. The lower of the two counts. A profile's default is `Report`, and a run must have one.
                     enum:
                     - Report
                     - WhenManageable
@@ -3799,9 +3560,7 @@ spec:
                 description: The name of an IronicRunbook of this namespace. Give this or `inspect`.
                 type: string
               selector:
-                description: >-
-                  The IronicHosts of this namespace, as they match when the run starts. It may
-                  not be empty. A host must list `runs` in its annotation `allow`.
+                description: The IronicHosts of this namespace, as they match when the run starts. It may not be empty. A host must list `runs` in its annotation `allow`.
                 properties:
                   matchExpressions:
                     description: Conditions that a host's labels must meet, all of them.
@@ -3835,9 +3594,7 @@ spec:
                     type: object
                 type: object
               startBefore:
-                description: >-
-                  No host starts later than this, such as `2027-01-10T06:00:00Z`. Another time
-                  makes a new run, which runs on every host AGAIN.
+                description: No host starts later than this, such as `2027-01-10T06:00:00Z`. Another time makes a new run, which runs on every host AGAIN.
                 type: string
             required:
             - rollout
@@ -3929,9 +3686,7 @@ spec:
                     type: integer
                 type: object
               instance:
-                description: >-
-                  The instance of the reconciler that this object belongs to. Any other leaves it
-                  alone.
+                description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -3942,9 +3697,7 @@ spec:
                 type: string
               observedGeneration:
                 default: -1
-                description: >-
-                  The `metadata.generation` that this status describes, or -1 until the
-                  reconciler has seen the object.
+                description: The `metadata.generation` that this status describes, or -1 until the reconciler has seen the object.
                 format: int64
                 type: integer
               retry:
@@ -3971,9 +3724,7 @@ spec:
                     description: "The run: its runbook, and its `startBefore`."
                     type: string
                   steps:
-                    description: >-
-                      A digest of the runbook's steps. The run halts while they differ, until a new
-                      `retry`.
+                    description: A digest of the runbook's steps. The run halts while they differ, until a new `retry`.
                     type: string
                 required:
                 - hosts

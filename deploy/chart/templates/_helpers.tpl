@@ -1,5 +1,8 @@
 {{/* The start of every name, short enough for "-reconciler" to follow in a label. */}}
 {{- define "openstack-sync.name" -}}
+{{- if not (hasKey .Values.reconciler "trustedCAs") }}
+{{- fail "the values are those of an earlier chart; use --reset-then-reuse-values instead of --reuse-values" }}
+{{- end }}
 {{- $name := contains "openstack-sync" .Release.Name | ternary .Release.Name (print .Release.Name "-openstack-sync") }}
 {{- $name | trunc 44 | trimSuffix "-" }}
 {{- end }}

@@ -3,6 +3,8 @@
 {{- with .Values.reconciler }}
 - --resync={{ .resync }}
 - --late-write-window={{ .lateWriteWindow }}
+- --max-calls-per-second={{ int .maxCallsPerSecond }}
+- --bios-sweep={{ .biosSweep }}
 - --prune-delay={{ .pruneDelay }}
 - --prune-limit={{ has (toString .pruneLimit) (list "off" "false") | ternary "off" (int .pruneLimit) }}
 - --max-enrolling={{ int .maxEnrolling }}

@@ -4,7 +4,7 @@
 {{- end }}
 
 {{- $milliseconds := dict "ms" 1 "s" 1000 "m" 60000 "h" 3600000 "d" 86400000 }}
-{{- range $key, $least := dict "resync" 100 "lateWriteWindow" 1000 "pruneDelay" 0 "undeployDelay" 0 }}
+{{- range $key, $least := dict "resync" 100 "lateWriteWindow" 1000 "biosSweep" 1000 "pruneDelay" 0 "undeployDelay" 0 }}
 {{- $text := get $.Values.reconciler $key }}
 {{- $total := 0.0 }}
 {{- range regexFindAll "[0-9]+[a-z]+" $text -1 }}

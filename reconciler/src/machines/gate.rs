@@ -139,6 +139,7 @@ pub fn stall_for(reason: &str) -> Stall {
         | "MaxFirmwareFailures"
         | "Halted"
         | "RunbookEdited"
+        | "SameBmc"
         | "Deleted" => Stall::IfItLasts,
         other if other.parse().is_ok_and(|it: Reason| Stall::from(it) != Stall::No) => {
             Stall::IfItLasts
@@ -320,6 +321,7 @@ mod tests {
             Obstacle::LacksTraits(String::new()),
             Obstacle::OverrideMissing(String::new()),
             Obstacle::Protected,
+            Obstacle::SameBmc(String::new()),
             Obstacle::UnknownOperation(""),
             Obstacle::FailedBefore,
             Obstacle::OtherFailure,

@@ -31,6 +31,7 @@ mod node;
 mod node_objects;
 mod operation;
 mod options;
+mod polling;
 mod progress;
 mod sender;
 mod servicing;

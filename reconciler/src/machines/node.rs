@@ -194,6 +194,19 @@ impl Node {
         self.maintenance && self.fault.is_none()
     }
 
+    /// Differs whenever Ironic's copy of the BIOS settings may. Ironic writes that only while it
+    /// verifies, cleans, deploys or services the node, and each of those ends in a change of state.
+    pub fn bios_version(&self) -> String {
+        let Self { uuid, provision_state, provision_updated_at, bios_interface, .. } = self;
+        let interface = bios_interface.as_deref().unwrap_or_default();
+        format!("{uuid}/{interface}/{provision_state}/{provision_updated_at}")
+    }
+
+    /// Whether Ironic has yet to talk to its BMC.
+    pub fn is_unverified(&self) -> bool {
+        ["enroll", "verifying"].contains(&&*self.provision_state)
+    }
+
     pub fn has_no_bios(&self) -> bool {
         self.bios_interface.as_deref() == Some("no-bios")
     }

@@ -38,6 +38,7 @@ impl NodeObjects {
     pub fn is_enrolling(&self, name: &str) -> bool {
         let will_create = |it: &Object<NodeSpec>| {
             it.spec.as_ref().is_ok_and(|spec| spec.node_name.eq_ignore_ascii_case(name))
+                && it.status.record.id.is_none()
                 && !(it.status.is_stalled() || it.is_deleting())
         };
         self.store.get().is_some_and(|store| store.count(will_create) > 0)

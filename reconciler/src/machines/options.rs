@@ -22,6 +22,11 @@ pub struct MachineOptions {
     #[arg(default_value = "3")]
     pub max_firmware_failures: NonZeroUsize,
 
+    /// Every host's BIOS is read once in this time, even if its node has not changed
+    #[arg(long, env = "OPENSTACK_SYNC_BIOS_SWEEP", value_name = "TIME", default_value = "7d")]
+    #[arg(value_parser = |text: &str| server::at_least(text, Duration::from_secs(1)))]
+    pub bios_sweep: Duration,
+
     /// How many instances may be deployed at once
     #[arg(long, env = "OPENSTACK_SYNC_MAX_DEPLOYING", value_name = "N", default_value = "20")]
     pub max_deploying: usize,

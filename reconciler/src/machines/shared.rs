@@ -21,6 +21,7 @@ pub struct Shared {
     pub hosts: Manager<HostSpec>,
     pub settings: Arc<Store<SettingsSpec>>,
     pub fleet: FleetState,
+    pub options: MachineOptions,
     pub catalog: Arc<Catalog>,
     pub node_objects: Arc<NodeObjects>,
     readings: Arc<Mutex<Readings>>,
@@ -46,7 +47,7 @@ impl Shared {
             }
         });
         let fleet = FleetState::follow(&hosts.store, &hosts.runtime.config.instance, options);
-        Arc::new(Self { hosts, settings, fleet, catalog, node_objects, readings })
+        Arc::new(Self { hosts, settings, fleet, options, catalog, node_objects, readings })
     }
 
     /// The last reading for the settings of this name, if it is from this node.

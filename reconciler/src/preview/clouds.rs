@@ -50,7 +50,7 @@ pub(super) struct Connections<'a> {
 impl Preview {
     pub fn new(configs: Vec<(Entry, Config)>) -> Result<Self, Error> {
         // A fence that was never extended lets no write through.
-        let transport = Transport::new(Arc::default());
+        let transport = Transport::new(Arc::default(), openstack_sync_openstack::CALLS_PER_SECOND);
         let open =
             |(entry, config)| Ok((entry, Account::new(Session::new(config, transport.clone())?)));
         Ok(Self {

@@ -1,5 +1,6 @@
 //! One credential's cache of one collection. It is listed once per resync, shared by every object,
-//! and updated from the answers to writes.
+//! and updated from the answers to writes. If two kinds keep different fields of one collection, as hosts
+//! and nodes do, one listing fills both caches.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
@@ -17,9 +18,8 @@ const SAMPLES: usize = 10;
 
 pub struct ResourceCache<R> {
     index: Mutex<Index<R>>,
+    listing: Arc<Listing>,
     /// When the last complete listing started.
-    listing: Cached<Instant, Error>,
-    /// The same, which can be read while a listing is under way.
     listed_at: Mutex<Option<Instant>>,
     /// Some resources that should be in the first listing.
     known_ids: OnceLock<Vec<Id>>,
@@ -30,17 +30,56 @@ pub struct ResourceCache<R> {
     parsed: Arc<Mutex<HashMap<[u8; 32], Weak<R>>>>,
 }
 
+/// The listing of one collection with one credential, and the caches that it fills.
+#[derive(Default)]
+pub struct Listing {
+    /// One listing is made at a time, and the others wait for it.
+    turn: Cached<(), Error>,
+    caches: Mutex<Vec<Weak<dyn Filled>>>,
+}
+
+/// A [`ResourceCache`] of any type, while a listing that `started` then fills it.
+trait Filled: Send + Sync {
+    /// Gives the bytes that are kept, and the id if it is new. `None` if the item cannot be read.
+    fn take(&self, json: &str, started: Instant) -> Option<(usize, Option<Id>)>;
+    /// `new` are the ids that [`Self::take`] gave.
+    fn end(&self, is_complete: bool, new: &[Id], started: Instant);
+}
+
+impl<R: Resource> Filled for ResourceCache<R> {
+    fn take(&self, json: &str, started: Instant) -> Option<(usize, Option<Id>)> {
+        let (resource, mut index) = (self.parse(json)?, self.index());
+        let new = index.seen(resource.id()).is_none().then(|| resource.id().clone());
+        index.put(resource.id(), Some(resource.clone()), started);
+        Some((resource.size(json.len()), new))
+    }
+
+    fn end(&self, is_complete: bool, new: &[Id], started: Instant) {
+        if is_complete {
+            self.index().forget_unlisted(started);
+            *self.listed_at.lock() = Some(started);
+        } else {
+            // Otherwise the cache would grow with each failed attempt at an endless listing.
+            self.index().forget_listed(new, started);
+        }
+        self.parsed.lock().retain(|_, resource| resource.strong_count() > 0);
+    }
+}
+
 impl<R: Resource> ResourceCache<R> {
     /// `sibling` is another credential's cache of the same collection.
-    pub fn new(sibling: Option<&Self>) -> Self {
-        Self {
+    pub fn new(sibling: Option<&Self>, listing: Arc<Listing>) -> Arc<Self> {
+        let cache = Arc::new(Self {
             index: Mutex::default(),
-            listing: Cached::default(),
+            listing,
             listed_at: Mutex::default(),
             known_ids: OnceLock::new(),
             invalidated_at: Mutex::default(),
             parsed: sibling.map(|it| it.parsed.clone()).unwrap_or_default(),
-        }
+        });
+        let filled: Arc<dyn Filled> = cache.clone();
+        cache.listing.caches.lock().push(Arc::downgrade(&filled));
+        cache
     }
 
     pub fn index(&self) -> MutexGuard<'_, Index<R>> {
@@ -56,32 +95,40 @@ impl<R: Resource> ResourceCache<R> {
     /// Lists the collection, unless a listing started at `since` or later. Returns when it started.
     pub async fn list_since(&self, service: &Service, since: Instant) -> Result<Instant, Error> {
         let since = self.invalidated_at.lock().map_or(since, |invalidated| invalidated.max(since));
-        self.listing.get(|started| *started >= since, |_| self.list(service)).await
+        let is_recent = |(): &()| self.listed_at.lock().is_some_and(|started| started >= since);
+        self.listing.turn.get(is_recent, |_| self.list(service)).await?;
+        Ok(self.listed_at.lock().unwrap_or(since))
     }
 
-    async fn list(&self, service: &Service) -> Result<Instant, Error> {
+    async fn list(&self, service: &Service) -> Result<(), Error> {
         let (started, mut new, mut is_empty) = (Instant::now(), Vec::new(), true);
+        // Each with the ids that are new to it, and whether it could read every item.
+        let mut others: Vec<_> = (self.listing.caches.lock().iter())
+            .filter(|it| !std::ptr::addr_eq(it.as_ptr(), self))
+            .filter_map(|it| Some((it.upgrade()?, Vec::new(), true)))
+            .collect();
         let take = |json: &str| {
             is_empty = false;
-            let (resource, mut index) = (self.parse(json)?, self.index());
-            new.extend(index.seen(resource.id()).is_none().then(|| resource.id().clone()));
-            index.put(resource.id(), Some(resource.clone()), started);
-            Some(resource.size(json.len()))
+            for (other, new, is_whole) in &mut others {
+                match other.take(json, started) {
+                    Some((_, id)) => new.extend(id),
+                    None => *is_whole = false,
+                }
+            }
+            let (size, id) = self.take(json, started)?;
+            new.extend(id);
+            Some(size)
         };
         let mut listed = service.list::<R>(take).await;
         if listed.is_ok() && is_empty {
             listed = self.check_empty_listing(service, started).await;
         }
-        match listed {
-            Ok(()) => {
-                self.index().forget_unlisted(started);
-                *self.listed_at.lock() = Some(started);
-            }
-            // Otherwise the cache would grow with each failed attempt at an endless listing.
-            Err(_) => self.index().forget_listed(&new, started),
+        self.end(listed.is_ok(), &new, started);
+        // Each cache checks an empty listing against what it knows.
+        for (other, new, is_whole) in others {
+            other.end(listed.is_ok() && is_whole && !is_empty, &new, started);
         }
-        self.parsed.lock().retain(|_, resource| resource.strong_count() > 0);
-        listed.map(|()| started)
+        listed
     }
 
     /// A failing cache or database replica can answer with an empty listing, which would make

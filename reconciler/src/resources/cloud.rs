@@ -10,7 +10,7 @@ use openstack_sync_openstack::{Api, Call, CloudId, Error, ErrorKind, Id, Scope, 
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::cache::ResourceCache;
+use super::cache::{Listing, ResourceCache};
 use super::locks::{LockGuard, Locks, RangeGuard, RangeLocks};
 use super::resource::Resource;
 
@@ -23,11 +23,13 @@ type ScopedCache = (Scope, Arc<AnyCache>);
 pub struct Account {
     session: Arc<Session>,
     caches: Mutex<HashMap<(TypeId, CloudId), ScopedCache>>,
+    /// By the path of the collection.
+    listings: Mutex<HashMap<(&'static str, CloudId), (Scope, Arc<Listing>)>>,
 }
 
 impl Account {
     pub fn new(session: Arc<Session>) -> Arc<Self> {
-        Arc::new(Self { session, caches: Mutex::default() })
+        Arc::new(Self { session, caches: Mutex::default(), listings: Mutex::default() })
     }
 }
 
@@ -169,10 +171,21 @@ impl Cloud {
         if let Some(known) = known.and_then(|(_, any)| any.clone().downcast().ok()) {
             return known;
         }
-        let cache = Arc::new(ResourceCache::<R>::new(self.caches().first().map(Arc::as_ref)));
+        let cache =
+            ResourceCache::<R>::new(self.caches().first().map(Arc::as_ref), self.listing::<R>());
         let any: Arc<AnyCache> = cache.clone();
         self.shared.caches.lock().push(Arc::downgrade(&any));
         own.insert(key, (self.service.scope.clone(), any));
         cache
+    }
+
+    fn listing<R: Resource>(&self) -> Arc<Listing> {
+        let (Service { cloud, scope, .. }, mut all) = (&self.service, self.account.listings.lock());
+        let new = || (scope.clone(), Arc::default());
+        let known = all.entry((R::COLLECTION.path, cloud.clone())).or_insert_with(new);
+        if known.0 != *scope {
+            *known = new();
+        }
+        known.1.clone()
     }
 }

@@ -1,10 +1,11 @@
 //! What the controllers of all kinds share.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use openstack_sync_common::model::InstanceName;
 use openstack_sync_common::server::metrics::Registry;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -33,6 +34,8 @@ pub struct Runtime {
     pub stop: CancellationToken,
     /// The passes under way, which a shutdown waits for.
     pub passes: TaskTracker,
+    /// When the current resync began. All kinds begin theirs together, so they can share a listing.
+    pub(super) resync: watch::Sender<Instant>,
 }
 
 impl Runtime {
@@ -44,6 +47,18 @@ impl Runtime {
     ) -> Arc<Self> {
         let secrets = Secrets::start(cluster.clone(), config.resync);
         let (metrics, passes) = (Metrics::new(registry), TaskTracker::new());
-        Arc::new(Self { config, cluster, secrets, metrics, stop, passes })
+        let resync = watch::Sender::new(Instant::now());
+        let (period, begin) = (config.resync, resync.clone());
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(period).await;
+                begin.send_replace(Instant::now());
+            }
+        });
+        Arc::new(Self { config, cluster, secrets, metrics, stop, passes, resync })
+    }
+
+    pub fn resync_started(&self) -> Instant {
+        *self.resync.borrow()
     }
 }

@@ -57,9 +57,9 @@ async fn follow_secrets<R: Reconciler>(runtime: &Runtime, reconciler: &R) {
 }
 
 async fn begin_resyncs<S: Spec>(runtime: &Runtime, store: &Store<S>) {
-    loop {
-        tokio::time::sleep(runtime.config.resync).await;
-        store.begin_resync();
+    let mut resyncs = runtime.resync.subscribe();
+    while resyncs.changed().await.is_ok() {
+        store.begin_resync(*resyncs.borrow_and_update());
     }
 }
 

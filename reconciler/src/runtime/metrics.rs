@@ -126,7 +126,7 @@ impl Metrics {
         self.last_resync.with_label_values(&[kind]).set(jiff::Timestamp::now().as_second());
     }
 
-    /// Only kinds that have `Ready` are counted, so not `HostFirmwareSettings`.
+    /// Only kinds that have the common status are counted, so not `HostFirmwareSettings`.
     pub fn count_pass(&self, kind: &KindInfo, result: &str, took: Duration) {
         let (true, kind) = (kind.has_common_status(), kind.kind) else { return };
         self.passes.with_label_values(&[kind, result]).inc();

@@ -5,7 +5,9 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use openstack_sync_common::base::quote;
-use openstack_sync_common::model::{Object, PREFIX, PendingWrite, Reason, Record, Spec, Status};
+use openstack_sync_common::model::{
+    Details, Object, PREFIX, PendingWrite, Reason, Record, Spec, Status,
+};
 
 use super::context::Runtime;
 use super::events::NewEvent;
@@ -31,6 +33,8 @@ pub struct Pass<'a, S: Spec> {
     pub writes: Arc<Writes<S>>,
     /// Why an earlier pass kept the resource, if the object has had to stay since.
     pub(super) kept_because: Option<String>,
+    /// `status` as the pass found it.
+    stored_status: S::Status,
 
     // The next three start as the stored status has them, and are stored when the pass ends.
     /// The fields of the status that only this kind has.
@@ -55,6 +59,7 @@ impl<'a, S: Spec> Pass<'a, S> {
         unanswered: Option<Unanswered>,
     ) -> Self {
         let Entry { object, changed_at, deleting_since, .. } = entry;
+        let status = object.own_status();
         Self {
             runtime,
             store,
@@ -63,7 +68,8 @@ impl<'a, S: Spec> Pass<'a, S> {
             failures,
             writes: Writes::new(runtime, store, &object, unanswered),
             kept_because: None,
-            status: object.own_status(),
+            stored_status: status.clone(),
+            status,
             record: object.status.record.clone(),
             hold: object.status.hold().map(str::to_owned),
             conditions: Vec::new(),
@@ -202,7 +208,8 @@ impl<'a, S: Spec> Pass<'a, S> {
 
     /// The status to store, or `None` if the stored one is the same.
     pub(super) fn next_status(&self, verdict: Option<Verdict>) -> Option<Status> {
-        let instance = self.runtime.config.instance.as_str();
+        let (instance, stored) =
+            (self.runtime.config.instance.as_str(), &self.object.status.details);
         let update = StatusUpdate {
             verdict,
             is_common: S::KIND.has_common_status(),
@@ -211,11 +218,10 @@ impl<'a, S: Spec> Pass<'a, S> {
             hold: self.hold.as_deref(),
             instance: self.claims_object.then_some(instance),
             unanswered: self.writes.to_look_for(),
-            own_fields: changed_fields(
-                &self.object.status.details,
-                &self.object.own_status(),
-                &self.status,
-            ),
+            own_fields: match self.status == self.stored_status && *stored != Details::default() {
+                true => Default::default(),
+                false => changed_fields(&stored.to_map(), &self.stored_status, &self.status),
+            },
             conditions: &self.conditions,
         };
         update.apply_to(&self.object.status, Timestamp::now())

@@ -34,6 +34,12 @@ pub trait Reconciler: Send + Sync + 'static {
         CredentialKey::of(object)
     }
 
+    /// Whether the object has work under way. Such objects queue apart, so that thousands of routine
+    /// passes do not delay their next step.
+    fn is_at_work(&self, _object: &Object<Self::Spec>) -> bool {
+        false
+    }
+
     /// One pass over an object that is not being deleted.
     fn reconcile(
         &self,

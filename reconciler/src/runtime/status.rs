@@ -64,8 +64,12 @@ impl StatusUpdate<'_> {
         let now = timestamp(now);
         let mut new = old.clone();
         new.conditions = self.conditions_after(old, &now);
-        new.details.extend(self.own_fields);
-        new.details.retain(|_, value| !value.is_null());
+        if !self.own_fields.is_empty() {
+            let mut fields = old.details.to_map();
+            fields.extend(self.own_fields);
+            fields.retain(|_, value| !value.is_null());
+            new.details = fields.into();
+        }
         if self.verdict.is_some() {
             new.observed_generation = self.generation;
         }

@@ -225,9 +225,9 @@ impl<S: Spec> Store<S> {
         entries.iter().filter(|it| is_woken(&it.object)).for_each(|it| it.wake.notify_one());
     }
 
-    /// From now on, no earlier listing of OpenStack is used. Every object gets a pass.
-    pub(super) fn begin_resync(&self) {
-        self.resync.send_if_modified(|at| at.as_mut().map(|at| *at = Instant::now()).is_some());
+    /// From now on, no listing of OpenStack from before `time` is used. Every object gets a pass.
+    pub(super) fn begin_resync(&self, time: Instant) {
+        self.resync.send_if_modified(|at| at.as_mut().map(|at| *at = time.max(*at)).is_some());
         self.entries.lock().values().for_each(|entry| entry.wake.notify_one());
     }
 

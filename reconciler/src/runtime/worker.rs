@@ -34,9 +34,9 @@ const SIBLING_DEBOUNCE: Duration = Duration::from_millis(300);
 /// Passes under way per kind and credential. It bounds memory, and calls to the API server.
 const PASSES_PER_QUEUE: usize = 12;
 
-/// A credential, and whether the objects are being deleted. Deletions queue apart, so that a
+/// A credential, whether the objects are being deleted, and whether they are at work. Deletions queue apart, so that a
 /// namespace can be deleted while its cloud hangs.
-type QueueKey = (Option<CredentialKey>, bool);
+type QueueKey = (Option<CredentialKey>, bool, bool);
 
 /// The queues in which one kind's workers wait to make a pass.
 #[derive(Default)]
@@ -137,7 +137,8 @@ impl<R: Reconciler> Worker<R> {
     async fn queue_and_pass(&mut self) -> Option<(Retry, Arc<Notify>)> {
         let runtime = self.runtime.clone();
         let queue = self.entry().map(|Entry { object, .. }| {
-            self.queues.get((self.reconciler.credential(&object), object.is_deleting()))
+            let is_at_work = self.reconciler.is_at_work(&object);
+            self.queues.get((self.reconciler.credential(&object), object.is_deleting(), is_at_work))
         })?;
         let _permit = runtime.stop.run_until_cancelled(queue.acquire()).await?;
         let _counted = runtime.passes.token();

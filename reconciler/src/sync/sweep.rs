@@ -11,7 +11,7 @@ use tracing::{debug, info, warn};
 use super::kind::Kind;
 use crate::resources::prune::Place;
 use crate::resources::{Cloud, Manager, OrphanScanner};
-use crate::runtime::PruneLabel;
+use crate::runtime::{PruneLabel, Runtime};
 
 #[derive(Default)]
 pub struct Sweeper {
@@ -105,6 +105,11 @@ async fn delete<K: Kind>(
     // If the watch has stalled, the resources of new objects look like orphans.
     manager.store.catch_up().await?;
     let Some((resource, holder)) = if_deletable() else { return Ok(None) };
+    // A listed namespace takes our Role with it, and then its objects cannot be seen.
+    let Runtime { config, cluster, .. } = &*manager.runtime;
+    if config.namespaces.len() > 1 && cluster.is_being_deleted(holder.namespace()).await? {
+        return Ok(None);
+    }
     K::check_deletion(&resource, &cache.index())?;
     if !manager.runtime.config.dry_run {
         cloud.delete(&*resource).await?;

@@ -103,6 +103,7 @@ fn tabs_and_separators_get_the_verdict_of_kubectl() {
         "data:\n  a: 'b'\n  \t\n  c: d\n",
         "data:\n  a: |\n    b\n    \tc\n",
         "data:\n  a: |\n    b\n\t\n    c\n",
+        "data:\n  a: |\n    b\n    \tc",
         "  finalizers:\n  -\ta\n",
         "---\t\n# a\n--- # b\n",
         "---\n\t\n",

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use openstack_sync_common::kinds;
-use openstack_sync_common::model::Role;
+use openstack_sync_common::model::{PREFIX, Role};
 use openstack_sync_tests::Service::Kubernetes;
 use openstack_sync_tests::fixtures::{HOSTS, PROFILES, RUNS, Ranges, SETTINGS};
 use openstack_sync_tests::kubernetes::argocd;
@@ -88,26 +88,51 @@ fn helm_waits_for_the_cloud_and_fails_on_what_only_an_edit_mends() {
     hosts.annotate(name, "paused", "true");
     [settings, hosts].iter().for_each(|it| it.expect_health(name, "Suspended"));
     machine.set_maintenance(Some("a person is at work"));
-    assert!(
-        helm_wait(
-            &world,
-            &[
-                hosts.manifest(
-                    name,
-                    &merged(
-                        Objects::using("system"),
-                        json!({"node": name, "firmwarePolicy": "Always"})
-                    )
-                ),
-                settings.manifest(name, &json!({"settings": {"BootMode": "Uefi"}}))
-            ],
-            "1s"
-        )
-        .is_some()
-    );
+    hosts.edit(name, json!({"firmwarePolicy": "Always"}));
     hosts.try_annotate(name, "paused", Value::Null).ok();
     machine.wait_for_message("FirmwareDrift", "in maintenance");
     [settings, hosts].iter().for_each(|it| it.expect_health(name, "Progressing"));
+}
+
+#[test]
+fn run_without_its_runbook_and_host_without_its_node_fail_unless_that_is_on_its_way() {
+    let world = World::new();
+    let runs = world.of(RUNS);
+    let _reconciler = world.reconciler(&["--kind=irn,ihost,ihr,irb", "--resync=1h"]);
+    runs.create("r", &for_fleet(json!({"runbook": "missing", "startBefore": FAR_OFF})));
+    runs.expect_health("r", "Degraded");
+
+    let other = Machine::racked(&world, 2);
+    let mut paused = other.nodes().manifest(&other.name, &other.node_spec(json!({})));
+    paused["metadata"]["annotations"] = json!({format!("{PREFIX}paused"): "true"});
+    Kubernetes.post(&other.nodes().path(""), paused);
+    other.nodes().wait_for_reason(&other.name, "Paused");
+    other.create_host(json!({}));
+    other.wait_for_reason("Invalid");
+    other.hosts().expect_health(&other.name, "Progressing");
+    other.nodes().force_delete(&other.name);
+    other.hosts().expect_health(&other.name, "Degraded");
+}
+
+#[test]
+fn edit_that_mends_a_halted_profile_is_never_shown_as_failed() {
+    let world = World::new();
+    let (machine, profiles) = (Machine::manageable(&world, 1, DELL), world.of(PROFILES));
+    let _reconciler = world.fleet_reconciler(&[]);
+    machine.join();
+    profiles.create("p", &for_fleet(json!({"settings": {"SerialNumber": "REFUSED"}})));
+    profiles.wait_for_reason("p", "RolloutHalted");
+    world.kubernetes.take_calls();
+    profiles.edit("p", json!({"settings": {"SerialNumber": "GOOD"}}));
+    profiles.wait_for_reason("p", "Reconciled");
+    let is_stalled = |call: &proxy::Call| {
+        let status = &call.body[2]["value"];
+        call.path.contains("/ironichostprofiles/p/status")
+            && status["observedGeneration"] == 2
+            && status.to_string().contains("Stalled")
+    };
+    assert_eq!(world.kubernetes.count(is_stalled), 0);
+    assert!(world.kubernetes.count(|call| call.body[2]["value"]["observedGeneration"] == 2) > 0);
 }
 
 #[test]

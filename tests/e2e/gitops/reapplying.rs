@@ -32,8 +32,8 @@ fn normalised_manifest_shows_no_difference_to_kubectl_or_helm() {
     for [program, apply, diff] in [
         ["kubectl", "apply -f templates", "diff -f templates"],
         ["kubectl", "apply --server-side -f templates", "diff --server-side -f templates"],
-        ["helm", "upgrade --install it .", "upgrade it . --dry-run=server"],
-        ["helm3", "upgrade --install it .", "upgrade it . --dry-run=server"],
+        ["helm", "upgrade --install it .", ""],
+        ["helm3", "upgrade --install it .", ""],
     ] {
         let world = World::new();
         let (_webhook, objects) = (world.webhook(), sloppy(&world));
@@ -67,8 +67,10 @@ fn normalised_manifest_shows_no_difference_to_kubectl_or_helm() {
             .iter()
             .zip(&first)
             .for_each(|((_, spec), stored)| assert_ne!(*spec, stored["spec"]));
-        // `kubectl diff` fails if it finds a difference.
-        call(diff);
+        // It fails if it finds a difference. Helm has no such command.
+        if !diff.is_empty() {
+            call(diff);
+        }
         call(apply);
         assert_eq!(stored(), first, "{program} {apply}");
     }

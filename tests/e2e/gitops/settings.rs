@@ -46,11 +46,16 @@ fn helm_release_gains_and_loses_its_settings_with_no_extra_flag() {
         upgrade(&[]);
         expect_empty_settings(&machine);
     }
+    // Values that no release holds go with the host.
+    machine.set_settings(json!({"BootMode": "Bios"}));
+    machine.wait_for_conditions(["True", "True"]);
+    run(Command::new("helm").args(["uninstall", name, "-n", &world.name]));
+    machine.settings().gone(name);
 }
 
 /// Helm 3 would take the object over without writing the values to it.
 #[test]
-fn helm_3_is_refused_until_it_has_taken_the_empty_settings() {
+fn helm_3_is_refused_instead_of_ignoring_the_settings() {
     let world = World::new();
     let machine = Machine::manageable(&world, 1, DELL);
     let _reconciler = world.of(HOSTS).reconciler(&[]);

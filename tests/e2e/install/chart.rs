@@ -352,7 +352,10 @@ fn listed_namespaces_are_watched_with_rights_in_no_other_and_one_may_be_deleted(
     let (second, unlisted) = (world.neighbour(), world.neighbour());
     let release = Release::install(
         &world,
-        &[&format!("--set=namespaces={{{},{}}}", world.name, second.name)],
+        &[
+            &format!("--set=namespaces={{{},{}}}", world.name, second.name),
+            "--set=reconciler.pruneOrphans=true,reconciler.resync=1s",
+        ],
     );
     let (webhook, reconciler) = release.start_both();
     let [ours, theirs, unwatched] = [&world, &second, &unlisted].map(|it| it.of(&Ranges));
@@ -386,8 +389,10 @@ fn listed_namespaces_are_watched_with_rights_in_no_other_and_one_may_be_deleted(
         Kubernetes.call("GET", &namespace, Value::Null).status == 404
     });
     webhook.wait_for_log("the namespace is deleted");
-    let _reconciler = release.start("reconciler");
+    let reconciler = release.start("reconciler");
     ours.sync("b", &ours.spec(2));
+    reconciler.expect_metric("orphans", &[ours.label()], 1);
+    (0..2).for_each(|_| ours.wait_for_resyncs());
     assert!(theirs.resource(&id).is_some());
     assert_eq!(unwatched.get("a").unwrap()["status"], json!({"observedGeneration": -1}));
 }

@@ -40,6 +40,8 @@ fn chart_refuses_just_the_values_that_the_reconciler_refuses() {
     for (value, flag, texts) in [
         ("resync", "resync", &times[..]),
         ("lateWriteWindow", "late-write-window", &times),
+        ("biosSweep", "bios-sweep", &times),
+        ("maxCallsPerSecond", "max-calls-per-second", &["0", "1"]),
         ("pruneDelay", "prune-delay", &times),
         ("undeployDelay", "undeploy-delay", &times),
         ("nautobot.urls[0]", "nautobot-url", &urls),

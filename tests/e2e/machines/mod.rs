@@ -2,6 +2,7 @@
 
 mod bios_changes;
 mod bios_settings;
+mod costs;
 mod enrolment;
 mod enrolment_failures;
 mod failures;

@@ -9,7 +9,7 @@ use super::schema::SchemaSpec;
 use super::secrets::{NEVER_STORED, is_secret};
 use super::value::SettingValue;
 use super::wanted::Wanted;
-use crate::base::{Findings, ObjectKey, Path};
+use crate::base::{Findings, ObjectKey, Path, SharedMap};
 use crate::model::{
     Column, IRONIC_GROUP, KindInfo, Meta, OtherKinds, PREFIX, READY, Role, Spec, Status,
 };
@@ -31,7 +31,13 @@ pub struct SettingsSpec {
 #[serde(rename_all = "camelCase", default)]
 pub struct SettingsStatus {
     /// The current values, as Ironic last cached them, without secrets.
-    pub settings: BTreeMap<String, String>,
+    // Atomic, or `managedFields` would list every name again.
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    pub settings: SharedMap,
+    /// The node, and its last change of state, when the values were read. They are read again
+    /// when it differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node_version: Option<String>,
     /// The host's FirmwareSchema.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<SchemaRef>,
@@ -62,7 +68,7 @@ impl SettingsSpec {
     pub fn compare(
         &self,
         schema: &SchemaSpec,
-        current: &BTreeMap<String, String>,
+        current: &SharedMap,
         findings: &mut Findings,
     ) -> BTreeMap<String, Wanted> {
         let mut fitting = BTreeMap::new();
@@ -71,7 +77,7 @@ impl SettingsSpec {
             if is_secret(name, &value.to_string()) || findings.is_full() {
                 continue;
             }
-            match Wanted::new(schema, name, value, current.get(name).map(String::as_str)) {
+            match Wanted::new(schema, name, value, current.get(name)) {
                 Ok(wanted) => drop(fitting.insert(name.clone(), wanted)),
                 Err(why) => findings.fault(Path::field("settings").key(name), why),
             }
@@ -118,7 +124,7 @@ impl Spec for SettingsSpec {
         other_kinds: &dyn OtherKinds,
         findings: &mut Findings,
     ) {
-        let status = SettingsStatus::deserialize(&status.details).unwrap_or_default();
+        let status = status.details.parse::<SettingsStatus>();
         let known = status.schema.map(|it| ObjectKey::new(&key.namespace, &it.name));
         match known.and_then(|key| other_kinds.spec::<SchemaSpec>(&key)) {
             Some(schema) => drop(self.compare(&schema, &status.settings, findings)),

@@ -192,6 +192,6 @@ impl Spec for HostSpec {
     }
 
     fn follows_rename(&self, status: &Status) -> bool {
-        status.details.get("nodeName").is_some_and(|name| *name == self.node)
+        status.details.get("nodeName").is_some_and(|name| name == self.node)
     }
 }

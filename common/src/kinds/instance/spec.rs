@@ -287,7 +287,8 @@ impl Spec for InstanceSpec {
     }
 
     fn warning_of_deletion(&self, status: &Status) -> Option<String> {
-        let node = status.details.get("node")?.as_str()?;
+        let node = status.details.get("node")?;
+        let node = node.as_str()?;
         (self.common.deletion_policy == Some(DeletionPolicy::Delete)).then(|| {
             format!(
                 "this will UNDEPLOY the server {} on {} after --undeploy-delay, and its data will be LOST; to keep \

@@ -92,6 +92,6 @@ impl Deployment {
 
 impl InstanceStatus {
     pub(super) fn phase_of(status: &Status) -> Option<Phase> {
-        Some(Self::deserialize(&status.details).ok()?.deployment?.phase)
+        Some(status.details.parse::<Self>().deployment?.phase)
     }
 }

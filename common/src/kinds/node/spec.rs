@@ -323,7 +323,7 @@ impl Spec for NodeSpec {
         );
         // A file does not show how far the node has come; `plan` does.
         if other_kinds.is_cluster() {
-            let reached = NodeStatus::deserialize(&status.details).unwrap_or_default().reached;
+            let reached = status.details.parse::<NodeStatus>().reached;
             self.warn_of_steps(reached.unwrap_or_default(), findings);
         }
     }

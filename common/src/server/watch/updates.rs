@@ -11,7 +11,7 @@ use super::scope::is_namespace_deleted;
 use crate::model::{Object, Spec};
 
 /// Small, since parsing a page takes several times its size in memory.
-const PAGE_SIZE: u32 = 200;
+const PAGE_SIZE: u32 = 100;
 /// Each request is then replaced, so a connection that has silently died is soon left.
 const REQUEST_SECONDS: u32 = 20;
 

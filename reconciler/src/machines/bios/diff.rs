@@ -136,15 +136,8 @@ impl BiosDiff {
         if let Some(bios) = current.bios {
             let (mut settings, mut findings) = (spec.bios_settings(), Findings::default());
             settings.settings.retain(|name, value| {
-                let fits = || {
-                    Wanted::new(
-                        &bios.schema,
-                        name,
-                        value,
-                        bios.current.get(name).map(String::as_str),
-                    )
-                    .is_ok()
-                };
+                let fits =
+                    || Wanted::new(&bios.schema.spec, name, value, bios.current.get(name)).is_ok();
                 chosen
                     .get(name)
                     .is_none_or(|winner| winner.by.map(|it| it.1) == by.map(|it| it.1) || fits())
@@ -199,7 +192,7 @@ impl BiosDiff {
 fn setting<'a>(name: String, wanted: Wanted, bios: &BiosReading) -> Choice<'a> {
     let change = Change {
         value: wanted.text(),
-        from: Some(bios.current.get(&name).cloned().unwrap_or_default()),
+        from: Some(bios.current.get(&name).unwrap_or_default().to_owned()),
         to: wanted.text(),
         entry: json!({"name": name, "value": wanted.value}),
         name,

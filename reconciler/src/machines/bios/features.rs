@@ -66,7 +66,7 @@ impl BiosReading {
         settings: &SettingsSpec,
         findings: &mut Findings,
     ) -> BTreeMap<String, Wanted> {
-        let mut wanted = settings.compare(&self.schema, &self.current, findings);
+        let mut wanted = settings.compare(&self.schema.spec, &self.current, findings);
         let asked = [
             features.virtualization_enabled,
             features.simultaneous_multithreading_enabled,
@@ -81,7 +81,8 @@ impl BiosReading {
                     continue;
                 }
             };
-            if let Some(other) = wanted.insert(name.clone(), own.clone()).filter(|it| *it != own) {
+            if let Some(other) = wanted.insert(name.to_owned(), own.clone()).filter(|it| *it != own)
+            {
                 let (name, own, other) = (quote(name), own.value, other.value);
                 let text = format!(
                     "sets {name} to {own}, and wins over the {other} in HostFirmwareSettings"
@@ -93,15 +94,20 @@ impl BiosReading {
     }
 
     /// The first of `names` that this BIOS has and that is, or can be, on or off as asked.
-    fn feature(&self, names: &[&str], is_on: bool) -> Result<(&String, Wanted), String> {
+    fn feature(&self, names: &[&str], is_on: bool) -> Result<(&str, Wanted), String> {
         let offered = names
             .iter()
             .flat_map(|wanted| self.current.keys().filter(move |name| simplified(name) == *wanted));
         let mut first_refusal = None;
         for name in offered {
-            let current = Some(&*self.current[name]);
+            let current = self.current.get(name);
             for word in self.words(name, is_on) {
-                match Wanted::new(&self.schema, name, &SettingValue::Text(word.into()), current) {
+                match Wanted::new(
+                    &self.schema.spec,
+                    name,
+                    &SettingValue::Text(word.into()),
+                    current,
+                ) {
                     Ok(wanted) => return Ok((name, wanted)),
                     Err(why) => first_refusal.get_or_insert(format!("{} {why}", quote(name))),
                 };
@@ -113,8 +119,9 @@ impl BiosReading {
     /// The words that may mean on or off for a setting, the likeliest first: those that pair with
     /// its current value, and then any that its registry lists.
     fn words(&self, name: &str, is_on: bool) -> Vec<&'static str> {
-        let listed = self.schema.schema[name].allowable_values.as_deref().unwrap_or_default();
-        let current = match &*self.current[name] {
+        let attribute = self.schema.spec.schema.get(name);
+        let listed = attribute.and_then(|it| it.allowable_values.as_deref()).unwrap_or_default();
+        let current = match self.current.get(name).unwrap_or_default() {
             "0" => "false",
             "1" => "true",
             word => word,

@@ -3,6 +3,8 @@
 mod diff;
 mod features;
 mod reading;
+mod schema;
 
 pub use diff::{BiosDiff, Change, Current};
 pub use reading::BiosReading;
+pub use schema::Schema;

@@ -1,38 +1,41 @@
 //! A node's BIOS settings, as Ironic has cached them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use openstack_sync_common::base::digest;
-use openstack_sync_common::kinds::firmware::{
-    Attribute, AttributeType, SchemaSpec, as_switch, is_secret,
-};
-use openstack_sync_openstack::{Call, Error, Id, Listed, Service};
+use openstack_sync_common::base::SharedMap;
+use openstack_sync_common::kinds::firmware::{Attribute, AttributeType, as_switch, is_secret};
+use openstack_sync_openstack::{Call, Error, Listed, Service};
 use reqwest::Method;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::schema::Schema;
 use crate::machines::node::Node;
 
 /// The current values and their limits. It has no secrets, so that none can be stored or shown.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct BiosReading {
-    pub current: BTreeMap<String, String>,
-    pub schema: SchemaSpec,
+    pub current: SharedMap,
+    pub schema: Arc<Schema>,
+    /// The node's [`Node::bios_version`] from before the values were read.
+    pub node_version: String,
 }
 
 impl BiosReading {
-    pub async fn read(node: &Id, service: &Service) -> Result<Self, Error> {
+    pub async fn read(node: &Node, service: &Service) -> Result<Self, Error> {
         #[derive(Deserialize)]
         struct Listing {
             bios: Vec<Value>,
         }
-        let call = Call::new(Method::GET, Node::COLLECTION, Some(node));
+        let call = Call::new(Method::GET, Node::COLLECTION, Some(node.id()));
         let call = Call { below: &["bios"], query: vec![("detail", "True")], ..call };
-        Ok(Self::parse(service.send(&call).await?.json::<Listing>()?.bios))
+        let items = service.send(&call).await?.json::<Listing>()?.bios;
+        Ok(Self { node_version: node.bios_version(), ..Self::parse(items) })
     }
 
     pub(in crate::machines) fn parse(items: Vec<Value>) -> Self {
-        let mut reading = Self::default();
+        let (mut current, mut attributes) = (Vec::new(), BTreeMap::new());
         for item in items {
             let (attribute, value) = (attribute(&item), item["value"].as_str().unwrap_or_default());
             let value = match (attribute.attribute_type, as_switch(value)) {
@@ -46,17 +49,12 @@ impl BiosReading {
                     && !is_secret(name, if is_text { "" } else { &value })
             };
             if let Some(name) = item["name"].as_str().filter(is_shown) {
-                reading.current.insert(name.to_owned(), value);
-                reading.schema.schema.insert(name.to_owned(), attribute);
+                current.push((name.to_owned(), value));
+                attributes.insert(name.to_owned(), attribute);
             }
         }
-        reading
-    }
-
-    /// Made from the names, types and limits, and never the values, so that all hosts of a model
-    /// share it.
-    pub fn schema_name(&self) -> String {
-        format!("schema-{}", digest(&json!(self.schema.schema).to_string()))
+        let (current, schema) = (current.into_iter().collect(), Schema::shared(attributes));
+        Self { current, schema, node_version: String::new() }
     }
 }
 
@@ -77,6 +75,8 @@ fn attribute(item: &Value) -> Attribute {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn choice(name: &str, words: [&str; 2]) -> Value {
@@ -89,13 +89,13 @@ mod tests {
             let reading = BiosReading::parse(vec![
                 json!({"name": "Quiet", "value": value, "attribute_type": "Boolean"}),
             ]);
-            assert_eq!(reading.current["Quiet"], "true");
+            assert_eq!(reading.current.get("Quiet"), Some("true"));
         }
     }
 
     #[test]
     fn schema_is_named_by_limits_and_not_by_values_and_holds_no_password() {
-        let name = |item: Value| BiosReading::parse(vec![item]).schema_name();
+        let name = |item: Value| BiosReading::parse(vec![item]).schema.name.clone();
         let mut other_value = choice("A", ["x", "y"]);
         other_value["value"] = "y".into();
         assert_eq!(name(choice("A", ["x", "y"])), name(other_value));
@@ -105,6 +105,6 @@ mod tests {
             json!({"name": "Pin", "value": "x", "attribute_type": "Password"}),
             json!({"name": "ChapSecret", "value": "on", "attribute_type": "String"}),
         ];
-        assert_eq!(BiosReading::parse(secrets), BiosReading::default());
+        assert_eq!(BiosReading::parse(secrets), BiosReading::parse(Vec::new()));
     }
 }

@@ -8,11 +8,10 @@ use openstack_sync_common::kinds::host::{Cause, HostSpec, Request, Task as TaskK
 use openstack_sync_common::model::PendingWrite;
 use openstack_sync_openstack::Listed;
 
-use super::messages::{self, POLL};
+use super::messages;
 use super::metrics::ApplyCounter;
 use super::task::HostTask;
 use super::{describe, rollouts};
-use crate::machines::agenda;
 use crate::machines::failures::FailedList;
 use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
@@ -20,6 +19,7 @@ use crate::machines::operation::{Action, Operation, Verb};
 use crate::machines::sender::{self, Job, Task};
 use crate::machines::shared::Shared;
 use crate::machines::slots::Slot;
+use crate::machines::{agenda, polling};
 use crate::resources::Cloud;
 use crate::runtime::{Abort, Pass, Progress, Retry};
 
@@ -40,6 +40,8 @@ pub struct ApplyState {
     pub slot: Option<Arc<Slot>>,
     /// Whether this pass has set `status.rollouts`.
     pub has_reported: bool,
+    /// When the last request was sent.
+    sent_at: Option<Instant>,
     /// While it waits for a slot: its clone of [`Applier::waiting`], and when it last said for whom.
     waiting: Option<(Arc<()>, Instant)>,
 }
@@ -96,8 +98,13 @@ impl Applier {
         self.update_failed_values(pass, task, stored.as_ref(), &action, (node, cloud));
         self.update_waiting_for(pass, state, &action);
 
-        let (poll, at_once) =
-            (Retry::After(POLL.min(pass.runtime.config.resync)), Retry::After(Duration::ZERO));
+        if let Action::Send(_) = action {
+            state.sent_at = Some(Instant::now());
+        }
+        let (poll, at_once) = (
+            polling::next(state.sent_at, pass.runtime.config.resync),
+            Retry::After(Duration::ZERO),
+        );
         let retry = match action {
             Action::Done => return Ok(Progress::Done(Vec::new())),
             Action::LeftManageable => return Ok(Progress::Done(vec![messages::left_manageable()])),

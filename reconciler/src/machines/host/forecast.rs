@@ -94,7 +94,7 @@ impl HostForecast {
             || facts.rollouts.iter().any(|it| it.profile().is_some_and(|it| it.wants_bios()))
                 && !node.has_no_bios()
         {
-            let reading = BiosReading::read(node.id(), &cloud.service).await?;
+            let reading = BiosReading::read(node, &cloud.service).await?;
             facts.bios = Some(Arc::new(reading)).filter(|it| !it.current.is_empty());
         }
         if needs_bios && facts.bios.is_none() {

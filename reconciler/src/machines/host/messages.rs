@@ -1,7 +1,5 @@
 //! What a host says of its operation, and when it looks again. Pure.
 
-use std::time::Duration;
-
 use openstack_sync_common::base::{Findings, shorten};
 use openstack_sync_common::kinds::host::{Cause, Phase, Request, Step, Task};
 use openstack_sync_common::model::{PREFIX, Reason};
@@ -12,10 +10,7 @@ use crate::machines::gate::{Obstacle, stall_for};
 use crate::machines::node::Node;
 use crate::machines::operation::Operation;
 use crate::machines::servicing;
-use crate::runtime::{Problem, Retry, Wait};
-
-/// How often a node is read while Ironic works on it.
-pub const POLL: Duration = Duration::from_secs(5);
+use crate::runtime::{Problem, Retry, Stall, Wait};
 
 /// For a change that may not begin, go on, or be tried again.
 pub fn blocked(
@@ -63,6 +58,10 @@ pub fn blocked(
     let problem = Problem::new(if is_paused { Reason::Paused } else { reason }, message);
     match reason {
         Reason::Invalid => problem.retry(retry),
+        // It is about to be recovered. If the halt lasts, the rollout says so.
+        Reason::FirmwareFailed if matches!(obstacle, Obstacle::Rollout(_)) => {
+            problem.retry(retry).stall(Stall::No)
+        }
         _ => problem.retry(retry).stall(stall_for(obstacle.reason())),
     }
 }

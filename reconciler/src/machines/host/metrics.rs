@@ -23,7 +23,7 @@ const COUNTS: [(&str, &str, IsCounted); 4] = [
         is_false(host, DRIVER_SUPPORTED)
     }),
     ("hosts_without_bios", "Hosts whose node has no BIOS interface.", |host| {
-        host.status.details.get("biosInterface").is_some_and(|it| it == "no-bios")
+        host.own_status().bios_interface.as_deref() == Some("no-bios")
     }),
     ("hosts_held_back", "Hosts that need a value that has failed on another host.", |host| {
         host.own_status().failed_values.iter().any(|it| it.uid != host.uid())

@@ -5,19 +5,19 @@ use std::time::Instant;
 
 use openstack_sync_common::admission::valid_spec;
 use openstack_sync_common::kinds::host::{HostSpec, Phase, Values};
-use openstack_sync_common::model::{Origin, Reason, Spec};
+use openstack_sync_common::model::{Object, Origin, Reason, Spec};
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_openstack::Listed;
 
 use super::apply::{Applier, ApplyState};
 use super::fields::{self, NodePlan};
 use super::forecast::HostForecast;
-use super::messages::POLL;
 use super::metrics::ApplyCounter;
 use super::{bios, describe, hardware, release, rollouts};
 use crate::machines::bios::{BiosDiff, Current};
 use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
+use crate::machines::polling;
 use crate::machines::shared::Shared;
 use crate::resources::{
     Cloud, Drift, Match, NO_CHANGE, OrphanScanner, Ownership, Write, record_resource,
@@ -98,7 +98,7 @@ impl HostReconciler {
         let (plan, id_lock) = observed.map_err(|problem| {
             let is_coming = problem.reason == Reason::Invalid
                 && self.shared.node_objects.is_enrolling(&spec.node);
-            if is_coming { problem.stall(Stall::No) } else { problem }
+            if is_coming { problem.stall(Stall::No).retry(Retry::Backoff) } else { problem }
         })?;
         if let Ownership::TakeOver(marker) = &plan.ownership
             && let Some(predecessor) = hosts.object(&marker.holder)
@@ -112,7 +112,7 @@ impl HostReconciler {
             return Ok(Progress::Waiting(Wait::new(
                 Reason::FirmwareApplying,
                 message,
-                Retry::After(POLL),
+                Retry::After(polling::LONGEST),
             )));
         }
         let (found, mut notes) = (plan.node.clone(), plan.plan.notes.clone());
@@ -258,6 +258,10 @@ impl Reconciler for HostReconciler {
 
     fn triggers(&self) -> Vec<Trigger> {
         vec![Trigger::on(&self.shared.settings, |settings| vec![settings.key()])]
+    }
+
+    fn is_at_work(&self, host: &Object<HostSpec>) -> bool {
+        release::is_under_way(host) || self.shared.fleet.lock().board.has_turn(&host.key())
     }
 
     async fn reconcile(

@@ -82,9 +82,10 @@ impl Task for HostTask<'_> {
 
     async fn reread(&mut self, node: &Node, cloud: &Cloud) -> Result<(), Error> {
         let (facts, shared) = (&mut self.facts, self.shared);
-        if facts.bios.is_some() {
+        // Nothing is sent to a node that is moving, and no outcome is judged.
+        if facts.bios.is_some() && !node.is_moving() {
             let (key, reading) =
-                (facts.host.key(), Arc::new(BiosReading::read(node.id(), &cloud.service).await?));
+                (facts.host.key(), Arc::new(BiosReading::read(node, &cloud.service).await?));
             // Otherwise nothing would seem to differ, and a change under way would count as done.
             if reading.current.is_empty() {
                 let message = "Ironic listed no BIOS settings for the node; this is tried again";

@@ -1,6 +1,6 @@
 //! Taking the next action of a deployment, and keeping the status in step.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use openstack_sync_common::kinds::instance::{Deployment, Phase};
 use openstack_sync_common::model::{Holder, Reason};
@@ -14,13 +14,9 @@ use super::observe::{self, Held, Seen, decide};
 use super::{messages, release, running, status};
 use crate::machines::gate::Obstacle;
 use crate::machines::node::Node;
-use crate::machines::sender;
+use crate::machines::{polling, sender};
 use crate::resources::Resource;
 use crate::runtime::{Abort, Conflict, Problem, Progress, PruneResult, Ready, Retry};
-
-/// A quick deployment is seen to end soon, and a slow one costs a call in this time.
-const LONGEST_POLL: Duration = Duration::from_secs(10);
-const SHORTEST_POLL: Duration = Duration::from_millis(500);
 
 /// It is done when the server runs, or when nothing is left of a deleted object's deployment.
 pub async fn run(job: &mut Job<'_, '_>, stored: Deployment) -> Result<Progress<Ready>, Abort> {
@@ -118,7 +114,7 @@ async fn act(
         (Action::Release, _) => {
             match release::run(job, &stored, held.as_ref().map(|it| &*it.allocation)).await? {
                 true => return Ok(finish_release(job, &stored)),
-                false => Retry::After(LONGEST_POLL),
+                false => Retry::After(2 * polling::LONGEST),
             }
         }
         _ => poll(job),
@@ -202,12 +198,11 @@ fn note_sent(job: &mut Job<'_, '_>, deployment: Deployment, note: String) -> Ret
     job.pass.status.deployment = Some(Deployment { sent: true, ..deployment });
     job.pass.report_change("NodeStateRequested", note);
     job.memory.sent_at = Some(Instant::now());
-    Retry::After(SHORTEST_POLL)
+    poll(job)
 }
 
 fn poll(job: &Job<'_, '_>) -> Retry {
-    let waited = job.memory.sent_at.map_or(LONGEST_POLL, |at| at.elapsed() / 4);
-    Retry::After(waited.clamp(SHORTEST_POLL, LONGEST_POLL).min(job.pass.runtime.config.resync))
+    polling::next(job.memory.sent_at, job.pass.runtime.config.resync)
 }
 
 fn blocked(

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use openstack_sync_common::admission::valid_spec;
 use openstack_sync_common::kinds::node::{Enrolment, NodeSpec};
-use openstack_sync_common::model::Reason;
+use openstack_sync_common::model::{Object, Reason};
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_openstack::Id;
 
@@ -201,6 +201,10 @@ impl Reconciler for NodeReconciler {
 
     fn store(&self) -> &Arc<Store<NodeSpec>> {
         self.sync.store()
+    }
+
+    fn is_at_work(&self, node: &Object<NodeSpec>) -> bool {
+        status::stored(node).is_some_and(|it| it.is_under_way())
     }
 
     async fn reconcile(

@@ -98,6 +98,13 @@ impl Listed for WholeNode {
     fn id(&self) -> &Id {
         &self.node.uuid
     }
+
+    fn size(&self, sent: usize) -> usize {
+        let Fields { driver_info, properties, .. } = &self.fields;
+        let kept: usize =
+            [driver_info, properties].into_iter().flatten().map(|it| it.text().len()).sum();
+        self.node.size(sent) + kept
+    }
 }
 
 impl Resource for WholeNode {

@@ -18,17 +18,13 @@ use super::messages;
 use super::resource::WholeNode;
 use super::status::{describe, slot_of, stored};
 use crate::machines::enrolment::{self, Action, ENROLMENT_KEY, HOST_MOVES_KEY, Inputs};
-use crate::machines::gate::Obstacle;
+use crate::machines::gate::{Obstacle, stall_for};
 use crate::machines::history::History;
 use crate::machines::node::Node;
-use crate::machines::sender;
 use crate::machines::slots::{Slot, Slots};
+use crate::machines::{polling, sender};
 use crate::resources::{Cloud, Resource, extra};
 use crate::runtime::{Abort, Pass, Problem, Progress, Retry, Store, Wait};
-
-/// A quick step is seen to end soon, and a slow one costs a call in this time.
-const LONGEST_POLL: Duration = Duration::from_secs(5);
-const SHORTEST_POLL: Duration = Duration::from_millis(500);
 
 pub struct Steps {
     pub hosts: Arc<Hosts>,
@@ -217,12 +213,8 @@ impl Job<'_, '_> {
         let count = |step: Step, result| {
             steps.counter.with_label_values(&[step.to_string().as_str(), result]).inc()
         };
-        let (waited, at_once) = (
-            state.sent_at.map_or(LONGEST_POLL, |at| at.elapsed() / 2),
-            Retry::After(Duration::ZERO),
-        );
-        let poll =
-            Retry::After(waited.clamp(SHORTEST_POLL, LONGEST_POLL).min(pass.runtime.config.resync));
+        let (resync, at_once) = (pass.runtime.config.resync, Retry::After(Duration::ZERO));
+        let poll = polling::next(state.sent_at, resync);
         let retry = match action {
             Action::Done => return Ok(Progress::Done(Vec::new())),
             Action::Stay => return Ok(Progress::Done(vec![messages::stays(node, spec.level())])),
@@ -238,11 +230,10 @@ impl Job<'_, '_> {
                     Obstacle::Locked | Obstacle::Busy(_) => Retry::Backoff,
                     _ => Retry::AtResync,
                 };
-                return Ok(Progress::Waiting(Wait::new(
-                    Reason::Enrolling,
-                    messages::blocked(&obstacle, spec.level()),
-                    retry,
-                )));
+                return Ok(Progress::Waiting(
+                    Wait::new(Reason::Enrolling, messages::blocked(&obstacle, spec.level()), retry)
+                        .stall(stall_for(obstacle.reason())),
+                ));
             }
             Action::Wait => poll,
             Action::CopyToNode(_) => at_once,
@@ -264,7 +255,7 @@ impl Job<'_, '_> {
                 );
                 count(step, "started");
                 state.sent_at = Some(Instant::now());
-                Retry::After(SHORTEST_POLL)
+                polling::next(state.sent_at, resync)
             }
             // The next pass acts on it, and only if it has reached the API server.
             Action::Store(new) => {

@@ -1,6 +1,6 @@
 //! [`Reconciler`] for profiles and for runs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -204,7 +204,7 @@ impl Look {
     /// Decides anew, and wakes each host whose status no longer says what it would be told.
     fn new(shared: &Shared, rollout: &Rollout, state: &mut State, was_ready: bool) -> Self {
         let (namespace, now) = (&rollout.id.key.namespace, Timestamp::now());
-        let mut to_wake = Vec::new();
+        let mut to_wake = VecDeque::new();
         let look = {
             let fleet = &mut *shared.fleet.lock();
             let decision = fleet.board.decide(rollout, &fleet.slots.left(now), now);
@@ -225,8 +225,10 @@ impl Look {
                 });
                 let is_news = is_edited
                     || unheard.as_ref().is_some_and(|it| state.told.get(*name) != Some(it));
-                if is_news || turns.get(name) == Some(&&Ok(())) {
-                    to_wake.push(ObjectKey::new(namespace, name));
+                if turns.get(name) == Some(&&Ok(())) {
+                    to_wake.push_front(ObjectKey::new(namespace, name));
+                } else if is_news {
+                    to_wake.push_back(ObjectKey::new(namespace, name));
                 }
                 woken.extend(unheard.map(|it| ((*name).to_owned(), it)));
             }

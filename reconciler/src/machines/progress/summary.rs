@@ -132,7 +132,16 @@ impl Summary {
         };
         let has_only_blocked =
             running + pending == 0 && matches!(reason, Reason::RollingOut | Reason::FirmwareDrift);
+        let lacks_runbook = matches!(decision.stop, Some(Hold::RunbookNotReady(_)))
+            && rollout
+                .run()
+                .is_some_and(|run| run.runbook.as_ref().is_none_or(|it| it.status.is_stalled()));
+        // An edit may be what mends a failure, and the host has yet to judge that.
+        let awaits_hosts = in_state(RolloutState::Failed)
+            .any(|host| view(host).is_some_and(|it| it.current_entry(rollout).is_none()));
         summary.stall = match has_only_blocked {
+            _ if awaits_hosts && reason == Reason::RolloutHalted => Stall::No,
+            _ if lacks_runbook && reason == Reason::RollingOut => Stall::IfItLasts,
             true => in_state(RolloutState::Blocked)
                 .map(|host| stall_for(explain(host).0))
                 .max()

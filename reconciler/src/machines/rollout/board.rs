@@ -132,6 +132,12 @@ impl Board {
         self.hosts.get(namespace).into_iter().flatten()
     }
 
+    /// Whether the last decision of any rollout lets the host start.
+    pub fn has_turn(&self, host: &ObjectKey) -> bool {
+        let mut known = self.rollouts.iter().filter(|(id, _)| id.key.namespace == host.namespace);
+        known.any(|(_, known)| known.turns.get(&host.name) == Some(&Ok(())))
+    }
+
     /// Whether the answer to `host` would rest on what the nodes record.
     pub fn needs_nodes(
         &mut self,

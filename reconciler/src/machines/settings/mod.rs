@@ -5,6 +5,8 @@ mod metadata;
 mod readiness;
 mod reconciler;
 mod schemas;
+mod source;
+mod sweep;
 
 pub use metadata::helm_metadata;
 pub use reconciler::SettingsReconciler;

@@ -1,42 +1,44 @@
-//! [`Reconciler`] for `HostFirmwareSettings`. It polls Ironic, with the node and the credentials of
-//! the host of the same name.
+//! [`Reconciler`] for `HostFirmwareSettings`. It uses the node and the credentials of the host of the
+//! same name.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use openstack_sync_common::admission::valid_spec;
-use openstack_sync_common::base::{ObjectKey, is_object_name, shorten};
+use openstack_sync_common::base::{is_object_name, shorten};
 use openstack_sync_common::kinds::firmware::{
-    CHANGE_DETECTED, SchemaRef, SchemaSpec, SettingsSpec, VALID, is_secret,
+    CHANGE_DETECTED, SchemaRef, SettingsSpec, VALID, is_secret,
 };
-use openstack_sync_common::model::{ConditionStatus, Holder, MAX_MESSAGE, Object, Reason};
-use openstack_sync_openstack::Id;
+use openstack_sync_common::model::{ConditionStatus, MAX_MESSAGE, Object, Reason};
 
-use super::{metadata, readiness, schemas};
-use crate::machines::bios::BiosReading;
-use crate::machines::node::Node;
+use super::source::{Looks, NO_HOST, Source};
+use super::{metadata, readiness};
+use crate::machines::bios::{BiosReading, Schema};
 use crate::machines::shared::Shared;
 use crate::runtime::{
     Abort, CredentialKey, Entry, NewCondition, Pass, Progress, Ready, Reconciler, Retry, Store,
     Trigger, Wait, is_foreign, timestamp,
 };
 
-/// While a change is pending, the BIOS is read this many times in each resync.
+/// A BIOS that is not known yet is looked for this many times in each resync.
 const FAST_POLLS_PER_RESYNC: u32 = 5;
-/// A BIOS that is not known yet is polled as fast, but only this often, since some never are known.
+/// That ends after so many, since some never are known.
 const FAST_POLLS_WHILE_UNKNOWN: u32 = 10;
 const PASSES_BEFORE_NO_HOST: u32 = 3;
 
-const NO_HOST: &str = "there is no IronicHost of this name; create one";
+const NOT_READ: &str =
+    "Ironic has no BIOS settings for the node yet; it reads them when the node becomes manageable";
 
 pub struct SettingsReconciler {
     shared: Arc<Shared>,
+    source: Source,
 }
 
 #[derive(Default)]
 pub struct State {
     /// The passes in a row that could not read the BIOS.
     unknown_passes: u32,
+    looks: Looks,
 }
 
 impl Reconciler for SettingsReconciler {
@@ -48,6 +50,7 @@ impl Reconciler for SettingsReconciler {
     }
 
     fn triggers(&self) -> Vec<Trigger> {
+        // The hosts' trigger takes the two stores' locks in the other order. The reconciler has one thread.
         let store = self.shared.settings.clone();
         vec![Trigger::on(&self.shared.hosts.store, move |host| {
             let is_concerned = store.get(&host.key()).is_some_and(|Entry { object, .. }| {
@@ -78,7 +81,7 @@ impl Reconciler for SettingsReconciler {
         }
         if config.dry_run {
             // The hosts need the reading, and say what is to be said.
-            if self.read_bios(&key).await.is_err() {
+            if self.source.get(pass, &mut state.looks, false).await.is_err() {
                 self.shared.save_failed_reading(&key);
             }
             return Err(Abort::DryRun(String::new()));
@@ -87,28 +90,41 @@ impl Reconciler for SettingsReconciler {
             pass.store.refresh(pass.runtime.cluster.patch_metadata(&pass.object, change).await?);
             return Err(Abort::Stale);
         }
-        // Release 0.1 knew a secret only by the word "password".
-        pass.status.settings.retain(|name, value| !is_secret(name, value));
-        let soon = Retry::After(config.resync / FAST_POLLS_PER_RESYNC);
-        let progress = match self.read_bios(&key).await {
-            Ok((reading, vendor)) => {
+        let is_expected = (1..=FAST_POLLS_WHILE_UNKNOWN).contains(&state.unknown_passes);
+        let found = self.source.get(pass, &mut state.looks, is_expected).await;
+        if let Ok((reading, _)) = &found {
+            pass.status.settings = reading.current.clone();
+            pass.status.node_version = Some(reading.node_version.clone());
+        }
+        let progress = match found
+            .and_then(|it| if it.0.current.is_empty() { Err(NOT_READ.into()) } else { Ok(it) })
+        {
+            Ok((reading, node)) => {
                 state.unknown_passes = 0;
-                link_schema(pass, &reading, vendor).await?;
-                pass.status.settings = reading.current.clone();
+                self.link_schema(pass, &reading.schema, node.properties.vendor.as_str()).await?;
                 match set_conditions(pass, &reading) {
                     Ok(false) => Progress::Done(Ready::default()),
                     Ok(true) => Progress::Waiting(readiness::while_differing(
                         &pass.object,
                         host.as_deref(),
                         &reading,
-                        soon,
+                        Retry::AtResync,
                     )),
-                    Err(faults) => Progress::Waiting(Wait::new(Reason::Invalid, faults, soon)),
+                    Err(faults) => {
+                        Progress::Waiting(Wait::new(Reason::Invalid, faults, Retry::AtResync))
+                    }
                 }
             }
             Err(why) => {
                 state.unknown_passes = state.unknown_passes.saturating_add(1);
                 self.shared.save_failed_reading(&key);
+                // Release 0.1 knew a secret only by the word "password".
+                pass.status.settings = pass
+                    .status
+                    .settings
+                    .iter()
+                    .filter(|(name, value)| !is_secret(name, value))
+                    .collect();
                 // One `kubectl apply` may create the settings a moment before their host.
                 if why == NO_HOST && state.unknown_passes == PASSES_BEFORE_NO_HOST {
                     pass.warn("NoHost", why.clone());
@@ -121,6 +137,7 @@ impl Reconciler for SettingsReconciler {
                 };
                 pass.conditions = vec![unknown(VALID), unknown(CHANGE_DETECTED)];
                 let is_early = state.unknown_passes <= FAST_POLLS_WHILE_UNKNOWN;
+                let soon = Retry::After(config.resync / FAST_POLLS_PER_RESYNC);
                 let retry = if is_early { soon } else { Retry::AtResync };
                 match valid_spec(&pass.object) {
                     Ok(spec) if spec.settings.is_empty() => {
@@ -147,55 +164,25 @@ impl Reconciler for SettingsReconciler {
 
 impl SettingsReconciler {
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared }
+        Self { source: Source { shared: shared.clone(), schemas: Default::default() }, shared }
     }
 
-    /// The host's BIOS and its vendor, or why they are not known yet.
-    async fn read_bios(
+    /// Makes `status.schema` name this schema, and gives up an earlier one.
+    async fn link_schema(
         &self,
-        key: &ObjectKey,
-    ) -> Result<(Arc<BiosReading>, Option<String>), String> {
-        let hosts = &self.shared.hosts;
-        let (record, credential, changed_at) = (hosts.claims.lock().get(&Holder::from(key)))
-            .map(|host| (host.record.clone(), CredentialKey::of(&host.object), host.changed_at))
-            .ok_or(NO_HOST)?;
-        let (id, credential) = (record.id.as_deref().and_then(Id::parse).zip(credential))
-            .ok_or("the IronicHost has not found its node; see its status")?;
-        let cloud = hosts.connect_with(&credential, changed_at).await.map_err(|it| it.message)?;
-        if record.cloud.as_deref() != Some(cloud.service.cloud.as_str()) {
-            return Err("the IronicHost's credential leads to another cloud; see its status".into());
+        pass: &mut Pass<'_, SettingsSpec>,
+        schema: &Schema,
+        vendor: Option<&str>,
+    ) -> Result<(), Abort> {
+        self.source.schemas.keep(pass, schema, vendor).await?;
+        let earlier = pass.status.schema.as_ref().map(|it| &it.name);
+        if let Some(earlier) = earlier.filter(|it| **it != schema.name && is_object_name(it)) {
+            self.source.schemas.give_up(pass, earlier).await?;
         }
-        let reading =
-            Arc::new(BiosReading::read(&id, &cloud.service).await.map_err(|it| it.message)?);
-        if self.shared.save_reading(key, &id, &reading) {
-            hosts.store.wake(key);
-        }
-        if reading.current.is_empty() {
-            let why = "Ironic has no BIOS settings for the node yet; it reads them when the node \
-                       becomes manageable";
-            return Err(why.into());
-        }
-        let nodes = cloud.cache::<Node>().await.map_err(|it| it.message)?;
-        let node = nodes.index().get(&id).cloned();
-        Ok((reading, node.and_then(|node| node.properties.vendor.as_str().map(str::to_owned))))
+        let (name, namespace) = (schema.name.clone(), pass.object.key().namespace);
+        pass.status.schema = Some(SchemaRef { name, namespace });
+        Ok(())
     }
-}
-
-/// Makes `status.schema` name the schema of this BIOS, and gives up an earlier one.
-async fn link_schema(
-    pass: &mut Pass<'_, SettingsSpec>,
-    reading: &BiosReading,
-    hardware_vendor: Option<String>,
-) -> Result<(), Abort> {
-    let (cluster, object, name) = (&pass.runtime.cluster, &pass.object, reading.schema_name());
-    let spec = SchemaSpec { hardware_vendor, ..reading.schema.clone() };
-    schemas::add_owner(cluster, object, &name, &spec).await?;
-    let earlier = pass.status.schema.as_ref().map(|it| &it.name);
-    if let Some(earlier) = earlier.filter(|it| **it != name && is_object_name(it)) {
-        schemas::remove_owner(cluster, object, earlier).await?;
-    }
-    pass.status.schema = Some(SchemaRef { name, namespace: object.key().namespace });
-    Ok(())
 }
 
 /// Sets `Valid` and `ChangeDetected`. Returns whether a setting differs, or the faults.
@@ -208,7 +195,7 @@ fn set_conditions(
     let wanted = object
         .spec
         .as_ref()
-        .map(|spec| spec.compare(&reading.schema, &reading.current, &mut findings));
+        .map(|spec| spec.compare(&reading.schema.spec, &reading.current, &mut findings));
     let (is_valid, message) = (!findings.has_faults(), findings.redacted_faults());
     let differs = !is_valid || wanted.is_ok_and(|wanted| wanted.values().any(|it| !it.is_met));
 

@@ -1,0 +1,111 @@
+//! Getting a host's BIOS: from memory or from the stored status while its node has not changed, and
+//! otherwise from Ironic.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use openstack_sync_common::kinds::firmware::SettingsSpec;
+use openstack_sync_common::model::Holder;
+use openstack_sync_openstack::{Error, Id};
+
+use super::schemas::Schemas;
+use super::sweep;
+use crate::machines::bios::BiosReading;
+use crate::machines::node::Node;
+use crate::machines::shared::Shared;
+use crate::resources::Cloud;
+use crate::runtime::{CredentialKey, Pass};
+
+pub const NO_HOST: &str = "there is no IronicHost of this name; create one";
+
+pub struct Source {
+    pub shared: Arc<Shared>,
+    pub schemas: Schemas,
+}
+
+/// What is kept in memory for one BIOS between passes.
+#[derive(Default)]
+pub struct Looks {
+    /// When it was last found to be current.
+    last: Option<Timestamp>,
+    /// The generation of the settings then.
+    generation: Option<i64>,
+}
+
+impl Source {
+    /// The BIOS and its node, or why they are not known. With `is_expected`, a node that Ironic has
+    /// yet to verify is read again, so that its BIOS is found before the next resync.
+    pub async fn get(
+        &self,
+        pass: &Pass<'_, SettingsSpec>,
+        looks: &mut Looks,
+        is_expected: bool,
+    ) -> Result<(Arc<BiosReading>, Arc<Node>), String> {
+        let (key, now, generation) =
+            (pass.object.key(), Timestamp::now(), pass.object.metadata.generation);
+        let (id, cloud) = self.connect(pass).await?;
+        let node = self.node(&id, &cloud, is_expected).await.map_err(|it| it.message)?;
+        let node = node.ok_or("the IronicHost's node is gone; see its status")?;
+
+        let period = self.shared.options.bios_sweep;
+        let is_due = looks.last.is_some_and(|last| sweep::is_due(id.as_str(), period, last, now));
+        // An edit is judged by the BIOS as it is now, and not as it was at the last resync.
+        let is_edited = looks.generation.or(pass.object.status.observed_generation) != generation;
+        let known = match self.shared.reading(&key, &id) {
+            _ if is_due || is_edited => None,
+            Some(reading) => Some(reading).filter(|it| it.node_version == node.bios_version()),
+            None => self.stored(pass, &node).await,
+        };
+        let reading = match known {
+            Some(reading) => reading,
+            None => BiosReading::read(&node, &cloud.service).await.map_err(|it| it.message)?.into(),
+        };
+        *looks = Looks { last: Some(now), generation };
+        if self.shared.save_reading(&key, &id, &reading) {
+            self.shared.hosts.store.wake(&key);
+        }
+        Ok((reading, node))
+    }
+
+    async fn connect(&self, pass: &Pass<'_, SettingsSpec>) -> Result<(Id, Cloud), String> {
+        let hosts = &self.shared.hosts;
+        let (record, credential, changed_at) =
+            (hosts.claims.lock().get(&Holder::from(&pass.object.key())))
+                .map(|host| (host.record.clone(), CredentialKey::of(&host.object), host.changed_at))
+                .ok_or(NO_HOST)?;
+        let (id, credential) = (record.id.as_deref().and_then(Id::parse).zip(credential))
+            .ok_or("the IronicHost has not found its node; see its status")?;
+        let mut cloud =
+            hosts.connect_with(&credential, changed_at).await.map_err(|it| it.message)?;
+        // The hosts may hear of this resync a moment later.
+        cloud.listed_since = cloud.listed_since.max(pass.runtime.resync_started());
+        if record.cloud.as_deref() != Some(cloud.service.cloud.as_str()) {
+            return Err("the IronicHost's credential leads to another cloud; see its status".into());
+        }
+        Ok((id, cloud))
+    }
+
+    async fn node(
+        &self,
+        id: &Id,
+        cloud: &Cloud,
+        is_expected: bool,
+    ) -> Result<Option<Arc<Node>>, Error> {
+        let nodes = cloud.cache::<Node>().await?;
+        let is_awaited = is_expected && nodes.index().get(id).is_some_and(|it| it.is_unverified());
+        let since = if is_awaited { std::time::Instant::now() } else { cloud.listed_since };
+        nodes.read(&cloud.service, id, since).await
+    }
+
+    /// The reading that the status holds, as after a restart, if the node has not changed since.
+    async fn stored(&self, pass: &Pass<'_, SettingsSpec>, node: &Node) -> Option<Arc<BiosReading>> {
+        let status = &pass.status;
+        let node_version = status.node_version.clone().filter(|it| *it == node.bios_version())?;
+        if status.settings.is_empty() {
+            return Some(BiosReading { node_version, ..BiosReading::parse(Vec::new()) }.into());
+        }
+        let schema = self.schemas.load(pass, &status.schema.as_ref()?.name).await?;
+        let fits = schema.spec.schema.keys().map(String::as_str).eq(status.settings.keys());
+        fits.then(|| BiosReading { current: status.settings.clone(), schema, node_version }.into())
+    }
+}
