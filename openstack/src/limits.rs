@@ -39,8 +39,7 @@ impl Limits {
         }
     }
 
-    /// Takes a call out of the budget, and returns when it is within that. A call that cannot wait, since
-    /// it follows a last check, is still counted, and delays the next ones.
+    /// Takes a call out of the budget, and returns when it is within that.
     pub fn count_call(&self) -> Instant {
         let (now, mut spent_until) = (Instant::now(), self.spent_until.lock());
         *spent_until = now.max(*spent_until) + self.time_per_call;
@@ -58,12 +57,17 @@ impl Limits {
         for semaphore in alone.into_iter().chain([credential, &self.calls]) {
             permits.extend(semaphore.clone().acquire_owned().await);
         }
-        let within_budget = self.count_call();
-        if within_budget > Instant::now() {
-            tokio::time::sleep_until(within_budget.into()).await;
+        let has_budget = self.spent_until.lock().checked_sub(BURST);
+        self.wait_until(has_budget.unwrap_or_else(Instant::now)).await;
+        permits
+    }
+
+    /// It waits longer if the service has asked for a pause.
+    pub async fn wait_until(&self, time: Instant) {
+        if time > Instant::now() {
+            tokio::time::sleep_until(time.into()).await;
         }
         self.wait_for_retry_after().await;
-        permits
     }
 
     pub async fn wait_for_retry_after(&self) {

@@ -96,10 +96,7 @@ impl Service {
 
     async fn permits(&self, is_slow: bool) -> Arc<Vec<OwnedSemaphorePermit>> {
         match &self.permits {
-            Some(permits) => {
-                self.limits.count_call();
-                permits.clone()
-            }
+            Some(permits) => permits.clone(),
             None => {
                 self.limits.permits(&self.session.calls[self.api as usize], is_slow).await.into()
             }
@@ -143,6 +140,11 @@ impl Service {
         }
         let is_slow = *has_slow_writes && call.write_kind().is_some();
         let _permits = self.permits(is_slow).await;
+        // A reserved call follows a last check, so it cannot wait. It delays the next ones instead.
+        let within_budget = self.limits.count_call();
+        if self.permits.is_none() {
+            self.limits.wait_until(within_budget).await;
+        }
         let guard = self.guard.as_ref().zip(call.write_kind());
         let mut may_retry = true;
         loop {

@@ -158,7 +158,8 @@ async fn receive(
 ) -> Result<Reply, String> {
     let mut response = response.map_err(|error| explain(from, error))?;
     let limit = if response.status().is_success() { MAX_REPLY } else { MAX_ERROR };
-    let (declared, mut body) = (response.content_length().unwrap_or(0), Vec::new());
+    let declared = response.content_length().unwrap_or(0);
+    let mut body = Vec::with_capacity(if declared > limit as u64 { 0 } else { declared as usize });
     while let Some(chunk) = response.chunk().await.map_err(|error| explain(from, error))? {
         if declared > limit as u64 || body.len() + chunk.len() > limit {
             return Err(format!(

@@ -91,6 +91,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     }));
 
     let work = async {
+        tokio::spawn(runtime.clone().begin_resyncs());
         let machines = Machines::new(&runtime, options.machines, &registry);
         for_each_kind!(start(&runtime, &credentials, &options, &machines));
         if options.server.handles::<ProfileSpec>() {

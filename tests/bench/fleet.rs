@@ -1,6 +1,6 @@
 //! What thousands of idle hosts cost Ironic, etcd and the two programs, and how soon an edit reaches them.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use openstack_sync_tests::Service::Kubernetes;
 use openstack_sync_tests::fixtures::{HOSTS, NODES, PROFILES, SCHEMAS};
@@ -16,7 +16,7 @@ const ADMISSIONS: usize = 200;
 
 pub fn measure() -> Vec<Row> {
     let size = std::env::var("BENCH_HOSTS").map_or(5000, |it| it.parse().unwrap());
-    let runs = [size / 10, size].map(Run::of);
+    let [least, runs @ ..] = [size / 100, size / 10, size].map(Run::of);
     let row = |what: &str, unit, value: fn(&Run) -> f64| {
         Row::new(
             format!("Fleet: {what}"),
@@ -24,7 +24,7 @@ pub fn measure() -> Vec<Row> {
             runs.each_ref().map(|run| Point::new(run.size, value(run))),
         )
     };
-    let tenth = Point::new(runs[0].size, runs[0].reconciler_memory);
+    let smaller = [&least, &runs[0]].map(|run| Point::new(run.size, run.reconciler_memory));
     vec![
         row("idle resync", "calls", |run| run.resync_calls).at_most(10.0),
         row("restart", "calls", |run| run.restart_calls).at_most(30.0),
@@ -32,8 +32,7 @@ pub fn measure() -> Vec<Row> {
         row("restart, until all are Ready", "s", |run| run.restart_time),
         row("reconciler's CPU, idle resync", "s", |run| run.resync_processor_time),
         row("reconciler's peak memory", "MiB", |run| run.reconciler_memory).at_most(160.0),
-        Row::new("Fleet: reconciler's peak memory", "MiB", [Point::new(0, 0.0), tenth])
-            .at_most(48.0),
+        Row::new("Fleet: reconciler's peak memory", "MiB", smaller).at_most(48.0),
         row("webhook's peak memory", "MiB", |run| run.webhook_memory).at_most(64.0),
         row("admission of a profile for all, p99", "ms", |run| run.admission).at_most(50.0),
         row("from a profile's edit to its first request", "s", |run| run.first_request)
@@ -42,7 +41,7 @@ pub fn measure() -> Vec<Row> {
     ]
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Run {
     size: usize,
     resync_calls: f64,
@@ -84,6 +83,7 @@ impl Run {
         run.reconciler_memory = programs::peak_memory(&reconciler);
         run.webhook_memory = programs::peak_memory(&webhook.process);
         drop(reconciler);
+        eprintln!("bench: {run:?}");
         seed::remove_nodes();
         // Deleting the objects one by one would take minutes, and nothing watches them.
         webhook.process.signal(Signal::SIGKILL);
@@ -97,13 +97,14 @@ impl Run {
         world.ironic.take_calls();
         let started = Instant::now();
         let reconciler =
-            programs::reconciler(world, &[&format!("--resync={}s", 10 + self.size / 100)]);
+            programs::reconciler(world, &[&format!("--resync={}s", 15 + self.size / 100)]);
         wait_for_passes(&reconciler, self.size);
         self.restart_time = started.elapsed().as_secs_f64();
-        let (restart, busy) = (world.ironic.take_calls(), programs::processor_time(&reconciler));
+        let (restart, busy) =
+            (take_calls_once_idle(world, &reconciler), programs::processor_time(&reconciler));
 
         wait_for_passes(&reconciler, 2 * self.size);
-        let resync = world.ironic.take_calls();
+        let resync = take_calls_once_idle(world, &reconciler);
         self.resync_processor_time = programs::processor_time(&reconciler) - busy;
         (self.restart_calls, self.resync_calls) = (restart.len() as f64, resync.len() as f64);
         let rewritten = stored(world).0.iter().zip(&before).filter(|(new, old)| new != old).count();
@@ -125,6 +126,18 @@ impl Run {
             || reconciler.metric("resources", &["IronicHost", "FirmwareDrift"]).unwrap_or(0.0);
         programs::wait_until(reconciler, || waiting() as usize + 1 >= self.size / seed::MODELS - 1);
     }
+}
+
+/// The last passes may be over settings, which no metric counts.
+fn take_calls_once_idle(world: &World, reconciler: &Process) -> Vec<Call> {
+    let mut before = (0, 0.0);
+    programs::wait_until(reconciler, || {
+        std::thread::sleep(Duration::from_secs(1));
+        let now = (world.ironic.calls().len(), programs::processor_time(reconciler));
+        let (calls, busy) = std::mem::replace(&mut before, now);
+        calls == now.0 && now.1 - busy < 0.1
+    });
+    world.ironic.take_calls()
 }
 
 /// Waits until this many passes over hosts, and as many over nodes, have ended in `Ready`.

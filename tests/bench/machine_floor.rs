@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use crate::floor::{AT_ONCE, created_id, uuids};
 use crate::load::succeed;
 
-const POLL: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(250);
 
 /// A write that succeeded, and the URL of its proxy.
 pub type Write = (Call, String);

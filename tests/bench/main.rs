@@ -28,11 +28,12 @@ use openstack_sync_tests::repository;
 type Part = fn() -> Vec<Row>;
 
 /// `memory` is last, because it leaves 10,000 runbooks in the lab.
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
     ("check", check::measure),
     ("bounds", bounds::measure),
     ("secrets", reconciler::measure_secrets),
     ("admission", admission::measure),
+    ("first-sync", reconciler::measure_first_sync),
     ("sync", reconciler::measure_sync),
     ("pace", pace::measure),
     ("fleet", fleet::measure),

@@ -18,10 +18,13 @@ const ROLLOUT_AT_ONCE: usize = 10;
 /// The time against its floor, and the calls for each machine.
 type Measured = [Point; 2];
 
+/// A name, a size, and what measures it.
+type Part = (&'static str, usize, fn(usize) -> Measured);
+
 pub fn measure() -> Vec<Row> {
-    let parts: [(&str, usize, fn(usize) -> Measured); 3] =
+    let parts: [Part; 3] =
         [("Rollout", 40, roll_out), ("Enrolment", 40, enrol), ("Deployment", 20, deploy)];
-    let rows = |(name, size, measure): (&str, usize, fn(usize) -> Measured)| {
+    let rows = |(name, size, measure): Part| {
         eprintln!("bench: {name}");
         let [tenth, full] = [size / 10, size].map(measure);
         [

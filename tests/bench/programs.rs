@@ -25,7 +25,9 @@ pub fn wait_until(process: &Process, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed().as_secs() < 900, "{}", process.log());
-        std::thread::sleep(Duration::from_millis(500));
+        std::thread::sleep(
+            (started.elapsed() / 100).clamp(Duration::from_millis(50), Duration::from_secs(1)),
+        );
     }
 }
 

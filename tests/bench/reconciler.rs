@@ -13,20 +13,20 @@ const EDITS: usize = 21;
 /// A first sync and its floor cannot run at once, and a machine's speed drifts between them.
 const ROUNDS: usize = 3;
 
+/// The size at which the reconciler's own share of a first sync shows most.
+pub fn measure_first_sync() -> Vec<Row> {
+    let points = [30, 300].map(|size| Run::median_round(RUNBOOKS, size).first_sync);
+    vec![Row::new("First sync, runbooks", "s", points).against("the floor").at_most(1.15)]
+}
+
 pub fn measure_sync() -> Vec<Row> {
     let mut rows = Vec::new();
-    for (load, size) in [(RUNBOOKS, 300), (RUNBOOKS, 1000), (FLAVORS, 100)] {
+    for (load, size) in [(RUNBOOKS, 1000), (FLAVORS, 100)] {
         let runs = [size / 10, size].map(|size| Run::median_round(load, size));
         let row = |what: &str, unit, point: fn(&Run) -> Point| {
             Row::new(format!("{what}, {}", load.plural), unit, runs.each_ref().map(point))
         };
-        let target = if size == 300 { 1.15 } else { 1.25 };
-        rows.push(
-            row("First sync", "s", |run| run.first_sync).against("the floor").at_most(target),
-        );
-        if size == 300 {
-            continue;
-        }
+        rows.push(row("First sync", "s", |run| run.first_sync).against("the floor").at_most(1.25));
         let calls = (5 * size / 100) as f64;
         rows.extend([
             row("Idle restart", "calls", |run| run.restart_calls).at_most(calls),

@@ -19,6 +19,8 @@ pub const MODELS: usize = 3;
 const SETTINGS_PER_HOST: usize = 500;
 /// So many have a value for each machine, as serial numbers and addresses do.
 const UNIQUE_SETTINGS: usize = 20;
+/// So many have the same name in every model, and the profiles set only those.
+const COMMON_SETTINGS: usize = 250;
 const SETTINGS_PER_PROFILE: usize = 30;
 pub const KINDS: [&dyn Fixture; 3] = [NODES, HOSTS, SETTINGS];
 
@@ -26,7 +28,8 @@ pub const KINDS: [&dyn Fixture; 3] = [NODES, HOSTS, SETTINGS];
 type Replacements = Vec<[String; 2]>;
 
 pub fn setting(model: usize, n: usize) -> String {
-    format!("Model{model}ProcessorOption{n:03}")
+    let owner = if n < COMMON_SETTINGS { "Common".into() } else { format!("Model{model}") };
+    format!("{owner}ProcessorOption{n:03}")
 }
 
 pub fn profile(model: usize) -> Value {

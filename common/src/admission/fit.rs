@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::summaries::BiosSummary;
+use super::summaries::{BiosSummary, Spellings};
 use crate::base::{Findings, ObjectKey, Path};
 use crate::kinds::firmware::{SchemaSpec, Wanted, is_secret};
 use crate::kinds::profile::ProfileSpec;
@@ -39,11 +39,11 @@ pub(super) fn check_settings(
         if is_secret(name, &value.to_string()) || findings.is_full() {
             continue;
         }
-        let (mut misfits, mut first) = (0, None);
+        let (mut misfits, mut first, spellings) = (0, None, Spellings::of(name, value));
         for (schema, hosts) in &models {
             let Err(why) = Wanted::new(schema, name, value, None) else { continue };
             // The current value is always valid.
-            for (host, _) in hosts.iter().filter(|(_, bios)| !bios.has(name, value)) {
+            for (host, _) in hosts.iter().filter(|(_, bios)| !bios.has(&spellings)) {
                 misfits += 1;
                 first.get_or_insert_with(|| format!("on {host}: {why}"));
             }

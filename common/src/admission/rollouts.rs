@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use kube::core::SelectorExt;
 
 use super::fit::check_settings;
-use super::summaries::{BiosSummary, HostSummary, RunSummary};
+use super::summaries::{BiosSummary, HostSummary, RunSummary, Spellings};
 use crate::base::{Findings, ObjectKey, Path, quote};
 use crate::kinds::firmware::SettingsSpec;
 use crate::kinds::host::{FirmwarePolicy, HostSpec, RolloutKind, RolloutState};
@@ -68,7 +68,7 @@ fn effect_in_state<'a>(rollout: Option<&RolloutSpec>, host: &'a HostSummary) -> 
 }
 
 fn effect_of_profile<'a>(
-    spec: &ProfileSpec,
+    (spec, settings): (&ProfileSpec, &[Spellings]),
     host: &'a HostSummary,
     bios: Option<&BiosSummary>,
 ) -> Effect<'a> {
@@ -78,12 +78,7 @@ fn effect_of_profile<'a>(
             .iter()
             .any(|it| it.name == wanted.name && it.version.as_ref() == Some(&wanted.version))
     });
-    let has_settings = || {
-        spec.settings
-            .iter()
-            .flatten()
-            .all(|(name, value)| bios.is_some_and(|it| it.has(name, value)))
-    };
+    let has_settings = || settings.iter().all(|value| bios.is_some_and(|it| it.has(value)));
     match effect_in_state(spec.rollout.as_ref(), host) {
         Effect::Nothing => Effect::Nothing,
         _ if flashes && !host.allows_components => Effect::NotAllowed("components"),
@@ -150,8 +145,10 @@ fn review_profile(
     let bios = |name: &str| bioses.get(name).map(Arc::as_ref);
     let with_bios: Vec<_> = hosts.keys().map(|name| (name.as_str(), bios(name))).collect();
     check_settings(spec, namespace, &with_bios, others, findings);
+    let settings = Spellings::of_profile(spec);
+    let effect = |(_, bios): &(_, _), host| effect_of_profile((spec, &settings), host, *bios);
     let effects =
-        hosts.iter().map(|(name, host)| (name, effect_of_profile(spec, host, bios(name))));
+        hosts.iter().zip(&with_bios).map(|((name, host), bios)| (name, effect(bios, host)));
     warn_of_effects(effects, others, findings);
 }
 
@@ -274,7 +271,10 @@ fn review_host(
         let title = format!("with this edit, the IronicHostProfile {name}");
         let is_affected = |host: &HostSummary| {
             matches(&spec.selector, host)
-                && matches!(effect_of_profile(spec, host, bios.as_deref()), Effect::Reboots(_))
+                && matches!(
+                    effect_of_profile((spec, &Spellings::of_profile(spec)), host, bios.as_deref()),
+                    Effect::Reboots(_)
+                )
         };
         warn(title, &is_affected, !has_left);
     }
@@ -320,10 +320,15 @@ fn warn_of_uncovering(
         let is_covered =
             name != key.name && priority(&lower) < priority(old) && old.may_cover(&lower).is_some();
         let Some(selector) = lower.selector.compile().filter(|_| is_covered) else { continue };
+        let settings = Spellings::of_profile(&lower);
         let is_affected = |(name, host): &(&String, &Arc<HostSummary>)| {
             selector.matches(&host.labels)
                 && matches!(
-                    effect_of_profile(&lower, host, bioses.get(*name).map(Arc::as_ref)),
+                    effect_of_profile(
+                        (&lower, &settings),
+                        host,
+                        bioses.get(*name).map(Arc::as_ref)
+                    ),
                     Effect::Reboots(_)
                 )
         };

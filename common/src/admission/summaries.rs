@@ -71,16 +71,26 @@ impl HostSummary {
     }
 }
 
-impl BiosSummary {
-    pub fn has(&self, name: &str, value: &SettingValue) -> bool {
+/// The hashes of the ways in which one wanted value reads back. They are worked out once for all hosts.
+pub struct Spellings(Vec<u32>);
+
+impl Spellings {
+    pub fn of(name: &str, value: &SettingValue) -> Self {
         let text = value.to_string();
-        let has = |text: &str| self.current.binary_search(&hash(name, text)).is_ok();
-        // A switch reads back in any of these ways.
-        has(&text)
-            || text
-                .to_lowercase()
-                .parse::<bool>()
-                .is_ok_and(|is_on| has(&is_on.to_string()) || has(&u8::from(is_on).to_string()))
+        let is_on = text.to_lowercase().parse::<bool>().ok();
+        let as_switch = is_on.into_iter().flat_map(|it| [it.to_string(), u8::from(it).to_string()]);
+        Self([text].into_iter().chain(as_switch).map(|it| hash(name, &it)).collect())
+    }
+
+    /// For each of a profile's settings.
+    pub fn of_profile(spec: &ProfileSpec) -> Vec<Self> {
+        spec.settings.iter().flatten().map(|(name, value)| Self::of(name, value)).collect()
+    }
+}
+
+impl BiosSummary {
+    pub fn has(&self, value: &Spellings) -> bool {
+        value.0.iter().any(|hash| self.current.binary_search(hash).is_ok())
     }
 }
 

@@ -30,6 +30,11 @@ impl Details {
         self.to_map().remove(name)
     }
 
+    /// False only if no small field has this text in its name or value. It parses nothing.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.text.contains(text)
+    }
+
     /// The default if the fields do not parse.
     pub fn parse<T: DeserializeOwned + Default>(&self) -> T {
         match self.shared.is_empty() {

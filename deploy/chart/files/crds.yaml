@@ -3004,7 +3004,7 @@ spec:
                 format: date-time
                 type: string
               nodeVersion:
-                description: The node, and its last change of state, when the values were read. They are read again when it differs.
+                description: The node and its last change of state when the values were read, and a digest of them. They are read again when it no longer fits.
                 type: string
               observedGeneration:
                 default: -1

@@ -237,7 +237,9 @@ async fn wake_if_expired(store: Arc<Store<HostSpec>>, key: ObjectKey, after: Dur
 
 /// The operation in a host's stored status. It is about the node of the `status.id` beside it.
 pub fn stored_operation(host: &Object<HostSpec>) -> Option<Operation> {
-    let node = Id::parse(host.status.record.id.as_deref()?)?;
+    let node = Id::parse(
+        host.status.record.id.as_deref().filter(|_| host.status.details.mentions("apply"))?,
+    )?;
     let mut operation = Operation::from_status(node, host.own_status().apply?);
     // This is stored just before a request is sent, so it is there even after a crash.
     if host.status.unanswered == Some(PendingWrite::StateChange) && operation.is_under_way() {

@@ -2,6 +2,7 @@
 //! cache.
 
 use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
 use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_openstack::{Collection, Id, Listed, Microversion};
@@ -10,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::resources::extra::Extra;
-use crate::resources::{Resource, ResourceSpec, or_default};
+use crate::resources::{Parsed, Resource, ResourceSpec, or_default};
 
 /// Added the types and limits of BIOS settings.
 const BIOS_SCHEMAS: Microversion = Microversion(1, 74);
@@ -131,6 +132,10 @@ impl Listed for Node {
 }
 
 impl Resource for Node {
+    fn from_listing(json: &str) -> Option<Arc<Self>> {
+        Self::shared(json).ok()
+    }
+
     fn name(&self) -> &str {
         if self.name.is_empty() { self.uuid.as_str() } else { &self.name }
     }
@@ -157,6 +162,12 @@ impl ResourceSpec for HostSpec {
 }
 
 impl Node {
+    /// The caches of hosts and of `IronicNode`s both hold it, and keep it once between them.
+    pub fn shared(json: &str) -> serde_json::Result<Arc<Self>> {
+        static ALL: LazyLock<Parsed<Node>> = LazyLock::new(Parsed::default);
+        ALL.get_or(json, || serde_json::from_str(json).map(Arc::new))
+    }
+
     pub fn has_failed(&self) -> bool {
         self.provision_state.ends_with("failed") || self.provision_state == "error"
     }

@@ -89,12 +89,17 @@ pub async fn advance<S: Spec, T: Task>(
     let cloud = &cloud.reserve::<Node>().await;
     // The node comes first. Once it has finished, so has the change of the machine.
     *job.node = reread(job.node, &nodes, cloud).await?;
-    job.task.reread(job.node, cloud).await?;
     let has_moved =
         |it: &Operation| it.stamp != job.node.provision_updated_at || job.node.has_failed();
     if job.stored.is_some_and(has_moved) {
         history = History::read(job.node.id(), &cloud.service).await?;
     }
+    // A BIOS is slow to read, and makes no difference to a wait.
+    if job.node.is_moving() && decide(&mut job, fleet, cloud, &history, None, false) == Action::Wait
+    {
+        return Ok(Action::Wait);
+    }
+    job.task.reread(job.node, cloud).await?;
     action = decide(&mut job, fleet, cloud, &history, None, true);
     let sent = match &action {
         Action::Store(Some(operation)) => {

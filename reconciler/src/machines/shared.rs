@@ -10,7 +10,7 @@ use openstack_sync_openstack::Id;
 use parking_lot::Mutex;
 
 use super::bios::BiosReading;
-use super::fleet::FleetState;
+use super::fleet::{FleetState, stored_operation};
 use super::node_objects::NodeObjects;
 use super::options::MachineOptions;
 use super::rollout::Catalog;
@@ -70,6 +70,15 @@ impl Shared {
         let new = Some((node.clone(), reading.clone()));
         self.settings.get(key).is_some()
             && self.readings.lock().insert(key.clone(), new.clone()) != Some(new)
+    }
+
+    /// Drops a reading that is outdated and cannot be replaced, so that the host does not stay ready by
+    /// it. A host with an operation under way reads the BIOS itself.
+    pub fn forget_reading(&self, key: &ObjectKey) {
+        if self.hosts.store.get(key).is_some_and(|it| stored_operation(&it.object).is_none()) {
+            self.readings.lock().insert(key.clone(), None);
+            self.hosts.store.wake(key);
+        }
     }
 
     /// Notes an attempt that failed. An earlier reading stays.

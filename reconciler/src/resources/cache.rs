@@ -2,15 +2,14 @@
 //! and updated from the answers to writes. If two kinds keep different fields of one collection, as hosts
 //! and nodes do, one listing fills both caches.
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use openstack_sync_openstack::{Cached, Error, ErrorKind, Id, Service};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::index::Index;
+use super::parsed::Parsed;
 use super::resource::Resource;
 
 /// How many resources are read by id to check a listing that is empty.
@@ -25,9 +24,8 @@ pub struct ResourceCache<R> {
     known_ids: OnceLock<Vec<Id>>,
     /// When a write last ended without a clear answer.
     invalidated_at: Mutex<Option<Instant>>,
-    /// The listed resources, by the SHA-256 of their JSON. All credentials of a cloud share this,
-    /// so a resource that looks the same to many of them is kept once.
-    parsed: Arc<Mutex<HashMap<[u8; 32], Weak<R>>>>,
+    /// All credentials of a cloud share this, so a resource that looks the same to many is kept once.
+    parsed: Arc<Parsed<R>>,
 }
 
 /// The listing of one collection with one credential, and the caches that it fills.
@@ -48,7 +46,8 @@ trait Filled: Send + Sync {
 
 impl<R: Resource> Filled for ResourceCache<R> {
     fn take(&self, json: &str, started: Instant) -> Option<(usize, Option<Id>)> {
-        let (resource, mut index) = (self.parse(json)?, self.index());
+        let resource = self.parsed.get_or(json, || R::from_listing(json).ok_or(())).ok()?;
+        let mut index = self.index();
         let new = index.seen(resource.id()).is_none().then(|| resource.id().clone());
         index.put(resource.id(), Some(resource.clone()), started);
         Some((resource.size(json.len()), new))
@@ -62,7 +61,6 @@ impl<R: Resource> Filled for ResourceCache<R> {
             // Otherwise the cache would grow with each failed attempt at an endless listing.
             self.index().forget_listed(new, started);
         }
-        self.parsed.lock().retain(|_, resource| resource.strong_count() > 0);
     }
 }
 
@@ -152,16 +150,6 @@ impl<R: Resource> ResourceCache<R> {
             }
         }
         Ok(())
-    }
-
-    fn parse(&self, json: &str) -> Option<Arc<R>> {
-        let key = digest(&SHA256, json.as_bytes()).as_ref().try_into().ok()?;
-        let mut parsed = self.parsed.lock();
-        parsed.get(&key).and_then(Weak::upgrade).or_else(|| {
-            let resource = Arc::new(serde_json::from_str(json).ok()?);
-            parsed.insert(key, Arc::downgrade(&resource));
-            Some(resource)
-        })
     }
 
     /// Reads again those of `ids` that were not seen since `since`. Returns whether there were any.

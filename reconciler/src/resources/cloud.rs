@@ -19,12 +19,14 @@ type AnyCache = dyn Any + Send + Sync;
 /// A cache, and the scope of the tokens that filled it. A token of another scope sees more or less.
 type ScopedCache = (Scope, Arc<AnyCache>);
 
+/// The path of a collection, the fields that are asked for, and the cloud.
+type ListingKey = (&'static str, &'static [&'static str], CloudId);
+
 /// One credential: its session and its caches.
 pub struct Account {
     session: Arc<Session>,
     caches: Mutex<HashMap<(TypeId, CloudId), ScopedCache>>,
-    /// By the path of the collection.
-    listings: Mutex<HashMap<(&'static str, CloudId), (Scope, Arc<Listing>)>>,
+    listings: Mutex<HashMap<ListingKey, (Scope, Arc<Listing>)>>,
 }
 
 impl Account {
@@ -182,7 +184,9 @@ impl Cloud {
     fn listing<R: Resource>(&self) -> Arc<Listing> {
         let (Service { cloud, scope, .. }, mut all) = (&self.service, self.account.listings.lock());
         let new = || (scope.clone(), Arc::default());
-        let known = all.entry((R::COLLECTION.path, cloud.clone())).or_insert_with(new);
+        let known = all
+            .entry((R::COLLECTION.path, R::COLLECTION.fields, cloud.clone()))
+            .or_insert_with(new);
         if known.0 != *scope {
             *known = new();
         }

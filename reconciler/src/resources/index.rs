@@ -14,7 +14,7 @@ use super::resource::Resource;
 pub struct Index<R> {
     /// `None` for a resource that is confirmed gone.
     entries: HashMap<Id, (Option<Arc<R>>, Instant)>,
-    /// The hash of each resource's keys, and of the object that its marker names. `None` is never
+    /// The hash of each resource's keys and search terms, and of the object that its marker names. `None` is never
     /// stored. It sorts before every id, so a range can start at it.
     hashes: BTreeSet<(u64, Option<Id>)>,
 }
@@ -81,6 +81,11 @@ impl<R: Resource> Index<R> {
         found
     }
 
+    /// The resources that may have one of these among their [`Resource::search_terms`].
+    pub fn search(&self, terms: &[String]) -> Vec<&Arc<R>> {
+        self.with_any_hash(terms.iter().map(hash))
+    }
+
     /// The resources that any instance has marked for an object of this name.
     pub fn marked_for(&self, holder: &Holder) -> Vec<&Arc<R>> {
         let mut found = self.with_any_hash([hash(holder)].into_iter());
@@ -104,7 +109,7 @@ impl<R: Resource> Index<R> {
 
 fn hashes_of(resource: &impl Resource) -> Vec<u64> {
     let holder = resource.mark().marker().map(|marker| hash(&marker.holder));
-    resource.keys().iter().map(hash).chain(holder).collect()
+    resource.keys().iter().chain(&resource.search_terms()).map(hash).chain(holder).collect()
 }
 
 fn hash(value: &impl Hash) -> u64 {

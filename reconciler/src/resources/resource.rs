@@ -1,5 +1,7 @@
 //! What the cache, ownership and prune must know of a resource, and of the spec that names it.
 
+use std::sync::Arc;
+
 use openstack_sync_common::base::quote;
 use openstack_sync_common::model::{Binding, IdRange, Mark, Spec};
 use openstack_sync_openstack::{Id, Listed};
@@ -22,6 +24,16 @@ pub trait Resource: Listed {
     /// What a spec can find it by. The first is made from the name. See [`ResourceSpec::keys`].
     fn keys(&self) -> Vec<String> {
         vec![self.name().to_owned()]
+    }
+
+    /// Parses an item of a listing.
+    fn from_listing(json: &str) -> Option<Arc<Self>> {
+        serde_json::from_str(json).ok().map(Arc::new)
+    }
+
+    /// What else it is looked up by. Unlike a key, a term does not make it an object's resource.
+    fn search_terms(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// The field that holds the marker.

@@ -48,14 +48,15 @@ impl Runtime {
         let secrets = Secrets::start(cluster.clone(), config.resync);
         let (metrics, passes) = (Metrics::new(registry), TaskTracker::new());
         let resync = watch::Sender::new(Instant::now());
-        let (period, begin) = (config.resync, resync.clone());
-        tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(period).await;
-                begin.send_replace(Instant::now());
-            }
-        });
         Arc::new(Self { config, cluster, secrets, metrics, stop, passes, resync })
+    }
+
+    /// Runs for ever. Start it with the controllers, so that a whole period lies before their second resync.
+    pub async fn begin_resyncs(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(self.config.resync).await;
+            self.resync.send_replace(Instant::now());
+        }
     }
 
     pub fn resync_started(&self) -> Instant {

@@ -56,28 +56,56 @@ fn sweep_finds_a_change_that_no_field_of_the_node_shows() {
 }
 
 #[test]
-fn stored_reading_starts_no_operation_before_the_bios_has_been_read_afresh() {
+fn earlier_reading_starts_no_operation_before_the_bios_has_been_read_afresh() {
     let world = World::new();
     let machine = Machine::manageable(&world, 1, DELL);
-    let reconciler = world.of(HOSTS).reconciler(&[]);
-    machine.ask_for(json!({"BootMode": "Uefi"}));
-    machine.wait_for_conditions(["True", "False"]);
-    machine.wait_for_reason("Reconciled");
-    reconciler.stop();
-
-    let (path, wrong) = (
-        machine.settings().path(&machine.name),
-        json!({"status": {"settings": {"BootMode": "Bios"}}}),
-    );
-    Service::Kubernetes.call("PATCH", &format!("{path}/status"), wrong).ok();
+    let other_mode = Fault::edit(|reply| {
+        reply.body = reply
+            .body
+            .to_string()
+            .replace(r#""value":"Uefi""#, r#""value":"Bios""#)
+            .parse()
+            .unwrap()
+    });
+    world.ironic.fault(other_mode, |call| call.path.contains("/bios"));
     let _reconciler = world.of(HOSTS).reconciler(&[]);
-    expect_setting(&machine, "BootMode", "Uefi");
-    world.of(HOSTS).wait_for_resyncs();
+    machine.settings().create(&machine.name, &json!({"settings": {"BootMode": "Uefi"}}));
+    machine.create_host(json!({}));
+    machine.wait_for_reason("FirmwareDrift");
+
+    world.ironic.clear_faults();
+    machine.hosts().edit(&machine.name, json!({"firmwarePolicy": "Always"}));
+    machine.wait_for_reason("Reconciled");
     assert_eq!(machine.requested_targets(), [""; 0]);
 }
 
 #[test]
-fn schema_that_is_deleted_or_edited_while_the_reconciler_is_down_is_not_trusted() {
+fn failed_or_empty_answer_and_edited_status_are_not_believed() {
+    let world = World::new();
+    let machine = Machine::manageable(&world, 1, DELL);
+    let reconciler = world.of(HOSTS).reconciler(&[]);
+    machine.create_host(json!({}));
+    let empty = Fault::edit(|reply| reply.body = json!({"bios": []}));
+    for (fault, mode) in [(Fault::status(503), "Bios"), (empty, "Uefi")] {
+        machine.wait_for_reason("Reconciled");
+        world.ironic.fault(fault, |call| call.path.contains("/bios"));
+        machine.set_bios_by_hand("BootMode", mode);
+        machine.wait_for_reason("FirmwareNotReady");
+        world.ironic.clear_faults();
+        expect_setting(&machine, "BootMode", mode);
+    }
+    reconciler.stop();
+
+    let wrong = json!({"status": {"settings": {"BootMode": "Bios"}}});
+    Service::Kubernetes
+        .call("PATCH", &format!("{}/status", machine.settings().path(&machine.name)), wrong)
+        .ok();
+    let _reconciler = world.of(HOSTS).reconciler(&[]);
+    expect_setting(&machine, "BootMode", "Uefi");
+}
+
+#[test]
+fn schema_that_is_edited_or_deleted_is_made_again() {
     let world = World::new();
     let (machine, schemas) = (Machine::manageable(&world, 1, DELL), world.of(SCHEMAS));
     let reconciler = world.of(HOSTS).reconciler(&[]);
@@ -86,9 +114,12 @@ fn schema_that_is_deleted_or_edited_while_the_reconciler_is_down_is_not_trusted(
     reconciler.stop();
     schemas.edit(&name, json!({"schema": {"BootMode": {"read_only": true}}}));
 
-    world.ironic.take_calls();
     let _reconciler = world.of(HOSTS).reconciler(&[]);
-    eventually("the BIOS to be read", || bios_reads(&machine, &world) == 1);
+    until(
+        "the schema to be mended",
+        || schemas.get(&name),
+        |it| it.as_ref().is_some_and(|it| it["spec"]["schema"]["BootMode"]["read_only"] != true),
+    );
     schemas.delete(&name);
     eventually("the schema to be made again", || schemas.get(&name).is_some());
 }

@@ -40,6 +40,8 @@ def copy_node(database: sqlite3.Connection, pairs: list[list[str]]) -> None:
         rows = database.execute(f"SELECT * FROM {table} WHERE {key} = ?", [source])
         columns = [column[0] for column in rows.description]
         own = {"node_id": target, generated: None}
-        copies = [[own.get(c, replaced(v)) for c, v in zip(columns, row, strict=True)] for row in rows]
+        copies = [
+            [own.get(c, replaced(v)) for c, v in zip(columns, row, strict=True)] for row in rows
+        ]
         database.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(columns))})", copies)
         target = target or database.execute("SELECT last_insert_rowid()").fetchone()[0]

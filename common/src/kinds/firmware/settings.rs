@@ -34,8 +34,8 @@ pub struct SettingsStatus {
     // Atomic, or `managedFields` would list every name again.
     #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
     pub settings: SharedMap,
-    /// The node, and its last change of state, when the values were read. They are read again
-    /// when it differs.
+    /// The node and its last change of state when the values were read, and a digest of them. They
+    /// are read again when it no longer fits.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node_version: Option<String>,
     /// The host's FirmwareSchema.

@@ -23,10 +23,12 @@ const COUNTS: [(&str, &str, IsCounted); 4] = [
         is_false(host, DRIVER_SUPPORTED)
     }),
     ("hosts_without_bios", "Hosts whose node has no BIOS interface.", |host| {
-        host.own_status().bios_interface.as_deref() == Some("no-bios")
+        host.status.details.mentions("no-bios")
+            && host.own_status().bios_interface.as_deref() == Some("no-bios")
     }),
     ("hosts_held_back", "Hosts that need a value that has failed on another host.", |host| {
-        host.own_status().failed_values.iter().any(|it| it.uid != host.uid())
+        host.status.details.mentions("failedValues")
+            && host.own_status().failed_values.iter().any(|it| it.uid != host.uid())
     }),
 ];
 

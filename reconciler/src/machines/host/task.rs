@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use openstack_sync_common::kinds::firmware::SettingsSpec;
-use openstack_sync_common::kinds::host::{Component, HostSpec, Phase, Task as TaskKind};
+use openstack_sync_common::kinds::host::{Component, HostSpec, Phase, Request, Task as TaskKind};
 use openstack_sync_common::model::Object;
 use openstack_sync_openstack::{Error, ErrorKind, Listed};
 
@@ -82,8 +82,14 @@ impl Task for HostTask<'_> {
 
     async fn reread(&mut self, node: &Node, cloud: &Cloud) -> Result<(), Error> {
         let (facts, shared) = (&mut self.facts, self.shared);
-        // Nothing is sent to a node that is moving, and no outcome is judged.
-        if facts.bios.is_some() && !node.is_moving() {
+        // The operation began with a fresh read. That holds until the node moves, or is asked to.
+        let is_unsent = |it: &Operation| it.is_under_way() && it.request != Some(Request::Sent);
+        let is_current = |bios: &Arc<BiosReading>| {
+            facts.operation.as_ref().is_some_and(is_unsent)
+                && !node.is_moving()
+                && bios.node_version == node.bios_version()
+        };
+        if facts.bios.as_ref().is_some_and(|bios| !is_current(bios)) {
             let (key, reading) =
                 (facts.host.key(), Arc::new(BiosReading::read(node, &cloud.service).await?));
             // Otherwise nothing would seem to differ, and a change under way would count as done.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::entries::Entries;
 use super::port::Port;
 use super::ports;
-use super::resource::WholeNode;
+use super::resource::{WholeNode, terms_for};
 use crate::resources::{Cloud, Resource};
 use crate::runtime::Problem;
 use crate::sync::{Facts, Sources};
@@ -82,8 +82,10 @@ pub fn same_bmc(spec: &NodeSpec, own: Option<&WholeNode>, cloud: &Cloud) -> Opti
     let address = spec.bmc_address(own.map(|it| it.fields.driver_info()).unwrap_or_default())?;
     let cache = cloud.cache_as_it_is::<WholeNode>();
     let index = cache.index();
-    let others =
-        index.all().filter(|it| it.has_bmc(&address) && own.is_none_or(|own| own.id() != it.id()));
+    let others = index
+        .search(&terms_for(&address))
+        .into_iter()
+        .filter(|it| it.has_bmc(&address) && own.is_none_or(|own| own.id() != it.id()));
     others.min_by_key(|it| it.id()).map(|it| (it.id().clone(), it.title()))
 }
 

@@ -46,7 +46,7 @@ pub fn plan(
     let mut plan = planner.plan;
     wanted.ports.extend(ports::plan(
         spec,
-        found.map(|it| &it.node),
+        found.map(|it| &*it.node),
         &ours.ports,
         &facts.ports,
         &mut plan,

@@ -1,6 +1,7 @@
 //! A node with all the fields that an `IronicNode` can set, and with that object's marker.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use openstack_sync_common::base::json::Map;
 use openstack_sync_common::kinds::node::{BmcAddress, NodeSpec};
@@ -18,7 +19,7 @@ pub const MARKER_KEY: &str = "_openstack_sync_node";
 
 #[derive(Clone, Debug)]
 pub struct WholeNode {
-    pub node: Node,
+    pub node: Arc<Node>,
     pub fields: Fields,
     /// By the name that a spec has for each, such as `boot`.
     pub interfaces: RawJson<BTreeMap<String, String>>,
@@ -49,8 +50,7 @@ impl Fields {
 
 impl WholeNode {
     fn parse(text: &str) -> serde_json::Result<Self> {
-        let (node, fields): (Node, Fields) =
-            (serde_json::from_str(text)?, serde_json::from_str(text)?);
+        let (node, fields) = (Node::shared(text)?, serde_json::from_str::<Fields>(text)?);
         let all: BTreeMap<String, &RawValue> = serde_json::from_str(text)?;
         let interfaces: BTreeMap<_, _> = (all.iter())
             .filter_map(|(key, value)| {
@@ -86,6 +86,18 @@ impl WholeNode {
     }
 }
 
+/// The search terms of the nodes that may have the BMC at `address`.
+pub fn terms_for(address: &BmcAddress) -> Vec<String> {
+    match &address.system {
+        Some(system) => vec![bmc_term(address, system), bmc_term(address, "only")],
+        None => vec![bmc_term(address, "any")],
+    }
+}
+
+fn bmc_term(address: &BmcAddress, system: &str) -> String {
+    format!("BMC {} {system}", address.host)
+}
+
 impl<'de> Deserialize<'de> for WholeNode {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::parse(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(D::Error::custom)
@@ -114,6 +126,13 @@ impl Resource for WholeNode {
 
     fn keys(&self) -> Vec<String> {
         vec![self.name().to_lowercase()]
+    }
+
+    fn search_terms(&self) -> Vec<String> {
+        let terms = |it: &BmcAddress| {
+            [bmc_term(it, "any"), bmc_term(it, it.system.as_deref().unwrap_or("only"))]
+        };
+        self.bmc.iter().flat_map(terms).collect()
     }
 
     fn marker_field(&self) -> &str {

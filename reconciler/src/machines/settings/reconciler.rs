@@ -11,7 +11,7 @@ use openstack_sync_common::kinds::firmware::{
 };
 use openstack_sync_common::model::{ConditionStatus, MAX_MESSAGE, Object, Reason};
 
-use super::source::{Looks, NO_HOST, Source};
+use super::source::{Looks, NO_HOST, Source, stamp};
 use super::{metadata, readiness};
 use crate::machines::bios::{BiosReading, Schema};
 use crate::machines::shared::Shared;
@@ -50,7 +50,8 @@ impl Reconciler for SettingsReconciler {
     }
 
     fn triggers(&self) -> Vec<Trigger> {
-        // The hosts' trigger takes the two stores' locks in the other order. The reconciler has one thread.
+        // The hosts' trigger takes the two stores' locks in the other order. That cannot deadlock only
+        // because the reconciler has one thread.
         let store = self.shared.settings.clone();
         vec![Trigger::on(&self.shared.hosts.store, move |host| {
             let is_concerned = store.get(&host.key()).is_some_and(|Entry { object, .. }| {
@@ -94,7 +95,7 @@ impl Reconciler for SettingsReconciler {
         let found = self.source.get(pass, &mut state.looks, is_expected).await;
         if let Ok((reading, _)) = &found {
             pass.status.settings = reading.current.clone();
-            pass.status.node_version = Some(reading.node_version.clone());
+            pass.status.node_version = Some(stamp(&reading.node_version, &reading.current));
         }
         let progress = match found
             .and_then(|it| if it.0.current.is_empty() { Err(NOT_READ.into()) } else { Ok(it) })

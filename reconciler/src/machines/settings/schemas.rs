@@ -32,7 +32,8 @@ struct Owners {
 }
 
 impl Schemas {
-    /// The stored schema of this name, unless it is gone or has been edited.
+    /// The stored schema of this name, unless it is gone. One that has been edited is deleted, so that
+    /// [`Self::keep`] makes it again.
     pub async fn load(&self, pass: &Pass<'_, SettingsSpec>, name: &str) -> Option<Arc<Schema>> {
         let (_turn, cluster) = (self.0.lock().await, &pass.runtime.cluster);
         if let Some(known) = Schema::known(name) {
@@ -41,7 +42,11 @@ impl Schemas {
         let api = cluster.api::<SchemaSpec>(pass.object.metadata.namespace.as_deref());
         let stored =
             cluster.call(false, api.get(Some(name).filter(|it| is_object_name(it))?)).await;
-        Some(Schema::shared(stored.ok()?.spec.ok()?.schema)).filter(|it| it.name == name)
+        let schema = Schema::shared(stored.ok()?.spec.ok()?.schema);
+        if schema.name != name && !pass.runtime.config.dry_run {
+            cluster.call(true, api.delete(name, &DeleteParams::default())).await.ok()?;
+        }
+        Some(schema).filter(|it| it.name == name)
     }
 
     /// Makes sure that the schema is stored, and makes the settings an owner if it has few.

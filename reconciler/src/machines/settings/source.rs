@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use openstack_sync_common::base::{SharedMap, digest};
 use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::model::Holder;
 use openstack_sync_openstack::{Error, Id};
@@ -47,18 +48,33 @@ impl Source {
         let node = self.node(&id, &cloud, is_expected).await.map_err(|it| it.message)?;
         let node = node.ok_or("the IronicHost's node is gone; see its status")?;
 
-        let period = self.shared.options.bios_sweep;
-        let is_due = looks.last.is_some_and(|last| sweep::is_due(id.as_str(), period, last, now));
+        // After a restart, the last process may have looked a resync before it stopped.
+        let last =
+            looks.last.unwrap_or(now.checked_sub(2 * pass.runtime.config.resync).unwrap_or(now));
+        let is_due = sweep::is_due(id.as_str(), self.shared.options.bios_sweep, last, now);
         // An edit is judged by the BIOS as it is now, and not as it was at the last resync.
         let is_edited = looks.generation.or(pass.object.status.observed_generation) != generation;
-        let known = match self.shared.reading(&key, &id) {
-            _ if is_due || is_edited => None,
-            Some(reading) => Some(reading).filter(|it| it.node_version == node.bios_version()),
+        let last_reading = self.shared.reading(&key, &id);
+        let is_outdated =
+            last_reading.as_ref().is_some_and(|it| it.node_version != node.bios_version());
+        let known = match last_reading {
+            _ if is_due || is_edited || is_outdated => None,
             None => self.stored(pass, &node).await,
+            reading => reading,
         };
-        let reading = match known {
+        // Any other node should have settings, so an empty answer may be a passing fault.
+        let may_be_empty = node.has_no_bios() || node.is_unverified();
+        let reading = match known.filter(|it| may_be_empty || !it.current.is_empty()) {
             Some(reading) => reading,
-            None => BiosReading::read(&node, &cloud.service).await.map_err(|it| it.message)?.into(),
+            None => match BiosReading::read(&node, &cloud.service).await {
+                Ok(reading) => reading.into(),
+                Err(error) => {
+                    if is_outdated {
+                        self.shared.forget_reading(&key);
+                    }
+                    return Err(error.message);
+                }
+            },
         };
         *looks = Looks { last: Some(now), generation };
         if self.shared.save_reading(&key, &id, &reading) {
@@ -100,7 +116,10 @@ impl Source {
     /// The reading that the status holds, as after a restart, if the node has not changed since.
     async fn stored(&self, pass: &Pass<'_, SettingsSpec>, node: &Node) -> Option<Arc<BiosReading>> {
         let status = &pass.status;
-        let node_version = status.node_version.clone().filter(|it| *it == node.bios_version())?;
+        let node_version = node.bios_version();
+        if status.node_version != Some(stamp(&node_version, &status.settings)) {
+            return None;
+        }
         if status.settings.is_empty() {
             return Some(BiosReading { node_version, ..BiosReading::parse(Vec::new()) }.into());
         }
@@ -108,4 +127,9 @@ impl Source {
         let fits = schema.spec.schema.keys().map(String::as_str).eq(status.settings.keys());
         fits.then(|| BiosReading { current: status.settings.clone(), schema, node_version }.into())
     }
+}
+
+/// For `status.nodeVersion`. With the digest, values that someone has edited are not believed.
+pub fn stamp(node_version: &str, values: &SharedMap) -> String {
+    format!("{node_version}/{}", digest(&serde_json::to_string(values).unwrap_or_default()))
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use openstack_sync_common::base::digest;
 
 /// Whether a node's time came after `last_look`. Each node has a fixed time in every period, which
-/// follows from its UUID. So the reads are spread out, and a restart neither repeats nor delays them.
+/// follows from its UUID. So the reads are spread out, and nothing needs to be stored.
 pub fn is_due(node: &str, period: Duration, last_look: Timestamp, now: Timestamp) -> bool {
     let offset = i128::from_str_radix(&digest(node), 16).unwrap_or_default();
     let round =
