@@ -14,7 +14,7 @@ TABLES = {"nodes": "id", "bios_settings": None, "firmware_information": "id"}
 
 
 def copy(lab: Lab) -> None:
-    """Standard input has a JSON list. Each entry maps texts of a node, its UUID first, to new ones."""
+    """Standard input lists, for each copy, pairs of an old and a new text, the UUIDs first."""
     with closing(sqlite3.connect(lab.state / "ironic.db", timeout=60)) as database, database:
         for pairs in json.load(sys.stdin):
             copy_node(database, pairs)
