@@ -74,9 +74,9 @@ reconciler:
     # A ConfigMap in the release's namespace with CAs in PEM, to trust beside the public ones.
     configMapName: ""
   resources:
-    # For 1,000 objects. Add 9Mi for each further 1,000.
-    requests: {cpu: 50m, memory: 32Mi}
-    limits: {memory: 256Mi}
+    # For 1,000 machines. Add 28Mi for each further 1,000, and 9Mi for 1,000 objects of other kinds.
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
   # Flags that have no value here, such as --resend-secrets=6h.
   extraArgs: []
   # More environment variables, such as HTTPS_PROXY.
@@ -97,7 +97,7 @@ webhook:
     # If empty, the chart creates a CA for this release.
     issuerRef: {}
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
+    requests: {cpu: 10m, memory: 64Mi}
     limits: {memory: 256Mi}
   extraArgs: []
   env: []
