@@ -27,7 +27,7 @@ impl Api {
 }
 
 /// Any server that is called.
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Peer {
     Keystone,
     Ironic,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::api::Peer;
 use crate::cached::CachedError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,11 +40,21 @@ pub struct Error {
     pub retry_after: Option<Duration>,
     /// The request was sent, and nothing shows that the service has finished with it.
     pub is_unanswered: bool,
+    /// Set if a server has failed, or has refused the credential.
+    pub endpoint: Option<Box<Endpoint>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Endpoint {
+    pub service: Peer,
+    /// Without a user or a password.
+    pub url: String,
 }
 
 impl ErrorKind {
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), retry_after: None, is_unanswered: false }
+        let message = message.into();
+        Error { kind: self, message, retry_after: None, is_unanswered: false, endpoint: None }
     }
 }
 

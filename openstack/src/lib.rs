@@ -35,7 +35,7 @@ pub use api::{Api, Peer};
 pub use cached::{Cached, CachedError};
 pub use collection::{Call, Collection, Listed};
 pub use config::Config;
-pub use error::{Error, ErrorKind};
+pub use error::{Endpoint, Error, ErrorKind};
 pub use fence::Fence;
 pub use id::Id;
 pub use limits::CALLS_PER_SECOND;

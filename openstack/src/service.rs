@@ -48,12 +48,14 @@ impl Service {
     /// Logs in if necessary, and finds the endpoint and its version.
     pub async fn connect(session: &Arc<Session>, api: Api) -> Result<Self, Error> {
         let login = session.login().await?;
-        let (cloud, url) = session.endpoint(&login, api)?;
+        let (cloud, url) =
+            session.endpoint(&login, api).map_err(|error| session.locate_at_keystone(error))?;
         if api != Api::Ironic && !matches!(login.scope, Scope::Project { .. }) {
-            return Err(ErrorKind::Forbidden.error(format!(
+            let error = ErrorKind::Forbidden.error(format!(
                 "{api} shows nothing to a token of scope {}; use a project's admin",
                 login.scope
-            )));
+            ));
+            return Err(session.locate(error, api.into(), &url));
         }
         let version = match api {
             Api::Ironic => session.ironic_version(&login, &url).await?,
@@ -155,7 +157,7 @@ impl Service {
             let error = match self.exchange(call, &login, is_slow).await {
                 Err(error) => {
                     self.session.renew_early();
-                    error
+                    self.locate(error)
                 }
                 Ok(reply) => match self.check(call, &login, &reply) {
                     Ok(()) => break read(reply),
@@ -199,7 +201,20 @@ impl Service {
             // The service now offers other microversions.
             self.session.discard(login);
         }
-        Err(error)
+        // Any other refusal is about the request, and not about the server or the credential.
+        let is_general = match error.kind {
+            ErrorKind::Unavailable => reply.status != StatusCode::CONFLICT,
+            kind => [ErrorKind::Credentials, ErrorKind::Forbidden].contains(&kind),
+        };
+        Err(if is_general { self.locate(error) } else { error })
+    }
+
+    /// Adds to an error the credential and the URL, unless it has them.
+    pub fn locate(&self, error: Error) -> Error {
+        match error.endpoint {
+            Some(_) => error,
+            None => self.session.locate(error, self.api.into(), &self.url),
+        }
     }
 
     /// The current token. It is an error if its scope or endpoint differs from those that the

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use openstack_sync_common::base::quote;
 use parking_lot::Mutex;
 use reqwest::header::HeaderValue;
 use reqwest::{RequestBuilder, StatusCode};
@@ -15,7 +16,7 @@ use url::Url;
 use crate::api::{Api, Peer};
 use crate::cached::Cached;
 use crate::config::{Auth, Config};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Endpoint, Error, ErrorKind};
 use crate::keystone::Keystone;
 use crate::limits::CALLS_PER_CREDENTIAL;
 use crate::renewals::Renewals;
@@ -28,6 +29,8 @@ use crate::version::Microversion;
 const STANDALONE_LIFE: Duration = Duration::from_hours(1);
 
 pub struct Session {
+    /// Where the credential comes from, such as `entry "admin"`.
+    source: String,
     pub(crate) config: Config,
     pub(crate) http: reqwest::Client,
     pub(crate) transport: Arc<Transport>,
@@ -69,11 +72,16 @@ impl Login {
 }
 
 impl Session {
-    pub fn new(config: Config, transport: Arc<Transport>) -> Result<Arc<Self>, Error> {
+    pub fn new(
+        config: Config,
+        source: String,
+        transport: Arc<Transport>,
+    ) -> Result<Arc<Self>, Error> {
         let http = transport.client(&config.tls)?;
         let calls = [(); 3].map(|()| Arc::new(Semaphore::new(CALLS_PER_CREDENTIAL)));
         let (login, current, after_refusals, early_renewals, is_to_be_renewed) = Default::default();
         Ok(Arc::new(Self {
+            source,
             config,
             http,
             transport,
@@ -84,6 +92,34 @@ impl Session {
             early_renewals,
             is_to_be_renewed,
         }))
+    }
+
+    /// Who logs in, if the entry says so.
+    pub fn user(&self) -> Option<&str> {
+        match &self.config.auth {
+            Auth::Keystone(login) => login.user.as_deref(),
+            Auth::Standalone { user } => user.as_deref(),
+        }
+    }
+
+    /// Adds to an error which credential was used, and at which URL.
+    pub(crate) fn locate(&self, error: Error, service: Peer, url: &Url) -> Error {
+        let url = format!("{}{}", url.origin().ascii_serialization(), url.path());
+        let url = url.trim_end_matches("/auth/tokens").to_owned();
+        let user = self.user().map(|it| format!(", user {}", quote(it))).unwrap_or_default();
+        Error {
+            message: format!("{error} [{}{user}, {url}]", self.source),
+            endpoint: Some(Endpoint { service, url }.into()),
+            ..error
+        }
+    }
+
+    /// The same, for an error that concerns the token or its catalog.
+    pub(crate) fn locate_at_keystone(&self, error: Error) -> Error {
+        match &self.config.auth {
+            Auth::Keystone(login) => self.locate(error, Peer::Keystone, &login.tokens_url),
+            Auth::Standalone { .. } => error,
+        }
     }
 
     pub(crate) async fn login(&self) -> Result<Arc<Login>, Error> {
@@ -124,6 +160,10 @@ impl Session {
     }
 
     async fn authenticate(&self) -> Result<Arc<Login>, Error> {
+        self.new_login().await.map_err(|error| self.locate_at_keystone(error))
+    }
+
+    async fn new_login(&self) -> Result<Arc<Login>, Error> {
         #[derive(Deserialize)]
         struct Body {
             token: Token,
@@ -217,6 +257,6 @@ impl Session {
             }
         };
         let version = login.ironic_version.get(|_| true, discover).await;
-        version.inspect_err(|_| self.renew_early())
+        version.inspect_err(|_| self.renew_early()).map_err(|it| self.locate(it, Peer::Ironic, url))
     }
 }

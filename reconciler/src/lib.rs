@@ -4,7 +4,7 @@
 //!
 //! | Module | Its job |
 //! | --- | --- |
-//! | `run`, `preview`, `options` | Start-up, and what `plan` and `import` call |
+//! | `run`, `preview`, `options` | Start-up, and what `plan`, `import` and `release` call |
 //! | `machines` | Whatever changes a physical machine |
 //! | `kinds` | One module for each plain resource |
 //! | `sync` | The one reconciler for plain resources |
@@ -26,8 +26,9 @@ pub use kinds::NautobotOptions;
 pub use machines::host::Effect;
 pub use options::Options;
 pub use preview::{
-    Entry, Forecast, Found, Planned, PlannedHost, PlannedRollout, Preview, Previewable, Rollouts,
+    Entry, Fate, Forecast, Found, Orphan, Planned, PlannedHost, PlannedRollout, Preview,
+    Previewable, Released, Rollouts, export,
 };
-pub use resources::{Diff, Ownership};
+pub use resources::{Diff, Ownership, StepChange};
 pub use run::run;
 pub use runtime::{Conflict, Problem};

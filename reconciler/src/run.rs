@@ -11,7 +11,7 @@ use openstack_sync_common::kinds::instance::InstanceSpec;
 use openstack_sync_common::kinds::node::NodeSpec;
 use openstack_sync_common::kinds::profile::ProfileSpec;
 use openstack_sync_common::kinds::run::RunSpec;
-use openstack_sync_common::model::Spec;
+use openstack_sync_common::model::{Spec, lease_name};
 use openstack_sync_common::server::metrics::Registry;
 use openstack_sync_common::server::{self, serve_probes};
 use openstack_sync_openstack::{Fence, Transport};
@@ -114,9 +114,10 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 
     let lead = async {
         let lease = LeaseConfig {
-            name: format!("openstack-sync-{}", options.instance),
+            name: lease_name(options.instance.as_str()),
             holder: options.lease_holder.clone(),
             duration: options.lease_duration,
+            resyncs: runtime.resyncs.clone(),
         };
         let mut election = Election::new(client.clone(), lease, fence);
         if stop.run_until_cancelled(election.win()).await.is_none() {

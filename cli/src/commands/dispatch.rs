@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use super::options::Command;
-use super::{check, completions, crds, import, migrate, plan};
+use super::{check, completions, crds, import, migrate, plan, release, status};
 use crate::report::{Exit, terminal};
 
 pub fn run() -> ExitCode {
@@ -29,6 +29,8 @@ fn dispatch(command: Command, out: &mut String) -> anyhow::Result<Exit> {
         Command::Check(options) => check::run(&options, out),
         Command::Plan(options) => block_on(plan::run(&options, out)),
         Command::Import(options) => block_on(import::run(&options, out)),
+        Command::Status(options) => block_on(status::run(&options, out)),
+        Command::Release(options) => block_on(release::run(&options, out)),
         Command::Migrate(options) => migrate::run(&options, out),
         Command::Crds => crds::run(out),
         Command::Completions { shell } => completions::run(shell, out),

@@ -2,8 +2,11 @@
 //! learns what applying it would change, or why it cannot be applied.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use openstack_sync_common::admission::ObjectIndex;
@@ -13,7 +16,7 @@ use openstack_sync_common::kinds::segment_range::NAME_PREFIX;
 use openstack_sync_common::model::{DeletionPolicy, NoOtherKinds, Object, SEND_TO_IRONIC};
 use openstack_sync_common::{admission, for_each_kind};
 use openstack_sync_openstack::{Error, ErrorKind};
-use openstack_sync_reconciler::{Forecast, Found, Preview, Previewable, Problem};
+use openstack_sync_reconciler::{Forecast, Found, Preview, Previewable, Problem, export};
 use serde_json::{Value, json};
 
 use super::clouds;
@@ -25,34 +28,78 @@ use crate::yaml;
 /// Leaves room for a digest within the 63 characters that a marker keeps of a name.
 const MAX_NAME_LENGTH: usize = 50;
 
+/// One manifest, or the comment that stands for it.
+struct Document {
+    /// Below `--output-dir`.
+    path: PathBuf,
+    text: String,
+}
+
 pub async fn run(options: &Import, out: &mut String) -> anyhow::Result<Exit> {
     let preview = clouds::preview(&options.clouds)?;
-    let mut exit = Exit::NothingFound;
+    let (mut documents, mut exit) = (Vec::new(), Exit::NothingFound);
     for kind in for_each_kind!(import_kind(&preview, options)) {
-        let (text, found) = kind.await?;
-        out.push_str(&text);
+        let (own, found) = kind.await?;
+        documents.extend(own);
         exit = exit.max(found);
     }
-    if out.is_empty() {
-        terminal::print_stderr("note: there is nothing to import");
-    } else if out.contains("cloudName: envvars") {
+    if documents.is_empty() {
+        let hint =
+            if options.projects.is_empty() { "" } else { "; --project takes an id, not a name" };
+        terminal::print_stderr(format_args!("note: there is nothing to import{hint}"));
+    } else if documents.iter().any(|it| it.text.contains("cloudName: envvars")) {
         terminal::print_stderr(
             "note: cloudName is envvars; set OS_CLOUD_NAME to the name of the entry in the Secret",
         );
     }
+    for Document { path, text } in documents {
+        let Some(folder) = &options.output_dir else {
+            out.push_str(&text);
+            continue;
+        };
+        let path = folder.join(path);
+        if write_new(&path, &text).with_context(|| format!("cannot write {}", path.display()))? {
+            *out += &format!("{}\n", path.display());
+        } else {
+            terminal::print_stderr(format_args!(
+                "warning: {} differs, and is left as it is",
+                path.display()
+            ));
+            exit = Exit::Found;
+        }
+    }
     Ok(exit)
+}
+
+/// Returns false if the file is there already, with another text.
+fn write_new(path: &std::path::Path, text: &str) -> io::Result<bool> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    match fs::File::create_new(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            Ok(fs::read(path)? == text.as_bytes())
+        }
+        file => file?.write_all(text.as_bytes()).map(|()| true),
+    }
+}
+
+/// Whether `--name` and `--project` let a resource through.
+fn is_selected(found: &Found, Import { names, projects, .. }: &Import) -> bool {
+    let spellings = [&found.name, found.name.trim_start_matches(NAME_PREFIX)];
+    (names.is_empty()
+        || names.iter().any(|pattern| spellings.iter().any(|it| pattern.is_match(it))))
+        && (projects.is_empty() || found.project.as_ref().is_some_and(|it| projects.contains(it)))
 }
 
 fn import_kind<'a, K: Previewable>(
     preview: &'a Preview,
     options: &'a Import,
-) -> LocalBoxFuture<'a, anyhow::Result<(String, Exit)>> {
+) -> LocalBoxFuture<'a, anyhow::Result<(Vec<Document>, Exit)>> {
     let (kind, noun) = (K::KIND.kind, K::KIND.noun);
-    let is_named = options.kinds.iter().any(|named| named.kind == kind);
+    let is_named = options.kinds.names(kind);
     async move {
-        let (mut text, mut exit) = (String::new(), Exit::NothingFound);
-        if !is_named && !options.kinds.is_empty() {
-            return Ok((text, exit));
+        let (mut documents, mut exit) = (Vec::new(), Exit::NothingFound);
+        if !options.kinds.includes(kind) {
+            return Ok((documents, exit));
         }
         let progress = terminal::spinner(format!("Reading {noun}s"));
         let note = |line: String| progress.suspend(|| terminal::print_stderr(line));
@@ -60,7 +107,7 @@ fn import_kind<'a, K: Previewable>(
             Ok(connected) => connected,
             Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) if !is_named => {
                 note(format!("note: {kind} is not imported: {error}"));
-                return Ok((text, exit));
+                return Ok((documents, exit));
             }
             Err(error) => bail!("cannot import {kind}: {error}"),
         };
@@ -68,9 +115,12 @@ fn import_kind<'a, K: Previewable>(
             note(format!("note: {kind} may be incomplete: scope {} does not see every {noun}", cloud.service.scope));
         }
 
-        let mut exports = preview.export::<K>(&cloud).await?;
+        let mut exports = export::<K>(&cloud).await?;
+        exports.retain(|(found, _)| is_selected(found, options));
         let (all, own) = (exports.len(), cloud.service.scope.project());
-        exports.retain(|(found, _)| options.all_projects || found.private_to.as_deref().is_none_or(|it| Some(it) == own));
+        if !options.all_projects && options.projects.is_empty() {
+            exports.retain(|(found, _)| !found.is_private || found.project.as_deref() == own);
+        }
         if exports.len() < all {
             note(format!("note: left out {} of other projects; --all-projects prints them", plural(all - exports.len(), noun)));
         }
@@ -85,7 +135,8 @@ fn import_kind<'a, K: Previewable>(
             if K::CAN_BE_DELETED {
                 spec["deletionPolicy"] = json!(DeletionPolicy::Orphan);
             }
-            let metadata = json!({"name": object_name(&found, noun, &mut names)});
+            let name = object_name(&found, noun, &mut names);
+            let (metadata, path) = (json!({"name": name}), [K::KIND.plural, &format!("{name}.yaml")].iter().collect());
             let manifest = json!({"apiVersion": K::KIND.api_version(), "kind": kind, "metadata": metadata, "spec": spec});
             let mut object = serde_json::from_str::<Object<K>>(&manifest.to_string())?;
             object.metadata.namespace = Some(found.marker.as_ref().map_or("default", |it| it.holder.namespace()).into());
@@ -105,16 +156,16 @@ fn import_kind<'a, K: Previewable>(
                         let keys = Vec::from_iter(keys).join(", ");
                         note(format!("note: {what} needs {keys}, with the label {SEND_TO_IRONIC}=true"));
                     }
-                    text += &yaml::to_document(&manifest);
+                    documents.push(Document { path, text: yaml::to_document(&manifest) });
                 }
                 Err(why) => {
                     note(format!("warning: {what} is commented out: {why}"));
-                    text += &commented_out(&manifest, &why);
+                    documents.push(Document { path, text: commented_out(&manifest, &why) });
                     exit = Exit::Found;
                 }
             }
         }
-        Ok((text, exit))
+        Ok((documents, exit))
     }
     .boxed_local()
 }

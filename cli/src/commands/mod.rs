@@ -9,5 +9,7 @@ mod import;
 mod migrate;
 mod options;
 mod plan;
+mod release;
+mod status;
 
 pub use dispatch::run;

@@ -4,67 +4,58 @@ use std::collections::HashSet;
 
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
-use openstack_sync_common::base::{Severity, quote};
+use openstack_sync_common::base::Severity;
 use openstack_sync_common::for_each_kind;
 use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_common::kinds::node::NodeSpec;
-use openstack_sync_common::model::{InstanceName, Marker, Reason, Spec};
+use openstack_sync_common::model::{InstanceName, Marker, Object};
 use openstack_sync_openstack::{Error, ErrorKind};
-use openstack_sync_reconciler::{
-    Conflict, Effect, Forecast, Found, Ownership, Planned, PlannedRollout, Preview, Previewable,
-    Problem, Rollouts,
-};
+use openstack_sync_reconciler::{Orphan, Planned, Preview, Previewable, Rollouts};
 
 use super::clouds;
 use super::options::{Manifests, Plan, PlanFormat};
 use crate::manifests::Search;
-use crate::report::plan::{self, Action, Item};
+use crate::report::plan::{self, Item, PlanReport, Unseen, items};
 use crate::report::{CheckReport, Exit, render, terminal};
 
 pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
+    let mut report = PlanReport::default();
+    if let Err(error) = check_and_plan(options, &mut report).await {
+        terminal::print_stderr(format_args!("error: {error:#}"));
+        report.error = Some(format!("{error:#}"));
+    }
+    *out = match options.format {
+        PlanFormat::Human => plan::human::render(&report),
+        PlanFormat::Json => plan::json::render(&report),
+        PlanFormat::Markdown => plan::markdown::render(&report),
+    };
+    Ok(report.exit(&options.fail_on))
+}
+
+async fn check_and_plan(options: &Plan, report: &mut PlanReport) -> anyhow::Result<()> {
     let Manifests { paths, exclude, namespace } = &options.manifests;
     // An object that is left out would be planned as deleted.
-    let report = CheckReport::of(
-        Search { paths, exclude, needs_whole_objects: true },
-        namespace.as_deref(),
-    )?;
-    report.unchecked.iter().for_each(terminal::print_stderr);
-    if report.is_incomplete() {
+    let search = Search { paths, exclude, needs_whole_objects: true };
+    let check = &*report.check.insert(CheckReport::of(search, namespace.as_deref())?);
+    check.unchecked.iter().for_each(terminal::print_stderr);
+    if check.is_incomplete() {
         anyhow::bail!("nothing was planned, since some manifests are not known");
     }
-    if report.count(Severity::Fault) > 0 {
+    if check.count(Severity::Fault) > 0 {
+        let faults = render::human(check);
         terminal::print_stderr(format_args!(
-            "{}Nothing was planned; correct the faults first.",
-            render::human(&report)
+            "{faults}Nothing was planned; correct the faults first."
         ));
-        return Ok(Exit::Found);
+        return Ok(());
     }
-    if report.objects == 0 {
-        terminal::print_stderr(render::human(&report).trim_end());
+    if check.objects == 0 {
+        terminal::print_stderr(render::human(check).trim_end());
     }
-    let mut preview = clouds::preview(&options.clouds)?;
-    preview.instance = options.instance.clone();
-    preview.namespace = options.manifests.namespace.clone();
-    preview.options.nautobot = options.nautobot.clone();
-    preview.secret = std::env::var("NAUTOBOT_TOKEN").map(String::into_bytes).map_err(|_| {
-        ErrorKind::Credentials.error("there is no token for Nautobot; set NAUTOBOT_TOKEN")
-    });
 
-    preview.settings =
-        report.objects::<SettingsSpec>().iter().map(|it| (it.key(), it.clone())).collect();
-
-    preview.nodes = report
-        .objects::<NodeSpec>()
-        .iter()
-        .flat_map(|it| &it.spec)
-        .map(|it| it.node_name.clone())
-        .collect();
-
-    preview.rollouts = Rollouts::new(report.objects(), report.objects(), report.objects());
-
+    let preview = preview(options, check)?;
     let mut kinds = Vec::new();
-    for kind in for_each_kind!(plan_kind(&preview, &report)) {
+    for kind in for_each_kind!(plan_kind(&preview, check, options)) {
         kinds.push(kind.await?);
     }
     // Without --instance and --namespace, the manifests and their resources show whose orphans matter.
@@ -76,21 +67,31 @@ pub async fn run(options: &Plan, out: &mut String) -> anyhow::Result<Exit> {
             || instances.contains(instance)
             || instances.is_empty() && namespaces.contains(holder.namespace())
     };
-    let mut items = Vec::new();
-    for KindPlan { kind, items: own, mut orphans, erases, .. } in kinds {
-        orphans.retain(|found| found.marker.as_ref().is_some_and(is_ours));
-        items.extend(
-            own.into_iter()
-                .chain(orphans.into_iter().filter_map(|found| orphan_item(kind, erases, found))),
-        );
+    for KindPlan { kind, items, mut orphans, unseen, .. } in kinds {
+        orphans.retain(|it| it.found.marker.as_ref().is_some_and(is_ours));
+        report.items.extend(items);
+        report.items.extend(orphans.into_iter().filter_map(|it| items::of_orphan(kind, it)));
+        report.unseen.extend(unseen);
     }
-    items.extend(settings_without_host(&report));
-    items.extend(preview.rollouts.plan(report.objects()).into_iter().map(rollout_item));
-    *out = match options.format {
-        PlanFormat::Human => plan::human(&items),
-        PlanFormat::Json => plan::json(&items),
-    };
-    Ok(items.iter().map(|item| item.exit).max().unwrap_or(Exit::NothingFound))
+    report.items.extend(settings_without_host(check));
+    report.items.extend(preview.rollouts.plan(check.objects()).into_iter().map(items::of_rollout));
+    report.items.sort_by_key(Item::rank);
+    Ok(())
+}
+
+fn preview(options: &Plan, check: &CheckReport) -> anyhow::Result<Preview> {
+    let mut preview = clouds::preview(&options.clouds)?;
+    preview.instance = options.instance.clone();
+    preview.namespace = options.manifests.namespace.clone();
+    preview.options.nautobot = options.nautobot.clone();
+    preview.secret = std::env::var("NAUTOBOT_TOKEN").map(String::into_bytes).map_err(|_| {
+        ErrorKind::Credentials.error("there is no token for Nautobot; set NAUTOBOT_TOKEN")
+    });
+    let (settings, nodes) = (check.objects::<SettingsSpec>(), check.objects::<NodeSpec>());
+    preview.settings = settings.iter().map(|it| (it.key(), it.clone())).collect();
+    preview.nodes = nodes.iter().flat_map(|it| &it.spec).map(|it| it.node_name.clone()).collect();
+    preview.rollouts = Rollouts::new(check.objects(), check.objects(), check.objects());
+    Ok(preview)
 }
 
 #[derive(Default)]
@@ -98,173 +99,53 @@ struct KindPlan {
     kind: &'static str,
     /// One for each manifest.
     items: Vec<Item>,
-    orphans: Vec<Found>,
-    /// Whether deleting one of them erases a server.
-    erases: bool,
+    orphans: Vec<Orphan>,
+    unseen: Option<Unseen>,
     instances: HashSet<InstanceName>,
     namespaces: HashSet<String>,
 }
 
 fn plan_kind<'a, K: Previewable>(
     preview: &'a Preview,
-    report: &'a CheckReport,
+    check: &'a CheckReport,
+    options: &'a Plan,
 ) -> LocalBoxFuture<'a, Result<KindPlan, Error>> {
-    let (objects, kind) = (report.objects::<K>(), K::KIND.kind);
+    let (objects, kind) = (check.objects::<K>(), K::KIND.kind);
     async move {
+        if objects.is_empty() && !options.kinds.includes(kind) {
+            return Ok(KindPlan::default());
+        }
         let namespaces = objects.iter().map(|it| it.key().namespace).collect();
+        let unseen = |reason| Unseen { kind, reason, erases: K::DELETION_ERASES };
         let progress = terminal::spinner(format!("Reading {}s", K::KIND.noun));
-        let Planned { forecasts, orphans, instances } = match preview.plan(objects).await {
+        let Planned { forecasts, orphans, hidden, instances } = match preview.plan(objects).await {
             Ok(planned) => planned,
             // The other kinds can still be planned.
             Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => {
-                progress.suspend(|| {
-                    terminal::print_stderr(format_args!("note: cannot look at {kind}: {error}"))
-                });
-                let unknown = |object: String| Item {
-                    exit: Exit::CouldNotRun,
-                    ..problem_item(kind, object, error.clone().into())
-                };
-                let items =
-                    objects.iter().map(|object| unknown(object.key().to_string())).collect();
-                return Ok(KindPlan { kind, items, namespaces, ..KindPlan::default() });
+                let note = format!("note: cannot look at {kind}: {error}");
+                progress.suspend(|| terminal::print_stderr(note));
+                let unplanned =
+                    |it: &Object<K>| items::of_unplanned(kind, it.key().to_string(), &error);
+                // A service that lacks the kind has no resource of it to lose.
+                let reason = (error.kind == ErrorKind::Forbidden).then(|| error.to_string());
+                let (items, unseen) = (objects.iter().map(unplanned).collect(), reason.map(unseen));
+                return Ok(KindPlan { kind, items, unseen, namespaces, ..KindPlan::default() });
             }
             Err(error) => return Err(error),
         };
         let items = objects.iter().zip(forecasts).map(|(object, forecast)| match forecast {
-            Ok(forecast) => object_item(kind, object.key().to_string(), forecast),
-            Err(problem) => problem_item(kind, object.key().to_string(), problem),
+            Ok(forecast) => items::of_forecast(kind, object.key().to_string(), forecast),
+            Err(problem) => items::of_problem(kind, object.key().to_string(), problem),
         });
-        Ok(KindPlan {
-            kind,
-            items: items.collect(),
-            orphans,
-            erases: K::DELETION_ERASES,
-            instances,
-            namespaces,
-        })
+        let (items, unseen) = (items.collect(), hidden.map(unseen));
+        Ok(KindPlan { kind, items, orphans, unseen, instances, namespaces })
     }
     .boxed_local()
 }
 
-fn settings_without_host(report: &CheckReport) -> impl Iterator<Item = Item> {
-    let hosts: HashSet<_> = report.objects::<HostSpec>().iter().map(|it| it.key()).collect();
-    let keys = report.objects::<SettingsSpec>().iter().map(|it| it.key());
-    keys.filter(move |key| !hosts.contains(key)).map(|key| {
-        let note = "cannot tell what this does to a machine, because no manifest has an IronicHost of this name";
-        Item::new(Action::Error, SettingsSpec::KIND.kind, key.to_string(), note.into(), Exit::Found)
-    })
-}
-
-fn problem_item(
-    kind: &'static str,
-    object: String,
-    Problem { reason, message, conflict, .. }: Problem,
-) -> Item {
-    let (action, exit) = match reason {
-        _ if conflict.is_some() => (Action::Conflict, Exit::Found),
-        Reason::Unavailable | Reason::CredentialsError => (Action::Error, Exit::CouldNotRun),
-        _ => (Action::Error, Exit::Found),
-    };
-    let mut item = Item::new(action, kind, object, format!("{reason}: {message}"), exit);
-    if conflict == Some(Conflict::Adoption) {
-        let doubt = "cannot tell whether this object already holds it, and someone has removed the marker: \
-                     if so, those fields are reset";
-        item.notes.push(doubt.into());
-        item.unknown.push("marker".into());
-    }
-    item
-}
-
-fn object_item(kind: &'static str, object: String, forecast: Forecast) -> Item {
-    let Forecast { id, ownership, mut plan, drift, effects, unknown } = forecast;
-    let action = match &ownership {
-        _ if plan.is_empty() && drift.is_empty() && plan.waiting.is_empty() => Action::None,
-        _ if plan.is_empty() => Action::Drift,
-        Ownership::Create => Action::Create,
-        Ownership::Adopt | Ownership::TakeOver(_) => Action::Adopt,
-        Ownership::Own(_) | Ownership::Share(_) => Action::Update,
-    };
-    if action != Action::Update {
-        plan.diffs.retain(|diff| diff.field != "marker");
-    }
-    // No earlier spec can have put entries on a resource that is only now adopted.
-    if !matches!(ownership, Ownership::Own(_) | Ownership::TakeOver(_)) {
-        plan.unmanaged.clear();
-    }
-    if let Ownership::TakeOver(last) = &ownership
-        && action == Action::Adopt
-    {
-        plan.notes.push(format!("it is taken over from {} of {}", last.holder, last.instance));
-    }
-    let (changes, mut notes) = (plan.diffs, plan.notes);
-    for (fields, doubt) in [
-        (&plan.masked, "has changed: Ironic masks it"),
-        (&plan.unmanaged, "will be removed: it will if an earlier manifest had it"),
-    ] {
-        notes.extend(
-            fields.iter().map(|it| format!("cannot tell whether {} {doubt}", it.escape_debug())),
-        );
-    }
-    let unknown = [plan.masked, plan.unmanaged, unknown].concat();
-    let exit =
-        if action == Action::None && unknown.is_empty() { Exit::NothingFound } else { Exit::Found };
-    Item {
-        action,
-        kind,
-        object,
-        id,
-        changes,
-        drift,
-        effects,
-        unknown,
-        notes,
-        hosts: Vec::new(),
-        exit,
-    }
-}
-
-fn rollout_item(PlannedRollout { kind, key, hosts, is_incomplete, notes }: PlannedRollout) -> Item {
-    let action = match hosts.first() {
-        None => Action::None,
-        Some(first) if first.wave.is_some() => Action::Update,
-        Some(_) => Action::Drift,
-    };
-    let mut effects: Vec<_> = hosts.iter().flat_map(|it| it.effects.clone()).collect();
-    effects.sort();
-    effects.dedup();
-    let unknown = Vec::from_iter(is_incomplete.then(|| "hosts".into()));
-    let exit =
-        if action == Action::None && !is_incomplete { Exit::NothingFound } else { Exit::Found };
-    Item {
-        effects,
-        unknown,
-        notes,
-        hosts,
-        ..Item::new(action, kind.into(), key.to_string(), String::new(), exit)
-    }
-}
-
-fn orphan_item(
-    kind: &'static str,
-    erases: bool,
-    Found { id, name, marker, .. }: Found,
-) -> Option<Item> {
-    let marker = marker?;
-    let erases = erases && marker.permits_deletion();
-    let outcome = match marker.binding {
-        _ if erases => {
-            "so deleting its object UNDEPLOYS the server: it is ERASED, and its data is LOST"
-        }
-        _ if marker.permits_deletion() => "so its object deletes it",
-        Some(_) => "and will be kept",
-        None => "and its object's deletionPolicy decides whether it is deleted",
-    };
-    let policy = marker.policy().map(|it| format!(" with deletionPolicy {it}")).unwrap_or_default();
-    let note =
-        format!("no manifest names {}; it was {}{policy}, {outcome}", quote(&name), marker.origin);
-    Some(Item {
-        id: Some(id),
-        effects: Vec::from_iter(erases.then_some(Effect::Erase)),
-        ..Item::new(Action::Orphan, kind, marker.holder.to_string(), note, Exit::Found)
-    })
+fn settings_without_host(check: &CheckReport) -> impl Iterator<Item = Item> {
+    let hosts: HashSet<_> = check.objects::<HostSpec>().iter().map(|it| it.key()).collect();
+    let keys = check.objects::<SettingsSpec>().iter().map(|it| it.key());
+    keys.filter(move |key| !hosts.contains(key))
+        .map(|it| items::of_settings_without_host(it.to_string()))
 }

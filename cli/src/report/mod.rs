@@ -1,7 +1,8 @@
-//! What the commands tell the user: diagnostics on manifests, plans, and the exit code.
+//! What the commands tell the user: diagnostics on manifests, plans, what needs a person, and the exit code.
 
 pub mod plan;
 pub mod render;
+pub mod status;
 pub mod terminal;
 
 mod check_report;

@@ -1,4 +1,4 @@
-//! Notes and progress on standard error.
+//! Notes and progress on standard error, and text that is fit for a terminal.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -24,4 +24,10 @@ pub fn spinner(what: String) -> ProgressBar {
 /// A number with its noun, such as "1 fault" or "2 faults".
 pub fn plural(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Users' text on one line, with no character that a terminal or a CI's log would act on.
+pub fn one_line(text: impl Display) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_debug().to_string() } else { c.into() };
+    text.to_string().chars().map(escape).collect()
 }

@@ -14,8 +14,18 @@ pub const FINALIZER: &str = "openstack-sync.understack.rackspace.net/finalizer";
 /// The label, with the value `true`, of a Secret whose contents may be sent to Ironic.
 pub const SEND_TO_IRONIC: &str = "openstack-sync.understack.rackspace.net/send-to-ironic";
 
-const NAMES: [&str; 7] =
-    ["paused", "confirm-prune", "cancel-prune", "take-over", "accept-cloud", "allow", "retry"];
+const NAMES: [&str; 8] = [
+    "paused",
+    "confirm-prune",
+    "cancel-prune",
+    "take-over",
+    "accept-cloud",
+    "allow",
+    "retry",
+    "sync",
+];
+/// The status repeats a value of `sync` up to this many bytes, and has a digest of a longer one.
+const MAX_SYNC: usize = 253;
 /// What `allow` may list: three checks, two kinds of work on a host, and the steps that Ironic 39 drops
 /// from a runbook.
 const ALLOWABLE: [&str; 10] = [
@@ -45,6 +55,8 @@ pub struct Annotations {
     pub accept_cloud: Option<String>,
     /// A digest of `retry`. A new one asks to try again what has failed.
     pub retry: Option<String>,
+    /// A new value asks for a comparison with OpenStack now.
+    pub sync: Option<String>,
     allowed: Vec<&'static str>,
     /// The annotations that are meant for us and cannot be understood, each with what to do.
     pub faults: Vec<(String, String)>,
@@ -83,6 +95,7 @@ impl Annotations {
             take_over: get("take-over").map(str::to_owned),
             accept_cloud: get("accept-cloud").map(str::to_owned),
             retry: get("retry").map(digest),
+            sync: get("sync").map(|it| if it.len() > MAX_SYNC { digest(it) } else { it.into() }),
             allowed: ALLOWABLE.into_iter().filter(is_listed).collect(),
             faults: (all.iter())
                 .filter_map(|(key, value)| Some((key.clone(), fault(key, value.trim())?)))

@@ -12,6 +12,7 @@ mod managers;
 mod marker;
 mod marker_text;
 mod object;
+mod resyncs;
 mod spec;
 mod status;
 
@@ -27,6 +28,7 @@ pub(crate) use marker::LONGEST_BINDING;
 pub use marker::{Binding, EXTRA_KEY, Holder, Marker, Origin, shared_marker};
 pub use marker_text::{Mark, without_markers};
 pub use object::{Object, Unparsed};
+pub use resyncs::{LastResyncs, lease_name};
 pub use spec::{
     BootInterface, Meta, NoOtherKinds, NoStatus, OtherKinds, Spec, Summary, UniqueValue,
 };

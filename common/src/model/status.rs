@@ -41,6 +41,12 @@ pub struct Status {
     #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
     #[schemars(extend("format" = "date-time"))]
     pub last_sync_time: Option<String>,
+    /// The value of the annotation `sync` for which the object was last compared with OpenStack.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Option::is_none")]
+    pub last_handled_sync: Option<String>,
+    /// The fields in which OpenStack differs from a paused object.
+    #[serde(deserialize_with = "lenient", skip_serializing_if = "Vec::is_empty")]
+    pub drift: Vec<String>,
     /// `Ready`; `Stalled` while only a person can help; `PruneHeld` while a deletion waits for one.
     #[serde(deserialize_with = "lenient")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
@@ -250,6 +256,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// False if the object could not be compared, since a service or its credential has failed.
+    pub fn has_reached_cloud(self) -> bool {
+        !matches!(self, Self::Unavailable | Self::CredentialsError)
+    }
+
     pub fn sync_status(self) -> SyncStatus {
         match self {
             Self::Reconciled => SyncStatus::Synced,

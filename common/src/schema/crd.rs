@@ -108,7 +108,9 @@ fn object_schema<S: Spec>() -> Value {
     if S::KIND.role == Role::Rollout {
         let of_resource = of::<Record>()["properties"].take();
         if let Some(fields) = status["properties"].as_object_mut() {
-            fields.retain(|name, _| of_resource.get(name).is_none() && name != "unanswered");
+            fields.retain(|name, _| {
+                of_resource.get(name).is_none() && !["unanswered", "drift"].contains(&&**name)
+            });
         }
     } else if S::KIND.role != Role::Synced {
         let common = &status["properties"];

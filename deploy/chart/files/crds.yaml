@@ -181,6 +181,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -191,6 +196,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -415,6 +423,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -425,6 +438,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -657,6 +673,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -667,6 +688,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -884,6 +908,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -894,6 +923,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -1194,6 +1226,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -1204,6 +1241,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -1477,6 +1517,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -1487,6 +1532,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -1777,6 +1825,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               enrollment:
                 description: The reconciler's own steps on the way to `enrollUntil`.
                 properties:
@@ -1835,6 +1888,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -2213,6 +2269,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               failedValues:
                 description: The values that failed on this host, and those that it needs and that failed on another. They are sent to a host only after that host gets a new `retry`.
                 items:
@@ -2320,6 +2381,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -2810,6 +2874,11 @@ spec:
                 - node
                 - phase
                 type: object
+              drift:
+                description: The fields in which OpenStack differs from a paused object.
+                items:
+                  type: string
+                type: array
               id:
                 description: The resource's UUID in OpenStack.
                 type: string
@@ -2820,6 +2889,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
@@ -3400,6 +3472,9 @@ spec:
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
                 type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
+                type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.
                 format: date-time
@@ -3687,6 +3762,9 @@ spec:
                 type: object
               instance:
                 description: The instance of the reconciler that this object belongs to. Any other leaves it alone.
+                type: string
+              lastHandledSync:
+                description: The value of the annotation `sync` for which the object was last compared with OpenStack.
                 type: string
               lastSyncTime:
                 description: When this status last changed. A resync with nothing to do leaves it.

@@ -54,6 +54,8 @@ pub(crate) enum Auth {
 #[derive(Debug)]
 pub(crate) struct KeystoneLogin {
     pub tokens_url: Url,
+    /// The user's name or id, or an application credential's id. A token has none.
+    pub user: Option<String>,
     pub body: SecretString,
     pub by_password: Option<PasswordLogin>,
     pub unsent_scope: UnsentScope,
@@ -148,6 +150,9 @@ pub(super) fn auth(settings: &Settings) -> Result<(Auth, SecretString), String> 
             ));
         }
     };
+    let id = (method == "application_credential").then_some("/id");
+    let user = (["/user/name", "/user/id"].into_iter().chain(id))
+        .find_map(|path| Some(proof.pointer(path)?.as_str()?.to_owned()));
     let mut body = json!({"auth": {"identity": {"methods": [method], method: proof}}});
     // An application credential has its scope built in, and Keystone refuses a login that names one.
     let mut unsent_scope = UnsentScope::default();
@@ -161,8 +166,13 @@ pub(super) fn auth(settings: &Settings) -> Result<(Auth, SecretString), String> 
     }
     let tokens_url = tokens_url(settings)?;
     let by_password = PasswordLogin::of(&body, &tokens_url);
-    let login =
-        KeystoneLogin { tokens_url, body: body.to_string().into(), by_password, unsent_scope };
+    let login = KeystoneLogin {
+        tokens_url,
+        user,
+        body: body.to_string().into(),
+        by_password,
+        unsent_scope,
+    };
     Ok((Auth::Keystone(login.into()), secret.into()))
 }
 

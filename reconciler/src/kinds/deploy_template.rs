@@ -8,8 +8,8 @@ use openstack_sync_openstack::{Collection, Error, Id, Listed, Microversion};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::secret_args;
 use super::steps::{self, Step};
+use super::{secret_args, step_diff};
 use crate::resources::extra::{Extra, set};
 use crate::resources::{
     Cloud, Export, Plan, PlanContext, RawJson, Resend, Resource, ResourceSpec, SecretValues, extra,
@@ -87,9 +87,10 @@ impl Kind for DeployTemplateSpec {
             .map(|s| Step::new(&s.action, Priority { priority: s.priority }, context.secrets))
             .collect();
         let stored = found.map(|found| found.steps.get()).unwrap_or_default();
-        let steps_differ = steps::compare_all(&stored, &steps, &mut plan);
         let old_extra = found.map(|found| found.extra.get()).unwrap_or_default();
         let places = secret_args::places(self.steps.iter().map(|step| &step.action));
+        let stored = (&stored[..], secret_args::stored_places(&old_extra));
+        let steps_differ = step_diff::record(stored, (&steps, places.as_deref()), &mut plan);
         let markers = Vec::from_iter(places.as_deref().map(|it| (extra::SECRETS_KEY, it)));
         let extra = extra::plan(&old_extra, self.extra.as_ref(), &markers, context, &mut plan);
         if found.is_none() {

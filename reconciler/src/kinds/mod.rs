@@ -11,6 +11,7 @@ mod description;
 mod fields;
 mod options;
 mod secret_args;
+mod step_diff;
 mod steps;
 
 #[cfg(test)]

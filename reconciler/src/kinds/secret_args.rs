@@ -1,5 +1,5 @@
-//! Arguments of steps that come from Secrets, for `import`: Ironic has only their values, and masks
-//! only some.
+//! Arguments of steps that come from Secrets, for `plan` and `import`: Ironic has only their values,
+//! and masks only some.
 
 use std::collections::BTreeMap;
 
@@ -38,10 +38,31 @@ pub fn places<'a>(actions: impl Iterator<Item = &'a Action>) -> Option<String> {
     serde_json::to_string(&places).ok().filter(|_| !places.is_empty())
 }
 
+/// What a resource's `extra` has under [`SECRETS_KEY`].
+pub fn stored_places(extra: &Map) -> Option<&str> {
+    extra.get(SECRETS_KEY)?.as_str()
+}
+
+fn parse(places: Option<&str>) -> Places {
+    serde_json::from_str(places.unwrap_or_default()).unwrap_or_default()
+}
+
+/// A step's arguments as they may be shown: with a mask for what looks like a secret, and for what is in
+/// one of `places`. A reference whose Secret was not read stays.
+pub fn masked<R>(step: &Step<R>, places: Option<&str>) -> Value {
+    let (mut args, places) = (Value::from(step.args.clone()), parse(places));
+    secrets::redact(&Path::default(), &mut args);
+    visit(&format!("{}.{}", step.interface, step.step), &mut args, &mut |place, value| {
+        if places.contains_key(place) && !value.is_object() {
+            *value = MASK.into();
+        }
+    });
+    args
+}
+
 /// The steps of the resource `name`, with a reference in the place of each secret.
 pub fn with_references<R>(name: &str, mut steps: Vec<Step<R>>, extra: &Map) -> Vec<Step<R>> {
-    let stored = extra.get(SECRETS_KEY).and_then(Value::as_str).unwrap_or_default();
-    let known: Places = serde_json::from_str(stored).unwrap_or_default();
+    let known = parse(stored_places(extra));
     for step in &mut steps {
         let mut args = Value::from(std::mem::take(&mut step.args));
         secrets::redact(&Path::default(), &mut args);

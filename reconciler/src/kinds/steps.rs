@@ -7,7 +7,7 @@ use openstack_sync_common::rules::steps::Action;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::resources::{Export, Plan, SecretValues};
+use crate::resources::{Export, SecretValues};
 
 /// A step as Ironic takes and shows it. `R` is its rank: `order` or `priority`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,7 +73,7 @@ fn compare_maps(wanted: &Map, shown: &Map) -> Comparison {
     worst(wanted.len() == shown.len(), entries)
 }
 
-fn compare(wanted: &Value, shown: &Value) -> Comparison {
+pub fn compare(wanted: &Value, shown: &Value) -> Comparison {
     match (wanted, shown) {
         // Its Secret was not read.
         (_, Value::String(_)) if SecretKeyRef::read(wanted).is_some() => Comparison::Masked,
@@ -95,36 +95,6 @@ fn compare(wanted: &Value, shown: &Value) -> Comparison {
 
 fn worst(same_length: bool, parts: impl Iterator<Item = Comparison>) -> Comparison {
     if same_length { parts.max().unwrap_or(Comparison::Same) } else { Comparison::Different }
-}
-
-/// Records how the steps differ, whatever their sequence and without any argument's value.
-/// Returns whether they do.
-pub fn compare_all<R: PartialEq + Serialize, C>(
-    stored: &[Step<R>],
-    wanted: &[Step<R>],
-    plan: &mut Plan<C>,
-) -> bool {
-    let before = plan.diffs.len();
-    let field = |step: &Step<R>| format!("steps[{}]", step.title());
-    let rank = |step: &Step<R>| serde_json::to_value(&step.rank).unwrap_or_default();
-    for step in wanted {
-        match step.find_in(stored) {
-            None => drop(plan.differs(&field(step), Value::Null, rank(step))),
-            Some((place, _)) => {
-                plan.differs(&field(step), rank(&stored[place]), rank(step));
-                let args = format!("{}.args", field(step));
-                match compare_maps(&step.args, &stored[place].args) {
-                    Comparison::Same => {}
-                    Comparison::Masked => plan.masked.push(args),
-                    Comparison::Different => drop(plan.differs(&args, "(hidden)", "(changed)")),
-                }
-            }
-        }
-    }
-    for step in stored.iter().filter(|step| step.find_in(wanted).is_none()) {
-        plan.differs(&field(step), rank(step), Value::Null);
-    }
-    plan.diffs.len() > before
 }
 
 /// The steps that a spec gives without the arguments that they have in Ironic. These may be

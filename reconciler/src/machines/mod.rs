@@ -15,6 +15,7 @@
 //! settings (polls the BIOS, and reports it), progress (reports a profile or a run)
 //! ```
 
+pub mod drivers;
 pub mod host;
 pub mod instance;
 pub mod ironic_node;

@@ -97,9 +97,6 @@ impl Machines {
     fn start_rollouts<S: RolloutSpec>(&self, place: &OnceLock<Arc<Store<S>>>) {
         let (store, hosts) = (Store::new(&self.runtime), self.shared.get().cloned());
         self.catalog.follow(place, &store);
-        runtime::start(
-            &self.runtime,
-            RolloutReconciler::new(&self.runtime, store, hosts, self.gauges.clone()),
-        );
+        runtime::start(&self.runtime, RolloutReconciler::new(store, hosts, self.gauges.clone()));
     }
 }

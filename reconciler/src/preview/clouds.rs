@@ -2,18 +2,18 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use openstack_sync_common::base::ObjectKey;
+use openstack_sync_common::base::{ObjectKey, quote};
 use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::model::{InstanceName, Object};
 use openstack_sync_openstack::{
-    Api, Config, Error, ErrorKind, Listed, Service, Session, Transport,
+    Api, Config, Error, ErrorKind, Fence, Listed, Service, Session, Transport,
 };
 
 use super::rollouts::Rollouts;
 use crate::kinds::KindOptions;
-use crate::resources::{Account, Cloud, Clouds, ResourceSpec};
+use crate::resources::{Account, Cloud, Clouds, ResourceSpec, Visibility};
 
 /// An entry of `clouds.yaml` that a preview may use.
 pub struct Entry {
@@ -24,6 +24,7 @@ pub struct Entry {
 
 pub struct Preview {
     pub(super) accounts: Vec<(Entry, Arc<Account>)>,
+    fence: Arc<Fence>,
     clouds: Clouds,
     pub(super) started: Instant,
     /// Without one, any instance's marker counts as ours.
@@ -43,18 +44,38 @@ pub struct Preview {
 /// The credentials, as one kind can use them.
 pub(super) struct Connections<'a> {
     /// There is at least one, and those that see everything come first.
-    pub usable: Vec<(&'a Entry, Cloud)>,
+    pub usable: Vec<Connected<'a>>,
     pub without_service: Vec<(&'a Entry, Error)>,
+}
+
+pub(super) type Connected<'a> = (&'a Entry, Cloud);
+
+impl<'a> Connections<'a> {
+    /// For each cloud, the credential that sees the most of it.
+    pub fn one_for_each_cloud(&self) -> Vec<&Connected<'a>> {
+        let mut seen = HashSet::new();
+        self.usable.iter().filter(|(_, it)| seen.insert(it.service.cloud.clone())).collect()
+    }
+}
+
+/// Why a credential's listing of the kind may lack some resources.
+pub(super) fn hidden_by<K: ResourceSpec>((entry, cloud): &Connected) -> Option<String> {
+    let sees_all = cloud.service.sees_everything() || K::VISIBILITY == Visibility::All;
+    (!sees_all).then(|| format!("entry {} does not see every {}", quote(&entry.name), K::KIND.noun))
 }
 
 impl Preview {
     pub fn new(configs: Vec<(Entry, Config)>) -> Result<Self, Error> {
         // A fence that was never extended lets no write through.
-        let transport = Transport::new(Arc::default(), openstack_sync_openstack::CALLS_PER_SECOND);
-        let open =
-            |(entry, config)| Ok((entry, Account::new(Session::new(config, transport.clone())?)));
+        let fence = Arc::new(Fence::default());
+        let transport = Transport::new(fence.clone(), openstack_sync_openstack::CALLS_PER_SECOND);
+        let open = |(entry, config): (Entry, _)| {
+            let source = format!("entry {}", quote(&entry.name));
+            Ok((entry, Account::new(Session::new(config, source, transport.clone())?)))
+        };
         Ok(Self {
             accounts: configs.into_iter().map(open).collect::<Result<_, Error>>()?,
+            fence,
             clouds: Clouds::default(),
             started: Instant::now(),
             instance: None,
@@ -65,6 +86,15 @@ impl Preview {
             nodes: HashSet::new(),
             secret: Err(ErrorKind::Credentials.error("there is no cluster to read a Secret from")),
         })
+    }
+
+    /// For [`Self::release`].
+    pub fn allow_writes(&self) {
+        self.fence.extend_to(self.started + Duration::from_hours(24));
+    }
+
+    pub(super) fn may_write(&self) -> bool {
+        self.fence.allows(true)
     }
 
     /// Lists a kind with the credential that sees the most of it, and returns that one's name too.

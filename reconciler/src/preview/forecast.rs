@@ -1,4 +1,4 @@
-//! What a preview asks of each kind.
+//! What the reconciler would do for one object of each kind.
 
 use std::sync::Arc;
 
@@ -6,16 +6,16 @@ use futures::FutureExt;
 use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_common::kinds::instance::InstanceSpec;
 use openstack_sync_common::kinds::node::NodeSpec;
-use openstack_sync_common::model::{Marker, Reason};
-use openstack_sync_openstack::{Error, Id, Listed};
-use serde_json::json;
+use openstack_sync_common::model::Reason;
+use openstack_sync_openstack::{Id, Listed};
 
 use super::clouds::Preview;
+use super::managed::Managed;
 use crate::kinds::{KindOptions, Plain};
 use crate::machines::host::{self, Effect, HostForecast, WorkForecast};
 use crate::machines::instance::{DeployForecast, Services};
 use crate::machines::ironic_node::StepsForecast;
-use crate::resources::{Cloud, Diff, Export, Lookup, Ownership, Plan, Resource, ResourceSpec};
+use crate::resources::{Cloud, Diff, Lookup, Ownership, Plan};
 use crate::runtime::{Problem, Progress};
 use crate::sync::{self, Decision, Flags, Kind, MaskedValues, Sources};
 
@@ -30,11 +30,14 @@ pub struct Forecast {
     pub effects: Vec<Effect>,
     /// What the outcome depends on, and a manifest does not show. A note of the plan says more.
     pub unknown: Vec<String>,
+    /// Why the service would refuse the plan.
+    pub refusal: Option<String>,
 }
 
 impl Forecast {
     fn new(id: Option<Id>, ownership: Ownership, plan: Plan<()>) -> Self {
-        Self { id, ownership, plan, drift: Vec::new(), effects: Vec::new(), unknown: Vec::new() }
+        let (drift, effects, unknown, refusal) = Default::default();
+        Self { id, ownership, plan, drift, effects, unknown, refusal }
     }
 
     /// The forecast for an object that is paused, and so writes nothing.
@@ -47,28 +50,8 @@ impl Forecast {
     }
 }
 
-/// A resource that exists.
-pub struct Found {
-    pub id: Id,
-    pub name: String,
-    pub marker: Option<Marker>,
-    /// The one project that may use it, if there is one.
-    pub private_to: Option<String>,
-}
-
-impl Found {
-    pub(super) fn of(resource: &impl Resource) -> Self {
-        Self {
-            id: resource.id().clone(),
-            name: resource.name().to_owned(),
-            marker: resource.mark().marker().cloned(),
-            private_to: resource.private_to().map(str::to_owned),
-        }
-    }
-}
-
 #[expect(async_fn_in_trait, reason = "the command line runs on one thread")]
-pub trait Previewable: ResourceSpec {
+pub trait Previewable: Managed {
     /// Whether deleting an object can delete its resource.
     const CAN_BE_DELETED: bool;
     /// Whether two objects with the same spec may share one resource.
@@ -82,9 +65,6 @@ pub trait Previewable: ResourceSpec {
         preview: &Preview,
         cloud: &Cloud,
     ) -> Result<Progress<Forecast>, Problem>;
-
-    /// The spec that `resource` already equals.
-    async fn export(resource: &Self::Resource, cloud: &Cloud) -> Result<Export, Error>;
 }
 
 impl<K: Plain> Previewable for K
@@ -102,10 +82,6 @@ where
     ) -> Result<Progress<Forecast>, Problem> {
         Ok(forecast_fields(self, lookup, preview, preview.options.as_ref(), cloud).await?.0)
     }
-
-    async fn export(resource: &K::Resource, cloud: &Cloud) -> Result<Export, Error> {
-        <K as Kind>::export(resource, cloud).await
-    }
 }
 
 /// Gives the resource too, if there is one.
@@ -122,6 +98,7 @@ async fn forecast_fields<K: Kind>(
         secret: &|_, _| std::future::ready(preview.secret.clone()).boxed(),
         secret_values: &Default::default(),
         flags,
+        is_preview: true,
     };
     Ok(match sync::observe(spec, lookup, &sources, MaskedValues::Never).await?.0 {
         Progress::Waiting(wait) => (Progress::Waiting(wait), None),
@@ -156,10 +133,6 @@ impl Previewable for NodeSpec {
             forecast.unknown.extend(depends_on_retry.then(|| "retry".into()));
         }
         Ok(progress)
-    }
-
-    async fn export(node: &Self::Resource, cloud: &Cloud) -> Result<Export, Error> {
-        <Self as Kind>::export(node, cloud).await
     }
 }
 
@@ -196,10 +169,6 @@ impl Previewable for InstanceSpec {
         forecast.plan.notes.extend(plan.notes);
         Ok(Progress::Done(Forecast { effects, unknown, ..forecast }))
     }
-
-    async fn export(allocation: &Self::Resource, cloud: &Cloud) -> Result<Export, Error> {
-        <Self as Kind>::export(allocation, cloud).await
-    }
 }
 
 impl Previewable for HostSpec {
@@ -212,14 +181,14 @@ impl Previewable for HostSpec {
         preview: &Preview,
         cloud: &Cloud,
     ) -> Result<Progress<Forecast>, Problem> {
-        let planned = match host::observe(self, lookup, cloud, preview.started).await {
+        let planned = match host::compare(self, lookup, cloud, preview.started).await {
             Err(Problem { reason: Reason::Invalid, .. }) if preview.nodes.contains(&self.node) => {
                 let note = "cannot tell what this does to the BIOS, because an IronicNode has yet to enrol the node";
                 let plan = Plan { changes: vec![()], notes: vec![note.into()], ..Plan::default() };
                 let forecast = Forecast::new(None, Ownership::Adopt, plan);
                 return Ok(Progress::Done(Forecast { unknown: vec!["bios".into()], ..forecast }));
             }
-            observed => observed?.0,
+            compared => compared?,
         };
         let (node, settings) = (&planned.node, preview.settings.get(&lookup.object.key()));
         // The failures of other hosts are not known here, so they are not counted on to stop this one.
@@ -250,28 +219,7 @@ impl Previewable for HostSpec {
             drift,
             effects,
             unknown,
+            refusal: None,
         }))
-    }
-
-    async fn export(node: &Self::Resource, _: &Cloud) -> Result<Export, Error> {
-        Ok(Export::new(json!({"node": node.name()})))
-    }
-}
-
-impl Preview {
-    /// Every resource of a kind that an object could manage, as the fields of a spec.
-    pub async fn export<K: Previewable>(
-        &self,
-        cloud: &Cloud,
-    ) -> Result<Vec<(Found, Export)>, Error> {
-        let cache = cloud.cache::<K::Resource>().await?;
-        let mut resources: Vec<_> = cache.index().all().cloned().collect();
-        resources.retain(|resource| !resource.keys().is_empty());
-        resources.sort_by(|a, b| (a.name(), a.id()).cmp(&(b.name(), b.id())));
-        let mut exports = Vec::new();
-        for resource in resources {
-            exports.push((Found::of(&*resource), K::export(&resource, cloud).await?));
-        }
-        Ok(exports)
     }
 }

@@ -1,4 +1,5 @@
-//! The reconciler's decisions without a cluster, for `plan` and `import`. It sends no write.
+//! The reconciler's decisions without a cluster, for `plan`, `import` and `release`. Only the
+//! last sends a write.
 //!
 //! It rebuilds from the markers the status that each object would have, and then calls the
 //! reconciler's rules. All that it adds is an order for the passes, which a cluster leaves to
@@ -7,11 +8,18 @@
 mod clouds;
 mod competition;
 mod forecast;
+mod managed;
+mod orphan;
+mod refusals;
 mod regions;
+mod release;
 mod rollouts;
 mod simulation;
 
 pub use clouds::{Entry, Preview};
-pub use forecast::{Forecast, Found, Previewable};
+pub use forecast::{Forecast, Previewable};
+pub use managed::{Found, export};
+pub use orphan::{Fate, Orphan};
+pub use release::Released;
 pub use rollouts::{PlannedHost, PlannedRollout, Rollouts};
 pub use simulation::Planned;

@@ -1,22 +1,20 @@
 //! Planning each manifest in the cloud that its Secret and its `cloudName` lead to.
 
-use std::collections::HashSet;
-
 use openstack_sync_common::base::quote;
 use openstack_sync_common::model::{Holder, Object, PREFIX, Reason};
 use openstack_sync_openstack::{CloudId, Error};
 
-use super::clouds::{Connections, Entry, Preview};
-use super::forecast::{Forecast, Found, Previewable};
+use super::clouds::{Connected, Connections, Entry, Preview, hidden_by};
+use super::forecast::{Forecast, Previewable};
+use super::managed::Found;
 use super::simulation::Planned;
-use crate::resources::{Cloud, Ownership};
+use crate::resources::{Cloud, Ownership, Visibility};
 use crate::runtime::{Conflict, Problem};
-
-type Connected<'a> = (&'a Entry, Cloud);
 
 impl Preview {
     pub async fn plan<K: Previewable>(&self, objects: &[Object<K>]) -> Result<Planned, Error> {
-        let Connections { usable: entries, without_service } = self.connect_all::<K>().await?;
+        let connections = self.connect_all::<K>().await?;
+        let Connections { usable: entries, without_service } = &connections;
         let lacks_service = |object: &Object<K>| {
             let is_named = |entry: &Entry| {
                 entry.name == cloud_name(object) && entry.secret == self.secret_given_for(object)
@@ -26,13 +24,10 @@ impl Preview {
                 .find(|(entry, _)| is_named(entry))
                 .map(|(_, error)| Problem::from(error.clone()))
         };
-        // For each cloud, the credential that sees the most of it.
-        let mut seen = HashSet::new();
-        let clouds: Vec<_> =
-            entries.iter().filter(|(_, it)| seen.insert(it.service.cloud.clone())).collect();
+        let clouds = connections.one_for_each_cloud();
         let place_of = |object: &Object<K>| {
             let cloud =
-                self.cloud_of(object, &entries).filter(|_| lacks_service(object).is_none())?;
+                self.cloud_of(object, entries).filter(|_| lacks_service(object).is_none())?;
             clouds.iter().position(|(_, it)| it.service.cloud == *cloud)
         };
         let places: Vec<_> = objects.iter().map(place_of).collect();
@@ -41,20 +36,22 @@ impl Preview {
             .iter()
             .map(|object| Err(lacks_service(object).unwrap_or_else(|| no_entry(object))))
             .collect();
-        let mut all = Planned { forecasts, orphans: Vec::new(), instances: HashSet::new() };
+        let hidden = clouds.iter().find_map(|it| hidden_by::<K>(it));
+        let mut all = Planned { forecasts, hidden, ..Planned::default() };
         let mut left_elsewhere = Vec::new();
         for (place, entry) in clouds.into_iter().enumerate() {
             let own: Vec<_> = (0..objects.len()).filter(|n| places[*n] == Some(place)).collect();
             let manifests: Vec<_> = own.iter().map(|n| objects[*n].clone()).collect();
-            let Planned { forecasts, orphans, instances } =
+            let Planned { forecasts, orphans, instances, .. } =
                 self.plan_in_cloud(&manifests, &entry.1).await?;
             for (n, forecast) in own.into_iter().zip(forecasts) {
                 all.forecasts[n] = forecast.and_then(|it| check_absence(it, &objects[n], entry));
             }
             all.instances.extend(instances);
             for orphan in orphans {
-                let is_holder =
-                    |n: &usize| places[*n] != Some(place) && is_marked_for(&orphan, &objects[*n]);
+                let is_holder = |n: &usize| {
+                    places[*n] != Some(place) && is_marked_for(&orphan.found, &objects[*n])
+                };
                 match (0..objects.len()).find(is_holder) {
                     Some(n) => left_elsewhere.push((n, orphan, &entry.1)),
                     None => all.orphans.push(orphan),
@@ -66,7 +63,7 @@ impl Preview {
                 .as_ref()
                 .is_ok_and(|it| !matches!(it.ownership, Ownership::Own(_)));
             if is_new && objects[n].annotations.accept_cloud.is_none() {
-                all.forecasts[n] = Err(cloud_changed(&orphan, cloud));
+                all.forecasts[n] = Err(cloud_changed(&orphan.found, cloud));
             }
         }
         Ok(all)
@@ -112,8 +109,14 @@ fn check_absence<K: Previewable>(
     (Entry { name, .. }, cloud): &Connected,
 ) -> Result<Forecast, Problem> {
     let service = &cloud.service;
-    let is_objects_own = name == cloud_name(object) && !service.is_reader;
-    if forecast.id.is_some() || service.sees_everything() || is_objects_own {
+    let is_objects_own = name == cloud_name(object);
+    let would_see_it = match (K::VISIBILITY, object.spec.as_ref().ok().and_then(K::project_id)) {
+        (Visibility::All, _) => true,
+        (Visibility::OwnProject, None) => is_objects_own,
+        (Visibility::OwnProject, project) if project == service.scope.project() => true,
+        _ => is_objects_own && !service.is_reader,
+    };
+    if forecast.id.is_some() || service.sees_everything() || would_see_it {
         return Ok(forecast);
     }
     let message = format!(

@@ -1,6 +1,6 @@
 //! Playing the passes that the reconciler would make over a set of manifests.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,16 +11,22 @@ use parking_lot::Mutex;
 
 use super::clouds::Preview;
 use super::competition::{first_come_first_served, refuse_later_ranges};
-use super::forecast::{Forecast, Found, Previewable};
+use super::forecast::{Forecast, Previewable};
+use super::managed::Found;
+use super::orphan::Orphan;
+use super::refusals;
 use crate::resources::{Claims, Cloud, Lookup, PassResult, Resource, ResourceCache, ServiceInfo};
 use crate::runtime::{Conflict, Problem, Progress, Wait};
 
 /// What would happen if some manifests were all the objects of their kind.
+#[derive(Default)]
 pub struct Planned {
     /// One for each manifest, in order.
     pub forecasts: Vec<Result<Forecast, Problem>>,
     /// The resources that no manifest keeps or wants: the instance's, or without one, any instance's.
-    pub orphans: Vec<Found>,
+    pub orphans: Vec<Orphan>,
+    /// Why there may be more of those.
+    pub hidden: Option<String>,
     /// The instances whose markers the manifests' resources have.
     pub instances: HashSet<InstanceName>,
 }
@@ -35,6 +41,9 @@ impl Preview {
         let mut instances: HashSet<_> =
             objects.iter().map(|it| simulation.instance_of(it)).collect();
         instances.remove(&InstanceName::unnamed());
+        let listed = HashMap::from_iter(
+            simulation.cache.index().all().map(|it| (it.id().clone(), it.clone())),
+        );
         let mut forecasts = Vec::new();
         for object in objects {
             forecasts.push(simulation.pass(object).await);
@@ -42,14 +51,15 @@ impl Preview {
         simulation.retry_after_moves(objects, &mut forecasts).await;
         let mut forecasts = first_come_first_served(objects, forecasts);
         refuse_later_ranges(objects, &mut forecasts);
-        let orphans = simulation.orphans(objects, &forecasts);
+        let mut orphans = simulation.orphans(objects, &forecasts);
         for (object, forecast) in objects.iter().zip(&mut forecasts) {
             if let Some(Wait { reason, message, .. }) = Wait::if_paused(&object.annotations) {
                 let unpaused = simulation.pass_if_not_paused(object).await;
                 *forecast = unpaused.map(|it| it.paused(format!("{reason}: {message}")));
             }
         }
-        Ok(Planned { forecasts, orphans, instances })
+        refusals::foresee(objects, (&mut forecasts, &mut orphans), &listed, cloud).await?;
+        Ok(Planned { forecasts, orphans, hidden: None, instances })
     }
 
     /// The forecast for one manifest, whatever others there may be.
@@ -201,7 +211,7 @@ impl<'a, K: Previewable> Simulation<'a, K> {
         &self,
         objects: &[Object<K>],
         forecasts: &[Result<Forecast, Problem>],
-    ) -> Vec<Found> {
+    ) -> Vec<Orphan> {
         let (index, mut claims) = (self.cache.index(), self.claims.lock());
         let mut marked_anew = HashSet::new();
         for (object, forecast) in objects.iter().zip(forecasts) {
@@ -232,7 +242,7 @@ impl<'a, K: Previewable> Simulation<'a, K> {
         let mut orphans: Vec<_> =
             index.all().filter(is_orphan).map(|it| Found::of(&**it)).collect();
         orphans.sort_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
-        orphans
+        orphans.into_iter().map(Orphan::new::<K>).collect()
     }
 }
 

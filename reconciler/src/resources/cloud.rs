@@ -33,6 +33,10 @@ impl Account {
     pub fn new(session: Arc<Session>) -> Arc<Self> {
         Arc::new(Self { session, caches: Mutex::default(), listings: Mutex::default() })
     }
+
+    pub fn user(&self) -> Option<&str> {
+        self.session.user()
+    }
 }
 
 /// The clouds that have been connected to.

@@ -43,6 +43,11 @@ impl Credentials {
         self.clouds.connect(account, api, listed_since).await
     }
 
+    /// Who this credential last logged in as.
+    pub fn user(&self, key: &CredentialKey) -> Option<String> {
+        self.accounts.lock().get(key)?.account.as_ref().ok()?.user().map(str::to_owned)
+    }
+
     /// Frees the sessions and caches of Secrets that have changed, or are no longer used.
     pub fn forget_unused(&self) {
         self.accounts.lock().retain(|_, parsed| parsed.from.strong_count() > 0);
@@ -53,9 +58,10 @@ impl Credentials {
         if let Some(parsed) = accounts.get(key).filter(|parsed| parsed.from.ptr_eq(&from)) {
             return parsed.account.clone();
         }
+        let source = format!("Secret {}, entry {}", key.secret, quote(&key.cloud));
         let account = read_config(data, &key.cloud)
             .map_err(|why| ErrorKind::Credentials.error(format!("Secret {}: {why}", key.secret)))
-            .and_then(|config| Session::new(config, self.transport.clone()))
+            .and_then(|config| Session::new(config, source, self.transport.clone()))
             .map(Account::new);
         accounts.insert(key.clone(), Parsed { from, account: account.clone() });
         account

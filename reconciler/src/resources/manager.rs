@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use openstack_sync_common::model::{
-    Annotations, CredentialsRef, Holder, Marker, Object, Origin, PREFIX, PendingWrite, Record,
+    Annotations, CredentialsRef, Holder, Marker, Object, Origin, PREFIX, PendingWrite, Reason,
+    Record,
 };
 use openstack_sync_openstack::{Api, Error, Id, Listed, Service};
 use parking_lot::Mutex;
@@ -27,7 +28,7 @@ pub struct Manager<K: ResourceSpec> {
     pub claims: Arc<Mutex<Claims<K>>>,
     pub history: StoredHistory,
     pub prune: PruneOptions,
-    credentials: Arc<Credentials>,
+    pub(super) credentials: Arc<Credentials>,
 }
 
 impl<K: ResourceSpec> Manager<K> {
@@ -88,7 +89,7 @@ impl<K: ResourceSpec> Manager<K> {
     /// writes go through the pass's guard.
     pub async fn connect(&self, pass: &mut Pass<'_, K>) -> Result<Cloud, Abort> {
         let key = CredentialKey::of(&pass.object).ok_or(Abort::Stale)?;
-        let mut cloud = self.connect_with(&key, pass.changed_at).await?;
+        let mut cloud = self.connect_for(&key, pass).await?;
         record_cloud(&mut pass.record, cloud.service.cloud.as_str(), &pass.object.annotations)?;
         cloud.service.secrets = pass.object.spec.as_ref().map(K::secrets).unwrap_or_default();
         let scope = cloud.service.scope.to_string();
@@ -119,11 +120,22 @@ impl<K: ResourceSpec> Manager<K> {
         Ok(service)
     }
 
-    /// The cloud that holds the resource of a paused object, if it can be reached.
-    pub async fn connect_to_read(&self, pass: &Pass<'_, K>) -> Option<Cloud> {
-        let cloud =
-            self.connect_with(&CredentialKey::of(&pass.object)?, pass.changed_at).await.ok()?;
-        (pass.record.cloud.as_deref() == Some(cloud.service.cloud.as_str())).then_some(cloud)
+    /// The cloud of a paused object, provided that it is the one that holds its resource.
+    pub async fn connect_to_read(&self, pass: &Pass<'_, K>) -> Result<Cloud, Problem> {
+        let key = CredentialKey::of(&pass.object)
+            .ok_or_else(|| Problem::new(Reason::Invalid, "the spec names no credentials"))?;
+        let cloud = self.connect_for(&key, pass).await?;
+        let id = cloud.service.cloud.as_str();
+        record_cloud(&mut pass.record.clone(), id, &Annotations::default())?;
+        Ok(cloud)
+    }
+
+    async fn connect_for(&self, key: &CredentialKey, pass: &Pass<'_, K>) -> Result<Cloud, Error> {
+        let mut cloud = self.connect_with(key, pass.changed_at).await?;
+        if pass.is_sync_requested() {
+            cloud.listed_since = cloud.listed_since.max(pass.changed_at);
+        }
+        Ok(cloud)
     }
 
     pub fn lookup<'a>(&'a self, pass: &'a Pass<'_, K>, cloud: &Cloud) -> Lookup<'a, K> {

@@ -3,11 +3,12 @@
 //! | Decides, without I/O | Does the I/O |
 //! | --- | --- |
 //! | `index`, `claims`, `ownership` | `cache`, `cloud`, `credentials`, `secret_values`, `fresh_reads` |
-//! | `plan`, `extra`, `drift`, `summary` | `write` |
-//! | `prune::{guards, hold, limit, history}` | `prune::stored_history`, `release`, `orphans` |
+//! | `plan`, `outlook`, `extra`, `drift`, `summary` | `write` |
+//! | `prune::{guards, hold, limit, history}` | `prune::stored_history`, `release`, `orphans`, `access` |
 //!
 //! [`Manager`] holds what one kind's reconciler needs of these.
 
+pub mod access;
 pub mod extra;
 pub mod prune;
 pub mod release;
@@ -23,6 +24,7 @@ mod index;
 mod locks;
 mod manager;
 mod orphans;
+mod outlook;
 mod ownership;
 mod parsed;
 mod plan;
@@ -46,10 +48,11 @@ pub use index::Index;
 pub use locks::LockGuard;
 pub use manager::{Manager, record_resource};
 pub use orphans::OrphanScanner;
+pub use outlook::{Outlook, Refusals};
 pub use ownership::{Lookup, Match, Ownership, ServiceInfo, exactly_one, owned_by};
 pub use parsed::Parsed;
-pub use plan::{Diff, Plan, PlanContext, Resend};
+pub use plan::{Diff, Plan, PlanContext, Resend, StepChange};
 pub use raw_json::RawJson;
-pub use resource::{Resource, ResourceSpec, or_default};
+pub use resource::{Resource, ResourceSpec, Visibility, or_default};
 pub use secret_values::SecretValues;
 pub use write::{NO_CHANGE, Write};

@@ -68,7 +68,7 @@ impl OrphanScanner {
         self.by_credential.retain(|key, orphans| in_use.contains(key) || !orphans.is_empty());
         self.last_scan = found;
         if !manager.runtime.config.dry_run {
-            manager.runtime.metrics.record_resync(K::KIND.kind, self.count());
+            manager.runtime.metrics.set_orphans(K::KIND.kind, self.count());
         }
         confirmed
     }

@@ -17,7 +17,7 @@ pub struct Plan<C> {
     pub create: Option<Value>,
     /// What to do after that, in order.
     pub changes: Vec<C>,
-    /// What differs. It holds no step argument, and no secret.
+    /// What differs. It holds no secret.
     pub diffs: Vec<Diff>,
     /// What a person should know, though nothing is done about it.
     pub notes: Vec<String>,
@@ -67,7 +67,7 @@ impl<C> Plan<C> {
             let mut shown = json!({field: [from, to]});
             secrets::redact(&Path::default(), &mut shown);
             let [from, to] = [0, 1].map(|side| shown[field][side].take());
-            self.diffs.push(Diff { field: field.to_owned(), from, to });
+            self.diffs.push(Diff::new(field, from, to));
         }
         differs
     }
@@ -88,12 +88,22 @@ impl<C> Plan<C> {
         }
     }
 
-    /// The names of the fields that differ. Their values stay out of Events and logs.
+    /// The names of the fields that differ, for Events and logs. A step's arguments count as one field,
+    /// since their names are part of their values.
     pub fn fields(&self) -> Vec<String> {
-        let name = |diff: &Diff| shorten(&diff.field, 80).escape_debug().to_string();
+        let name = |diff: &Diff| {
+            let field = diff.field.split_inclusive("].args").next().unwrap_or_default();
+            shorten(field, 80).escape_debug().to_string()
+        };
         let mut fields: Vec<_> = self.diffs.iter().map(name).collect();
         fields.dedup();
         fields
+    }
+
+    /// What a paused object reports. A resource that it has yet to adopt is not meant to have the marker.
+    pub fn drift(&self, is_own: bool) -> Vec<String> {
+        let fields = self.fields().into_iter().filter(|field| is_own || field != "marker");
+        fields.chain(self.waiting.iter().cloned()).collect()
     }
 }
 
@@ -103,14 +113,33 @@ pub struct Diff {
     pub field: String,
     pub from: Value,
     pub to: Value,
+    /// Set if the field is a whole step. The values are then its `order` or its `priority`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<StepChange>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum StepChange {
+    Added,
+    Removed,
+    Moved,
+}
+
+impl Diff {
+    pub fn new(field: impl Into<String>, from: Value, to: Value) -> Self {
+        Self { field: field.into(), from, to, step: None }
+    }
 }
 
 impl Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.from {
-            Value::Null => write!(f, "{}: {}", self.field.escape_debug(), self.to),
-            from if self.to.is_null() => write!(f, "{}: {from}", self.field.escape_debug()),
-            from => write!(f, "{}: {from} -> {}", self.field.escape_debug(), self.to),
+        write!(f, "{}", self.field.escape_debug())?;
+        self.step.map_or(Ok(()), |step| write!(f, " is {step}"))?;
+        match (&self.from, &self.to) {
+            (Value::Null, only) | (only, Value::Null) => write!(f, ": {only}"),
+            (from, to) => write!(f, ": {from} -> {to}"),
         }
     }
 }

@@ -83,6 +83,15 @@ pub trait Resource: Listed {
     }
 }
 
+/// Which resources of a kind a project's reader is sure to see, under the default policy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Visibility {
+    /// Not all that a spec could mean.
+    Partial,
+    OwnProject,
+    All,
+}
+
 /// A spec that names one resource in OpenStack.
 pub trait ResourceSpec: Spec {
     type Resource: Resource;
@@ -98,6 +107,8 @@ pub trait ResourceSpec: Spec {
 
     /// Whether an edit of the spec may rename the resource, or move the object to another.
     const CAN_BE_RENAMED: bool = true;
+
+    const VISIBILITY: Visibility = Visibility::Partial;
 
     /// A resource that has any of these keys may be this spec's. The first is made from the name.
     fn keys(&self) -> Vec<String> {

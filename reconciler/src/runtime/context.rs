@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use openstack_sync_common::model::InstanceName;
+use openstack_sync_common::model::{InstanceName, LastResyncs};
 use openstack_sync_common::server::metrics::Registry;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -30,6 +31,8 @@ pub struct Runtime {
     pub cluster: Cluster,
     pub secrets: Arc<Secrets>,
     pub metrics: Metrics,
+    /// Each renewal of the Lease stores them.
+    pub resyncs: Arc<Mutex<LastResyncs>>,
     /// Once it is cancelled, no pass starts.
     pub stop: CancellationToken,
     /// The passes under way, which a shutdown waits for.
@@ -48,7 +51,8 @@ impl Runtime {
         let secrets = Secrets::start(cluster.clone(), config.resync);
         let (metrics, passes) = (Metrics::new(registry), TaskTracker::new());
         let resync = watch::Sender::new(Instant::now());
-        Arc::new(Self { config, cluster, secrets, metrics, stop, passes, resync })
+        let resyncs = Arc::default();
+        Arc::new(Self { config, cluster, secrets, metrics, resyncs, stop, passes, resync })
     }
 
     /// Runs for ever. Start it with the controllers, so that a whole period lies before their second resync.

@@ -1,8 +1,9 @@
 //! Running a reconciler: the watch, a worker for each object, and the resync.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use openstack_sync_common::model::Spec;
 
 use super::context::Runtime;
@@ -10,16 +11,23 @@ use super::reconciler::Reconciler;
 use super::store::Store;
 use super::worker::{Queues, Worker};
 
+/// How soon, between two resyncs, the metrics show that a credential works again, or that a new one does not.
+const ACCESS_CHECKS: Duration = Duration::from_secs(15);
+
 /// Runs `reconciler` in the background, until the process ends.
 pub fn start<R: Reconciler>(runtime: &Arc<Runtime>, reconciler: R) {
     let kind = <R::Spec as Spec>::KIND;
-    if kind.has_common_status() && !runtime.config.dry_run {
-        runtime.metrics.start_gauges(kind.kind);
+    let has_gauges = kind.has_common_status() && !runtime.config.dry_run;
+    if has_gauges {
+        runtime.metrics.start_gauges(kind.kind, runtime.resyncs.lock().of(kind.kind));
     }
     for trigger in reconciler.triggers() {
         trigger.connect_to(reconciler.store().clone());
     }
     let (runtime, reconciler) = (runtime.clone(), Arc::new(reconciler));
+    if has_gauges {
+        tokio::spawn(follow_access(runtime.clone(), reconciler.clone()));
+    }
     tokio::spawn(async move {
         tokio::join!(
             follow_objects(&runtime, &reconciler),
@@ -72,5 +80,24 @@ async fn follow_resyncs<R: Reconciler>(reconciler: &R) {
         // If the last call overran, it must not share a listing with this one.
         reconciler.after_resync(last_ended.map_or(started, |ended| started.max(ended))).await;
         last_ended = Some(Instant::now());
+    }
+}
+
+/// Shows which credentials fail, and records each resync once none does.
+async fn follow_access<R: Reconciler>(runtime: Arc<Runtime>, reconciler: Arc<R>) {
+    let (kind, mut resyncs) = (<R::Spec as Spec>::KIND.kind, reconciler.store().resyncs());
+    let mut recorded = None;
+    loop {
+        let current = *resyncs.borrow_and_update();
+        if let Some(started) = current {
+            let failures = reconciler.access_failures(started).await;
+            runtime.metrics.access.show(kind, &failures);
+            if failures.is_empty() && recorded.replace(started) != current {
+                let now = Timestamp::now();
+                runtime.metrics.set_last_resync(kind, now);
+                runtime.resyncs.lock().set(kind, now);
+            }
+        }
+        let _ = tokio::time::timeout(ACCESS_CHECKS, resyncs.changed()).await;
     }
 }

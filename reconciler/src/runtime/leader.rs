@@ -9,7 +9,9 @@ use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::Api;
 use kube::api::PostParams;
+use openstack_sync_common::model::LastResyncs;
 use openstack_sync_openstack::Fence;
+use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
@@ -18,6 +20,8 @@ pub struct LeaseConfig {
     /// This process's `holderIdentity`; `None` for a random one.
     pub holder: Option<String>,
     pub duration: Duration,
+    /// Read from the Lease, and stored with each renewal.
+    pub resyncs: Arc<Mutex<LastResyncs>>,
 }
 
 pub struct Election {
@@ -25,6 +29,7 @@ pub struct Election {
     name: String,
     me: String,
     duration: Duration,
+    resyncs: Arc<Mutex<LastResyncs>>,
     fence: Arc<Fence>,
     /// The Lease as last read, and since when it has looked like that.
     seen: Option<(LeaseSpec, Instant)>,
@@ -44,6 +49,7 @@ impl Election {
             name: config.name,
             me: config.holder.unwrap_or_else(random),
             duration: config.duration,
+            resyncs: config.resyncs,
             fence,
             seen: None,
         }
@@ -144,6 +150,9 @@ impl Election {
         spec.renew_time = now;
         spec.lease_duration_seconds = Some(self.duration.as_secs_f64().ceil() as i32);
         lease.metadata.name = Some(self.name.clone());
+        let annotations = lease.metadata.annotations.get_or_insert_default();
+        self.resyncs.lock().read(annotations);
+        self.resyncs.lock().write(annotations);
         // Either call fails if another process got there since the read.
         match exists {
             true => self.api.replace(&self.name, &PostParams::default(), &lease).await?,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::kinds;
 use openstack_sync_common::model::{KindInfo, Reason};
@@ -9,6 +10,7 @@ use openstack_sync_common::server::metrics::Registry;
 use prometheus::{HistogramVec, IntCounterVec, IntGauge, IntGaugeVec};
 use strum::VariantNames;
 
+use super::access::AccessGauges;
 use super::outcome::Conflict;
 
 /// The `result` label of `prune_total`.
@@ -35,6 +37,7 @@ impl PruneLabel {
 }
 
 pub struct Metrics {
+    pub(super) access: AccessGauges,
     prunes: IntCounterVec,
     conflicts: IntCounterVec,
     drift_repairs: IntCounterVec,
@@ -45,6 +48,7 @@ pub struct Metrics {
     last_resync: IntGaugeVec,
     resources: IntGaugeVec,
     not_ready: IntGaugeVec,
+    paused_with_drift: IntGaugeVec,
 }
 
 impl Metrics {
@@ -59,6 +63,7 @@ impl Metrics {
         };
         let gauge = |name, help| registry.gauge(name, help, &["kind"]);
         let metrics = Self {
+            access: AccessGauges::new(registry),
             prunes: counter(
                 "prune_total",
                 "Deletions, once for each result that they met.",
@@ -92,7 +97,7 @@ impl Metrics {
             orphans: gauge("orphans", "Resources with our marker and no object."),
             last_resync: gauge(
                 "last_resync_timestamp_seconds",
-                "When the last resync's listings ended.",
+                "When the last resync ended in which every credential worked.",
             ),
             resources: registry.gauge(
                 "resources",
@@ -104,6 +109,11 @@ impl Metrics {
                 "1 for each object that is not ready.",
                 &["kind", "object", "reason"],
             ),
+            paused_with_drift: registry.gauge(
+                "paused_with_drift",
+                "1 for each paused object that differs from OpenStack.",
+                &["kind", "object"],
+            ),
         };
         for kind in kinds {
             metrics.drift_repairs.with_label_values(&[kind]);
@@ -112,18 +122,23 @@ impl Metrics {
         metrics
     }
 
-    /// Sets a kind's gauges to zero, so that alerts can rely on them.
-    pub fn start_gauges(&self, kind: &str) {
+    /// Gives a kind's gauges a value, so that alerts can rely on them. `last_resync` is the previous
+    /// leader's, so that a restart does not hide that resyncs fail.
+    pub fn start_gauges(&self, kind: &str, last_resync: Option<Timestamp>) {
         self.prune_pending.with_label_values(&[kind]);
         for reason in Reason::VARIANTS {
             self.resources.with_label_values(&[kind, reason]);
         }
-        self.record_resync(kind, 0);
+        self.set_orphans(kind, 0);
+        self.set_last_resync(kind, last_resync.unwrap_or_else(Timestamp::now));
     }
 
-    pub fn record_resync(&self, kind: &str, orphans: usize) {
+    pub fn set_orphans(&self, kind: &str, orphans: usize) {
         self.orphans.with_label_values(&[kind]).set(orphans as i64);
-        self.last_resync.with_label_values(&[kind]).set(jiff::Timestamp::now().as_second());
+    }
+
+    pub(super) fn set_last_resync(&self, kind: &str, time: Timestamp) {
+        self.last_resync.with_label_values(&[kind]).set(time.as_second());
     }
 
     /// Only kinds that have the common status are counted, so not `HostFirmwareSettings`.
@@ -150,33 +165,46 @@ impl Metrics {
         &self,
         kind: &'static str,
         key: &ObjectKey,
-        state: (Reason, bool),
+        state: ObjectState,
     ) -> ObjectGauges {
-        let (reason, is_deleting) = state;
+        let ObjectState { reason, is_pruning, has_drift } = state;
         let mut counts = vec![self.resources.with_label_values(&[kind, reason.into()])];
-        counts.extend(is_deleting.then(|| self.prune_pending.with_label_values(&[kind])));
+        counts.extend(is_pruning.then(|| self.prune_pending.with_label_values(&[kind])));
         counts.iter().for_each(IntGauge::inc);
-        let not_ready_series = (reason != Reason::Reconciled).then(|| {
-            let labels = [kind.to_owned(), key.to_string(), reason.to_string()];
-            self.not_ready.with_label_values(&labels).set(1);
-            (self.not_ready.clone(), labels)
-        });
-        ObjectGauges { state, counts, not_ready_series }
+        let of_object = |gauge: &IntGaugeVec, more: Option<String>| {
+            let labels = Vec::from_iter([kind.to_owned(), key.to_string()].into_iter().chain(more));
+            gauge.with_label_values(&labels).set(1);
+            (gauge.clone(), labels)
+        };
+        let mut own_series = Vec::new();
+        if reason != Reason::Reconciled {
+            own_series.push(of_object(&self.not_ready, Some(reason.to_string())));
+        }
+        own_series.extend(has_drift.then(|| of_object(&self.paused_with_drift, None)));
+        ObjectGauges { state, counts, own_series }
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ObjectState {
+    pub reason: Reason,
+    /// Whether a deletion is pending.
+    pub is_pruning: bool,
+    /// Whether it is paused, and differs from OpenStack.
+    pub has_drift: bool,
 }
 
 /// One object's share of the gauges.
 pub struct ObjectGauges {
-    /// The reason, and whether a deletion is pending.
-    pub state: (Reason, bool),
+    pub state: ObjectState,
     counts: Vec<IntGauge>,
-    not_ready_series: Option<(IntGaugeVec, [String; 3])>,
+    own_series: Vec<(IntGaugeVec, Vec<String>)>,
 }
 
 impl Drop for ObjectGauges {
     fn drop(&mut self) {
         self.counts.iter().for_each(IntGauge::dec);
-        if let Some((gauge, labels)) = &self.not_ready_series {
+        for (gauge, labels) in &self.own_series {
             // This fails only if a later object of the same name has removed the series.
             let _ = gauge.remove_label_values(labels);
         }

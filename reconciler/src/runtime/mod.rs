@@ -7,6 +7,7 @@
 //! watch ─► Store ─► worker (one per object) ─► Reconciler::reconcile or finalize ─► report
 //! ```
 
+mod access;
 mod cluster;
 mod context;
 mod controller;
@@ -15,6 +16,7 @@ mod leader;
 mod metrics;
 mod outcome;
 mod pass;
+mod pause;
 mod reconciler;
 mod report;
 mod secrets;
@@ -26,6 +28,7 @@ mod unanswered;
 mod worker;
 mod writes;
 
+pub use access::AccessFailure;
 pub use cluster::{Cluster, ClusterError, json_patch_of};
 pub use context::{Runtime, RuntimeConfig};
 pub use controller::start;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use openstack_sync_common::base::{Findings, quote};
-use openstack_sync_common::model::{Annotations, PREFIX, Reason, Status};
+use openstack_sync_common::model::{Annotations, PREFIX, Reason};
 use openstack_sync_openstack::{Error, ErrorKind};
 
 use super::cluster::ClusterError;
@@ -51,22 +51,6 @@ impl Wait {
         };
         let message = format!("nothing is written to OpenStack until {until}");
         Some(Self::new(Reason::Paused, message, Retry::AtResync))
-    }
-
-    /// Adds to a pause the fields in which OpenStack differs. They are read only once the `stored` status
-    /// shows the pause, so that a cloud that hangs does not delay that.
-    pub async fn with_differences(
-        mut self,
-        stored: &Status,
-        fields: impl Future<Output = Option<Vec<String>>>,
-    ) -> Self {
-        if stored.reason() != Some(Reason::Paused) {
-            return Self { retry: Retry::Backoff, ..self };
-        }
-        if let Some(fields) = fields.await.filter(|fields| !fields.is_empty()) {
-            self.message += &format!("; it differs in {}", fields.join(", "));
-        }
-        self
     }
 }
 

@@ -47,6 +47,10 @@ pub struct Pass<'a, S: Spec> {
     pub conditions: Vec<NewCondition>,
     /// Whether `status.instance` is to name this instance.
     pub claims_object: bool,
+    /// For a paused object, the fields in which OpenStack differs.
+    pub(super) drift: Vec<String>,
+    /// False if a paused object was not compared with OpenStack.
+    pub(super) is_compared: bool,
     pub(super) events: Vec<NewEvent>,
 }
 
@@ -74,6 +78,8 @@ impl<'a, S: Spec> Pass<'a, S> {
             hold: object.status.hold().map(str::to_owned),
             conditions: Vec::new(),
             claims_object: false,
+            drift: Vec::new(),
+            is_compared: true,
             events: Vec::new(),
             object,
         }
@@ -82,6 +88,12 @@ impl<'a, S: Spec> Pass<'a, S> {
     /// How recent a read of the object's resource must be.
     pub fn read_since(&self) -> Instant {
         self.writes.read_since().map_or(self.changed_at, |look| look.max(self.changed_at))
+    }
+
+    /// Whether the annotation `sync` has a new value. Then nothing that was read before `changed_at` will do.
+    pub fn is_sync_requested(&self) -> bool {
+        let asked = &self.object.annotations.sync;
+        asked.is_some() && *asked != self.object.status.last_handled_sync
     }
 
     /// Ends a deletion with `result`, unless a late write could still create a resource, or change
@@ -210,7 +222,15 @@ impl<'a, S: Spec> Pass<'a, S> {
     pub(super) fn next_status(&self, verdict: Option<Verdict>) -> Option<Status> {
         let (instance, stored) =
             (self.runtime.config.instance.as_str(), &self.object.status.details);
+        let last_handled_sync = match verdict {
+            Some(it) if self.is_compared && it.reason.has_reached_cloud() => {
+                &self.object.annotations.sync
+            }
+            _ => &self.object.status.last_handled_sync,
+        };
         let update = StatusUpdate {
+            last_handled_sync: last_handled_sync.as_deref(),
+            drift: &self.drift,
             verdict,
             is_common: S::KIND.has_common_status(),
             generation: self.object.metadata.generation,

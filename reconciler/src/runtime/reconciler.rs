@@ -6,6 +6,7 @@ use std::time::Instant;
 use openstack_sync_common::base::ObjectKey;
 use openstack_sync_common::model::{Object, Spec};
 
+use super::access::AccessFailure;
 use super::outcome::{Abort, Progress, PruneResult, Ready};
 use super::pass::Pass;
 use super::secrets::CredentialKey;
@@ -55,6 +56,12 @@ pub trait Reconciler: Send + Sync + 'static {
         _state: &mut Self::State,
     ) -> impl Future<Output = Result<Progress<PruneResult>, Abort>> + Send {
         async { Ok(Progress::Done(PruneResult::NoResource)) }
+    }
+
+    /// The credentials that have not worked in the resync that began at `since`. It is called again
+    /// and again, and should make no call while all is well.
+    fn access_failures(&self, _since: Instant) -> impl Future<Output = Vec<AccessFailure>> + Send {
+        async { Vec::new() }
     }
 
     /// Work that belongs to no object. It runs once for each resync, and must use only what was

@@ -8,7 +8,7 @@ use tracing::{debug, info, warn};
 
 use super::cluster::ClusterError;
 use super::events::NewEvent;
-use super::metrics::{ObjectGauges, PruneLabel};
+use super::metrics::{ObjectGauges, ObjectState, PruneLabel};
 use super::outcome::{Abort, Conflict, Problem, Ready, Retry, Wait};
 use super::pass::Pass;
 use super::stall::{Stall, StallTimer};
@@ -170,7 +170,7 @@ impl Reporter {
             self.counted.push(label);
             metrics.count_prune(kind, label);
         }
-        let state = (*reason, is_pruning);
+        let state = ObjectState { reason: *reason, is_pruning, has_drift: !pass.drift.is_empty() };
         if self.gauges.as_ref().is_none_or(|gauges| gauges.state != state) {
             // Dropped first, since the old and the new may share a series.
             self.gauges = None;

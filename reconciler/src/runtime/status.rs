@@ -23,6 +23,8 @@ pub struct StatusUpdate<'a> {
     /// The new `status.instance`; `None` leaves it.
     pub instance: Option<&'a str>,
     pub unanswered: Option<PendingWrite>,
+    pub last_handled_sync: Option<&'a str>,
+    pub drift: &'a [String],
     /// The kind's own fields that have changed. A null removes one.
     pub own_fields: Map,
     /// The kind's own conditions. Those that are not given stay.
@@ -80,6 +82,8 @@ impl StatusUpdate<'_> {
         new.message = shorten(message, MAX_MESSAGE);
         new.instance = self.instance.map(str::to_owned).or(new.instance);
         new.record = self.record.clone();
+        new.last_handled_sync = self.last_handled_sync.map(str::to_owned);
+        new.drift = self.drift.to_vec();
         if new != *old {
             new.last_sync_time = Some(now);
         }
@@ -148,6 +152,8 @@ mod tests {
             hold: None,
             instance: None,
             unanswered: None,
+            last_handled_sync: None,
+            drift: &[],
             own_fields: Map::new(),
             conditions: &[],
         };

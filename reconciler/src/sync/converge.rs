@@ -23,8 +23,12 @@ use crate::runtime::{Abort, Conflict, Pass, Problem, Progress, Ready, Retry, Wai
 
 pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<Ready>, Abort> {
     let object = cx.pass.object.clone();
-    if let Some(wait) = Wait::if_paused(&object.annotations) {
-        return Ok(Progress::Waiting(wait.with_differences(&object.status, differences(cx)).await));
+    if let Some(pause) = Wait::if_paused(&object.annotations) {
+        if let Some(wait) = cx.pass.announce_pause(&pause) {
+            return Ok(Progress::Waiting(wait));
+        }
+        let fields = differences(cx).await;
+        return Ok(Progress::Waiting(cx.pass.report_drift(pause, fields)));
     }
     let spec = valid_spec(&object).map_err(Problem::from)?;
     let mut cloud = cx.manager.connect(cx.pass).await?;
@@ -66,13 +70,18 @@ async fn read_secrets<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<(), Error>
 }
 
 /// The fields in which a paused object differs from its resource.
-async fn differences<K: Kind>(cx: &Context<'_, '_, K>) -> Option<Vec<String>> {
-    let (spec, cloud) =
-        (valid_spec(&cx.pass.object).ok()?, cx.manager.connect_to_read(cx.pass).await?);
-    match observe_in_cluster(cx, spec, &cloud, MaskedValues::Never).await.ok()?.0 {
-        Progress::Done(Decision { found: None, .. }) => Some(vec!["its existence".into()]),
-        Progress::Done(decision) => Some(decision.plan.fields()),
-        Progress::Waiting(_) => None,
+async fn differences<K: Kind>(cx: &Context<'_, '_, K>) -> Result<Vec<String>, Problem> {
+    let (spec, cloud) = (valid_spec(&cx.pass.object)?, cx.manager.connect_to_read(cx.pass).await?);
+    match observe_in_cluster(cx, spec, &cloud, MaskedValues::Never).await.map(|it| it.0) {
+        Ok(Progress::Done(Decision { found: None, .. }))
+        | Err(Problem { reason: Reason::NoNodeAvailable | Reason::InstanceLost, .. }) => {
+            Ok(vec!["its existence".into()])
+        }
+        Ok(Progress::Done(Decision { plan, ownership, .. })) => {
+            Ok(plan.drift(matches!(ownership, Ownership::Own(_))))
+        }
+        Ok(Progress::Waiting(Wait { reason, message, .. })) => Err(Problem::new(reason, message)),
+        Err(problem) => Err(problem),
     }
 }
 
@@ -138,6 +147,7 @@ async fn observe_in_cluster<K: Kind>(
         },
         secret_values: &cx.secrets,
         flags: cx.flags,
+        is_preview: false,
     };
     observe(spec, &cx.lookup(cloud), &sources, masked).await
 }

@@ -35,7 +35,7 @@ impl<K: Kind> Decision<K> {
 /// When to send the values that OpenStack masks, which cannot be compared.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum MaskedValues {
-    /// For `plan`, which has no status to tell whether they have changed.
+    /// For `plan` and for a paused object, which write nothing at all.
     Never,
     IfChanged,
     /// `--resend-secrets` has passed.

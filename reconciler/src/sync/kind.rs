@@ -7,7 +7,9 @@ use futures::future::BoxFuture;
 use openstack_sync_common::model::{Annotations, InstanceName};
 use openstack_sync_openstack::Error;
 
-use crate::resources::{Cloud, Export, Index, Plan, PlanContext, ResourceSpec, SecretValues};
+use crate::resources::{
+    Cloud, Export, Index, Outlook, Plan, PlanContext, Refusals, ResourceSpec, SecretValues,
+};
 use crate::runtime::Problem;
 
 /// A spec that can be kept equal to a resource.
@@ -59,6 +61,14 @@ pub trait Kind: ResourceSpec {
         _all: &Index<Self::Resource>,
     ) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// For `plan`: which of these changes and deletions the service would refuse. It only reads.
+    fn foresee_refusals(
+        _outlooks: &[Outlook<Self::Resource>],
+        _cloud: &Cloud,
+    ) -> impl Future<Output = Result<Refusals, Error>> + Send {
+        async { Ok(Vec::new()) }
     }
 
     /// Sets the kind's own fields of the status, once the resource equals the spec.
@@ -121,4 +131,6 @@ pub struct Sources<'a, F> {
     /// Those of [`Spec::secret_keys`](openstack_sync_common::model::Spec::secret_keys).
     pub secret_values: &'a SecretValues,
     pub flags: &'a F,
+    /// Whether this is for `plan`, which makes do with what its credential can see.
+    pub is_preview: bool,
 }

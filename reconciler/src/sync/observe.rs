@@ -37,7 +37,7 @@ pub async fn observe<K: Kind>(
         };
         let decision = decision.await;
         let writes_to = match &decision {
-            Ok(Progress::Done(decision)) => decision.writes_to(),
+            Ok(Progress::Done(decision)) if masked != MaskedValues::Never => decision.writes_to(),
             _ => None,
         };
         if reads.confirm(&evidence, writes_to).await? {

@@ -7,8 +7,8 @@ use super::context::{Context, State};
 use super::kind::{Flags, Kind};
 use super::sweep::Sweeper;
 use super::{converge, finalize};
-use crate::resources::Manager;
-use crate::runtime::{Abort, Pass, Progress, PruneResult, Ready, Reconciler, Store};
+use crate::resources::{Manager, access};
+use crate::runtime::{Abort, AccessFailure, Pass, Progress, PruneResult, Ready, Reconciler, Store};
 
 pub struct SyncReconciler<K: Kind> {
     manager: Manager<K>,
@@ -102,6 +102,10 @@ impl<K: Kind> Reconciler for SyncReconciler<K> {
         self.manager.begin(pass)?;
         let result = self.prune(pass, state).await;
         self.manager.end(pass, result)
+    }
+
+    async fn access_failures(&self, since: Instant) -> Vec<AccessFailure> {
+        access::failures(&self.manager, since).await
     }
 
     async fn after_resync(&self, since: Instant) {

@@ -2,6 +2,7 @@
 
 mod profile;
 mod resource;
+mod routers;
 
 use std::sync::Arc;
 
@@ -9,12 +10,14 @@ use openstack_sync_common::kinds::router_flavor::{
     MAX_LONG_TEXT_LENGTH, PYTHON_MARKER, ROUTER, RouterFlavorSpec,
 };
 use openstack_sync_common::model::InstanceName;
-use openstack_sync_openstack::{Error, Id};
+use openstack_sync_openstack::{Error, ErrorKind, Id};
 use serde_json::{Value, json};
 
 use super::description;
 use super::fields::{check_immutable, line_to_keep, unless};
-use crate::resources::{Cloud, Export, Plan, PlanContext, ResourceSpec};
+use crate::resources::{
+    Cloud, Export, Outlook, Plan, PlanContext, Refusals, ResourceSpec, Visibility,
+};
 use crate::runtime::Problem;
 use crate::sync::{Facts, Kind, Sources};
 use profile::Contents;
@@ -22,7 +25,11 @@ use resource::Flavor;
 
 /// The profiles that a flavor binds.
 #[derive(Default)]
-pub struct BoundProfiles(Vec<(Id, Contents)>);
+pub struct BoundProfiles {
+    profiles: Vec<(Id, Contents)>,
+    /// Neutron shows them only to an admin.
+    are_hidden: bool,
+}
 
 impl BoundProfiles {
     async fn of(flavor: &Flavor, cloud: &Cloud) -> Result<Self, Error> {
@@ -30,13 +37,9 @@ impl BoundProfiles {
         // This costs a call only for a profile that is newer than the listing.
         profiles.refresh(&cloud.service, &flavor.service_profiles, cloud.listed_since).await?;
         let index = profiles.index();
-        Ok(Self(
-            flavor
-                .service_profiles
-                .iter()
-                .filter_map(|id| Some((id.clone(), index.get(id)?.contents())))
-                .collect(),
-        ))
+        let with_contents = |id: &Id| Some((id.clone(), index.get(id)?.contents()));
+        let profiles = flavor.service_profiles.iter().filter_map(with_contents).collect();
+        Ok(Self { profiles, are_hidden: false })
     }
 }
 
@@ -49,7 +52,12 @@ impl Facts<RouterFlavorSpec> for BoundProfiles {
         sources: &Sources<'_, ()>,
     ) -> Result<Self, Problem> {
         match found {
-            Some(flavor) => Ok(Self::of(flavor, sources.cloud).await?),
+            Some(flavor) => match Self::of(flavor, sources.cloud).await {
+                Err(Error { kind: ErrorKind::Forbidden, .. }) if sources.is_preview => {
+                    Ok(Self { profiles: Vec::new(), are_hidden: true })
+                }
+                bound => Ok(bound?),
+            },
             None => Ok(Self::default()),
         }
     }
@@ -67,6 +75,7 @@ impl ResourceSpec for RouterFlavorSpec {
     type Resource = Flavor;
 
     const NAMES_ARE_UNIQUE: bool = false;
+    const VISIBILITY: Visibility = Visibility::All;
 }
 
 impl super::Plain for RouterFlavorSpec {}
@@ -82,7 +91,7 @@ impl Kind for RouterFlavorSpec {
             line_to_keep("is_enabled", &self.is_enabled, json!(found.enabled), json!(true)),
         ];
         let of_profiles = self.service_profiles.iter().enumerate().flat_map(|(index, profile)| {
-            let alike = bound.0.iter().filter_map(|(_, has)| has.unset_in(profile));
+            let alike = bound.profiles.iter().filter_map(|(_, has)| has.unset_in(profile));
             let lines = alike.min_by_key(Vec::len).unwrap_or_default();
             lines.into_iter().map(move |line| format!("service_profiles[{index}].{line}"))
         });
@@ -125,13 +134,17 @@ impl Kind for RouterFlavorSpec {
             }
         }
 
+        if bound.are_hidden {
+            plan.masked.push("service_profiles".into());
+            return Ok(plan);
+        }
         let mut wanted = Vec::new();
         for contents in self.service_profiles.iter().map(Contents::from) {
             if !wanted.contains(&contents) {
                 wanted.push(contents);
             }
         }
-        let mut surplus = bound.0.clone();
+        let mut surplus = bound.profiles.clone();
         // Bind first and unbind last, so that the flavor is never without a profile.
         for contents in wanted {
             if let Some(place) = surplus.iter().position(|(_, has)| *has == contents) {
@@ -162,13 +175,20 @@ impl Kind for RouterFlavorSpec {
         }
     }
 
+    async fn foresee_refusals(
+        outlooks: &[Outlook<Flavor>],
+        cloud: &Cloud,
+    ) -> Result<Refusals, Error> {
+        routers::foresee(outlooks, cloud).await
+    }
+
     fn unmark(flavor: &Flavor) -> Vec<Change> {
         let description = description::text(&flavor.description, PYTHON_MARKER);
         vec![Change::Put(json!({"description": description}))]
     }
 
     async fn export(flavor: &Flavor, cloud: &Cloud) -> Result<Export, Error> {
-        let BoundProfiles(profiles) = BoundProfiles::of(flavor, cloud).await?;
+        let BoundProfiles { profiles, .. } = BoundProfiles::of(flavor, cloud).await?;
         Ok(Export::new(json!({
             "name": flavor.name,
             "description": description::text(&flavor.description, PYTHON_MARKER),

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::resource::{Order, Runbook, Step};
 use super::sequence;
-use crate::kinds::{secret_args, steps};
+use crate::kinds::{secret_args, step_diff};
 use crate::resources::extra::set;
 use crate::resources::{Plan, PlanContext, Resend, SecretValues, extra};
 use crate::runtime::Problem;
@@ -114,7 +114,7 @@ fn plan_create(spec: &RunbookSpec, context: &PlanContext) -> Plan<Change> {
     plan.creates(&body);
     // A create keeps the sequence that it is sent.
     let steps = wanted_steps(spec, context.secrets);
-    steps::compare_all(&[], &steps, &mut plan);
+    step_diff::record((&[], None), (&steps, secret_places(spec).as_deref()), &mut plan);
     body["steps"] = json!(steps);
     body["extra"] = plan_extra(spec, &Map::new(), context, &mut plan).into();
     plan.create = Some(body);
@@ -134,7 +134,9 @@ fn plan_update(spec: &RunbookSpec, found: &Runbook, context: &PlanContext) -> Pl
 
     let (stored, steps) = (found.steps.get(), wanted_steps(spec, context.secrets));
     let is_stored = sequence::is_stored(&stored, &steps);
-    if !steps::compare_all(&stored, &steps, &mut plan) && !is_stored {
+    let (old_places, places) = (secret_args::stored_places(&old_extra), secret_places(spec));
+    let differ = step_diff::record((&stored, old_places), (&steps, places.as_deref()), &mut plan);
+    if !differ && !is_stored {
         let titles = |steps: &[Step]| steps.iter().map(Step::title).collect::<Vec<_>>();
         plan.differs("sequence of steps", titles(&stored), titles(&steps));
     }
@@ -184,10 +186,14 @@ fn plan_extra(
     context: &PlanContext,
     plan: &mut Plan<Change>,
 ) -> Map {
-    let places = secret_args::places(spec.steps.iter().map(|step| &step.action));
+    let places = secret_places(spec);
     let markers =
         PYTHON_MARKERS.into_iter().chain(places.as_deref().map(|it| (extra::SECRETS_KEY, it)));
     extra::plan(old, spec.extra.as_ref(), &Vec::from_iter(markers), context, plan)
+}
+
+fn secret_places(spec: &RunbookSpec) -> Option<String> {
+    secret_args::places(spec.steps.iter().map(|step| &step.action))
 }
 
 pub fn wanted_steps(spec: &RunbookSpec, secrets: &SecretValues) -> Vec<Step> {

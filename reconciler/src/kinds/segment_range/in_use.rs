@@ -1,9 +1,10 @@
-//! Telling an id that is in use from a limit of older Neutrons, which give the same refusal for any
-//! change of a range whose first or last id is in use.
+//! The ids of a range that are in use. Neutron refuses to let them go, and an older one gives the same
+//! refusal for any change of a range whose first or last id is in use.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use openstack_sync_common::base::shorten;
 use openstack_sync_common::model::{Mark, Marker};
 use openstack_sync_openstack::{Call, Error, ErrorKind, Listed};
 use reqwest::Method;
@@ -12,7 +13,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::resource::SegmentRange;
-use crate::resources::Cloud;
+use crate::resources::{Cloud, Outlook, Refusals};
 
 const TOO_OLD: &str = "this Neutron refuses any change of a range whose first or last id is in use; upgrade \
                        it to 26.0.6, 27.0.4, 28.0.2 or later, or widen the range at that end";
@@ -38,6 +39,29 @@ pub async fn explain(
         && [kept.start(), kept.end()].iter().any(|id| used.contains(id));
     // If no id is in the way now, one was a moment ago.
     Err(if is_limit { ErrorKind::Unsupported.error(TOO_OLD) } else { refusal })
+}
+
+/// The deletions and the new bounds that would leave out an id that is in use.
+pub async fn foresee(outlooks: &[Outlook<SegmentRange>], cloud: &Cloud) -> Result<Refusals, Error> {
+    let mut refusals = vec![None; outlooks.len()];
+    for (outlook, refusal) in outlooks.iter().zip(&mut refusals) {
+        let Some(range) = &outlook.found else { continue };
+        let bound = |field, old| outlook.new_value(field).and_then(Value::as_i64).unwrap_or(old);
+        let kept = bound("minimum", range.minimum)..=bound("maximum", range.maximum);
+        let is_lost = |id: &i64| outlook.is_deleted || !kept.contains(id);
+        if is_lost(&range.minimum) || is_lost(&range.maximum) {
+            let mut lost = used_ids(range, cloud).await?;
+            lost.retain(is_lost);
+            lost.sort_unstable();
+            *refusal = (!lost.is_empty()).then(|| {
+                let ids = shorten(&format!("{lost:?}"), 80);
+                format!(
+                    "networks use the ids {ids}; keep those in the range, or delete the networks"
+                )
+            });
+        }
+    }
+    Ok(refusals)
 }
 
 fn is_binding_alone(fields: &Value, range: &SegmentRange) -> bool {

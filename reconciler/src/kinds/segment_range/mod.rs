@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 
 use super::description::marker_in;
 use super::fields::{check_immutable, unless};
-use crate::resources::{Cloud, Export, Index, Plan, PlanContext, Resource, ResourceSpec};
+use crate::resources::{
+    Cloud, Export, Index, Outlook, Plan, PlanContext, Refusals, Resource, ResourceSpec,
+};
 use crate::runtime::{Conflict, Problem};
 use crate::sync::Kind;
 use resource::{SegmentRange, keys};
@@ -114,6 +116,13 @@ impl Kind for SegmentRangeSpec {
             }
             updated => updated,
         }
+    }
+
+    async fn foresee_refusals(
+        outlooks: &[Outlook<SegmentRange>],
+        cloud: &Cloud,
+    ) -> Result<Refusals, Error> {
+        in_use::foresee(outlooks, cloud).await
     }
 
     fn check_deletion(range: &SegmentRange, all: &Index<SegmentRange>) -> Result<(), Error> {

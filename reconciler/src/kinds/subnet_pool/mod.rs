@@ -3,6 +3,7 @@
 mod change;
 mod facts;
 mod nautobot;
+mod refusals;
 mod resource;
 mod scope;
 mod tags;
@@ -22,7 +23,9 @@ use serde_json::{Value, json};
 
 use super::description;
 use super::fields::{check_immutable, line_to_keep, unless};
-use crate::resources::{Cloud, Export, Plan, PlanContext, Resource, ResourceSpec};
+use crate::resources::{
+    Cloud, Export, Outlook, Plan, PlanContext, Refusals, Resource, ResourceSpec, Visibility,
+};
 use crate::runtime::{Conflict, Problem};
 use crate::sync::Kind;
 use change::Change;
@@ -36,6 +39,7 @@ impl ResourceSpec for SubnetPoolSpec {
     type Resource = SubnetPool;
 
     const NAMES_ARE_UNIQUE: bool = false;
+    const VISIBILITY: Visibility = Visibility::OwnProject;
 
     fn keys(&self) -> Vec<String> {
         vec![self.name.clone()]
@@ -184,6 +188,13 @@ impl Kind for SubnetPoolSpec {
         cloud: &Cloud,
     ) -> Result<(), Error> {
         scope::delete_unfinished(instance, cloud).await
+    }
+
+    async fn foresee_refusals(
+        outlooks: &[Outlook<SubnetPool>],
+        cloud: &Cloud,
+    ) -> Result<Refusals, Error> {
+        refusals::foresee(outlooks, cloud).await
     }
 
     fn update_status(status: &mut SubnetPoolStatus, resolved: &Resolved) {

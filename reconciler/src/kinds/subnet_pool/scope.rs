@@ -212,6 +212,11 @@ pub async fn find(
     }
 }
 
+/// For a scope that [`find`] has found.
+pub fn is_shared(id: &Id, cloud: &Cloud) -> bool {
+    cloud.cache_as_it_is::<AddressScope>().index().get(id).is_none_or(|it| it.shared)
+}
+
 /// A scope as a spec names it: by its name, if no other scope has that.
 pub async fn export(id: &Id, cloud: &Cloud) -> Result<Value, Error> {
     let scopes = cloud.cache::<AddressScope>().await?;

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use openstack_sync_common::kinds::firmware::{SettingsSpec, VALID};
 use openstack_sync_common::kinds::host::{HostSpec, Task};
 use openstack_sync_common::model::{ConditionStatus, Reason};
-use openstack_sync_openstack::Listed;
+use openstack_sync_openstack::{Error, Listed};
 
 use super::apply::{Applier, ApplyState};
 use super::describe::{self, NO_BIOS};
-use super::rollouts;
 use super::task::{Facts, HostTask};
+use super::{hardware, rollouts};
 use crate::machines::agenda::{Agenda, Overrides};
+use crate::machines::bios::BiosReading;
 use crate::machines::fleet::stored_operation;
 use crate::machines::gate::{self, Obstacle};
 use crate::machines::node::Node;
@@ -25,6 +26,28 @@ use crate::runtime::{Abort, Conflict, Entry, Pass, Problem, Progress, Retry, Sta
 
 /// After a restart, a ready host stays so through this many passes that find its BIOS unread.
 pub const SILENT_ATTEMPTS: u32 = 4;
+
+/// Brings the hardware and the firmware in the status up to date. After a new `sync`, the firmware and the
+/// BIOS are read even if the node has not moved.
+pub async fn read_machine(
+    shared: &Shared,
+    pass: &mut Pass<'_, HostSpec>,
+    node: &Node,
+    cloud: &Cloud,
+) -> Result<(), Error> {
+    if pass.is_sync_requested() && !node.is_moving() {
+        pass.status.components_read_at = None;
+        let key = pass.object.key();
+        if shared.reading(&key, node.id()).is_some() {
+            let reading = Arc::new(BiosReading::read(node, &cloud.service).await?);
+            if shared.save_reading(&key, node.id(), &reading) {
+                shared.settings.wake(&key);
+            }
+        }
+    }
+    hardware::update(&mut pass.status, node, &cloud.service).await;
+    Ok(())
+}
 
 /// It is done, with notes for the status, when the machine is as it should be.
 pub async fn run(

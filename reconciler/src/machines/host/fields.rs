@@ -26,13 +26,23 @@ pub struct NodePlan {
     pub plan: Plan<Value>,
 }
 
-/// Decides from the cache, and reads again what the decision rests on. If the node is to be
-/// patched, the result holds its lock. The reconciler and `plan` both call this.
-pub async fn observe(
+/// As [`observe`], for `plan` and for a paused host, which patch nothing.
+pub async fn compare(
     spec: &HostSpec,
     lookup: &Lookup<'_, HostSpec>,
     cloud: &Cloud,
     since: Instant,
+) -> Result<NodePlan, Problem> {
+    Ok(observe(spec, lookup, (cloud, since), false).await?.0)
+}
+
+/// Decides from the cache, and reads again what the decision rests on. If the caller `may_patch`, and
+/// the node is to be patched, the result holds its lock.
+pub async fn observe(
+    spec: &HostSpec,
+    lookup: &Lookup<'_, HostSpec>,
+    (cloud, since): (&Cloud, Instant),
+    may_patch: bool,
 ) -> Result<(NodePlan, Option<LockGuard>), Problem> {
     let mut reads = FreshReads::<Node>::new(cloud, since).await?;
     loop {
@@ -52,7 +62,7 @@ pub async fn observe(
             (found, is_named) = (Ok(Some(node)), true);
         }
         let decision = found.and_then(|node| decide(spec, node, is_named, lookup));
-        let to_patch = decision.as_ref().ok().filter(|it| !it.plan.is_empty());
+        let to_patch = decision.as_ref().ok().filter(|it| may_patch && !it.plan.is_empty());
         if reads.confirm(&evidence, to_patch.map(|it| it.node.id())).await? {
             return Ok((decision?, reads.into_lock()));
         }

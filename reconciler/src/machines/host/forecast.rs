@@ -218,11 +218,10 @@ impl WorkForecast {
                 "cannot tell whether the host in the cluster has a new retry; if it has, {then}"
             ));
         }
-        let diffs = work.changes.iter().map(|it| Diff {
-            field: it.field(),
-            from: it.from.clone().into(),
-            to: it.to.clone().into(),
-        });
+        let diffs = work
+            .changes
+            .iter()
+            .map(|it| Diff::new(it.field(), it.from.clone().into(), it.to.clone().into()));
         Ok(Self {
             diffs: diffs.collect(),
             summary: work.describe(),

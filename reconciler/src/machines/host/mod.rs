@@ -9,13 +9,14 @@ mod forecast;
 mod hardware;
 mod messages;
 mod metrics;
+mod paused;
 mod reconciler;
 mod release;
 mod rollouts;
 mod support;
 mod task;
 
-pub use fields::observe;
+pub use fields::compare;
 pub use forecast::{Effect, HostForecast, WorkForecast};
 pub use metrics::register_gauges;
 pub use reconciler::HostReconciler;

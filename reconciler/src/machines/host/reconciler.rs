@@ -13,18 +13,18 @@ use super::apply::{Applier, ApplyState};
 use super::fields::{self, NodePlan};
 use super::forecast::HostForecast;
 use super::metrics::ApplyCounter;
-use super::{bios, describe, hardware, release, rollouts};
-use crate::machines::bios::{BiosDiff, Current};
+use super::{bios, describe, paused, release, rollouts};
+use crate::machines::bios::BiosReading;
 use crate::machines::fleet::stored_operation;
 use crate::machines::node::Node;
 use crate::machines::polling;
 use crate::machines::shared::Shared;
 use crate::resources::{
-    Cloud, Drift, Match, NO_CHANGE, OrphanScanner, Ownership, Write, record_resource,
+    Cloud, Drift, Match, NO_CHANGE, OrphanScanner, Ownership, Write, access, record_resource,
 };
 use crate::runtime::{
-    Abort, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Retry, Stall, Store, Trigger,
-    Wait,
+    Abort, AccessFailure, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Retry, Stall,
+    Store, Trigger, Wait,
 };
 
 pub struct HostReconciler {
@@ -38,6 +38,8 @@ pub struct HostReconciler {
 pub struct State {
     drift: Drift,
     apply: ApplyState,
+    /// See [`paused::differences`].
+    paused_bios: Option<Arc<BiosReading>>,
 }
 
 impl HostReconciler {
@@ -78,16 +80,20 @@ impl HostReconciler {
         state: &mut State,
     ) -> Result<Progress<Ready>, Abort> {
         let (hosts, object) = (&self.shared.hosts, pass.object.clone());
-        if let Some(wait) = Wait::if_paused(&object.annotations) {
-            let wait = wait.with_differences(&object.status, self.differences(pass)).await;
-            return Ok(Progress::Waiting(wait));
+        if let Some(pause) = Wait::if_paused(&object.annotations) {
+            if let Some(wait) = pass.announce_pause(&pause) {
+                return Ok(Progress::Waiting(wait));
+            }
+            let fields = paused::differences(&self.shared, pass, &mut state.paused_bios).await;
+            return Ok(Progress::Waiting(pass.report_drift(pause, fields)));
         }
         let spec = valid_spec(&object).map_err(Problem::from)?;
         let cloud = &hosts.connect(pass).await?;
 
         let _name_lock = cloud.lock_name::<Node>(&spec.identity()).await;
         let since = state.drift.read_since(pass.read_since());
-        let observed = fields::observe(spec, &hosts.lookup(pass, cloud), cloud, since).await;
+        let observed =
+            fields::observe(spec, &hosts.lookup(pass, cloud), (cloud, since), true).await;
         // The operation on a node that has been deleted would otherwise keep its slot.
         if observed.as_ref().is_err_and(|it| it.reason == Reason::Invalid)
             && let Some(operation) = stored_operation(&object)
@@ -133,7 +139,7 @@ impl HostReconciler {
         // A host can rest for months without being `Ready`, as it does in `FirmwareDrift`.
         pass.writes.forget_if_last_look();
 
-        hardware::update(&mut pass.status, &node, &cloud.service).await;
+        bios::read_machine(&self.shared, pass, &node, cloud).await?;
         match bios::run(&self.applier, pass, &mut state.apply, spec, &mut node, cloud).await? {
             Progress::Done(more) => notes.extend(more),
             Progress::Waiting(wait) => return Ok(Progress::Waiting(wait)),
@@ -144,25 +150,6 @@ impl HostReconciler {
         release::unmark_other_nodes(hosts, pass, cloud).await?;
         state.drift.check_settled(Instant::now())?;
         Ok(Progress::Done(Ready { notes, retry: Retry::AtResync }))
-    }
-
-    /// The fields in which a paused host differs from its node.
-    async fn differences(&self, pass: &Pass<'_, HostSpec>) -> Option<Vec<String>> {
-        let (Shared { hosts, settings, .. }, key) = (&*self.shared, pass.object.key());
-        let (spec, cloud) = (pass.object.spec.as_ref().ok()?, &hosts.connect_to_read(pass).await?);
-        let (NodePlan { node, plan, .. }, _) =
-            fields::observe(spec, &hosts.lookup(pass, cloud), cloud, pass.read_since())
-                .await
-                .ok()?;
-        let (settings, bios) =
-            (settings.get(&key).map(|it| it.object), self.shared.reading(&key, node.id()));
-        let rollouts = self.shared.catalog.of_host(&pass.object).ok()?;
-        let profiles: Vec<_> =
-            rollouts.iter().filter_map(|it| Some((it.name(), it.profile()?))).collect();
-        let current = Current { bios: bios.as_deref(), components: &pass.status.components };
-        let changes = BiosDiff::new(spec, settings.as_deref(), &profiles, current).changes;
-        let names = changes.iter().map(|it| it.field().escape_debug().to_string());
-        Some(plan.fields().into_iter().chain(names).collect())
     }
 
     /// Adds to `write`, which describes the patch of the node, what would be done to its BIOS.
@@ -297,6 +284,10 @@ impl Reconciler for HostReconciler {
         self.begin(pass)?;
         let result = release::run(&self.applier, pass, &mut state.apply).await;
         self.end(pass, state, result)
+    }
+
+    async fn access_failures(&self, since: Instant) -> Vec<AccessFailure> {
+        access::failures(&self.shared.hosts, since).await
     }
 
     /// Nodes with our marker and no host are counted, and never deleted.

@@ -14,7 +14,9 @@ use super::next::Deletion;
 use super::{advance, allocate, observe, release, status};
 use crate::machines::options::MachineOptions;
 use crate::resources::{self, Manager};
-use crate::runtime::{Abort, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Store};
+use crate::runtime::{
+    Abort, AccessFailure, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Store,
+};
 use crate::sync::{self, SyncReconciler};
 
 pub struct InstanceReconciler {
@@ -265,6 +267,10 @@ impl Reconciler for InstanceReconciler {
         state.memory.slot = None;
         let result = self.delete(pass, state).await;
         self.sync.manager().end(pass, result)
+    }
+
+    async fn access_failures(&self, since: Instant) -> Vec<AccessFailure> {
+        self.sync.access_failures(since).await
     }
 
     async fn after_resync(&self, since: Instant) {

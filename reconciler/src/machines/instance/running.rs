@@ -41,7 +41,8 @@ pub async fn run(
     );
 
     let read_at = *job.memory.addresses_read_at.get_or_insert_with(Instant::now);
-    if job.pass.status.addresses.is_none() || read_at.elapsed() > READ_ADDRESSES_AFTER {
+    let is_due = read_at.elapsed() > READ_ADDRESSES_AFTER || job.pass.is_sync_requested();
+    if job.pass.status.addresses.is_none() || is_due {
         // The server runs whether or not Neutron can be asked.
         if let Err(error) = read_addresses(job, deployment, node).await {
             notes.push(format!("its addresses cannot be read: {error}"));

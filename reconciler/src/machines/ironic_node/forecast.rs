@@ -89,11 +89,7 @@ impl StepsForecast {
     fn of_steps(spec: &NodeSpec, reached: Level) -> Self {
         let mut forecast = Self::default();
         for step in enrolment::steps(spec, reached) {
-            forecast.diff = Some(Diff {
-                field: "reached".into(),
-                from: json!(reached),
-                to: json!(spec.level()),
-            });
+            forecast.diff = Some(Diff::new("reached", json!(reached), json!(spec.level())));
             let (effects, note): (&[_], _) = match step {
                 Step::Manage => continue,
                 Step::Inspect => {

@@ -16,9 +16,12 @@ use super::facts::{NodeFacts, cached_ports};
 use super::plan;
 use super::port::Port;
 use super::resource::{MARKER_KEY, WholeNode};
+use crate::machines::drivers;
 use crate::machines::gate::{self, Obstacle};
 use crate::machines::operation::OPERATION_KEY;
-use crate::resources::{Cloud, Export, Index, Plan, PlanContext, Resource, SecretValues, extra};
+use crate::resources::{
+    Cloud, Export, Index, Outlook, Plan, PlanContext, Refusals, Resource, SecretValues, extra,
+};
 use crate::runtime::Problem;
 use crate::sync::Kind;
 
@@ -76,6 +79,13 @@ impl Kind for NodeSpec {
                 whole.title()
             ))
         })
+    }
+
+    async fn foresee_refusals(
+        outlooks: &[Outlook<WholeNode>],
+        cloud: &Cloud,
+    ) -> Result<Refusals, Error> {
+        drivers::foresee(outlooks, |it| &it.node.driver, cloud).await
     }
 
     /// It has no `enrollUntil` and no `credentialsRef`, so applying it moves no node and keeps the login.

@@ -16,7 +16,9 @@ use super::status;
 use super::steps::{self, Applied, Steps, StepsState};
 use crate::machines::node_objects::NodeObjects;
 use crate::resources::{Cloud, NO_CHANGE, release};
-use crate::runtime::{Abort, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Store};
+use crate::runtime::{
+    Abort, AccessFailure, Pass, Problem, Progress, PruneResult, Ready, Reconciler, Store,
+};
 use crate::sync::{self, SyncReconciler};
 
 pub struct NodeReconciler {
@@ -225,6 +227,10 @@ impl Reconciler for NodeReconciler {
         self.sync.manager().begin(pass)?;
         let result = self.release(pass, state).await;
         self.sync.manager().end(pass, result)
+    }
+
+    async fn access_failures(&self, since: Instant) -> Vec<AccessFailure> {
+        self.sync.access_failures(since).await
     }
 
     async fn after_resync(&self, since: Instant) {

@@ -16,8 +16,7 @@ use super::summary::Summary;
 use crate::machines::rollout::{Decision, Hold, HostView, Rollout, RolloutId};
 use crate::machines::shared::Shared;
 use crate::runtime::{
-    Abort, Pass, Problem, Progress, Ready, Reconciler, Retry, Runtime, Store, StoreEvent, Trigger,
-    Wait,
+    Abort, Pass, Problem, Progress, Ready, Reconciler, Retry, Store, StoreEvent, Trigger, Wait,
 };
 
 /// Every change of a host asks for a pass. Those within this time share one.
@@ -33,7 +32,6 @@ const SILENT_PASSES: u32 = 4;
 pub type Hosts = Option<Arc<Shared>>;
 
 pub struct RolloutReconciler<S: Spec> {
-    runtime: Arc<Runtime>,
     store: Arc<Store<S>>,
     hosts: Hosts,
     gauges: RolloutGauges,
@@ -51,12 +49,7 @@ pub struct State {
 }
 
 impl<S: RolloutSpec> RolloutReconciler<S> {
-    pub fn new(
-        runtime: &Arc<Runtime>,
-        store: Arc<Store<S>>,
-        hosts: Hosts,
-        gauges: RolloutGauges,
-    ) -> Self {
+    pub fn new(store: Arc<Store<S>>, hosts: Hosts, gauges: RolloutGauges) -> Self {
         // This and the triggers take two stores' locks in either order. The reconciler has one thread.
         let (shared, shown) = (hosts.clone(), gauges.clone());
         store.subscribe(move |event| {
@@ -79,7 +72,7 @@ impl<S: RolloutSpec> RolloutReconciler<S> {
                 .iter()
                 .for_each(|name| shared.hosts.store.wake(&ObjectKey::new(&id.key.namespace, name)));
         });
-        Self { runtime: runtime.clone(), store, hosts, gauges }
+        Self { store, hosts, gauges }
     }
 
     /// Wakes this kind's objects when one of `others` changes: those of its namespace, and perhaps all that wait.
@@ -186,10 +179,6 @@ impl<S: RolloutSpec> Reconciler for RolloutReconciler<S> {
             Reason::Reconciled => Ok(Progress::Done(Ready { notes: vec![message], retry })),
             _ => Ok(Progress::Waiting(Wait::new(reason, message, retry).stall(stall))),
         }
-    }
-
-    async fn after_resync(&self, _: Instant) {
-        self.runtime.metrics.record_resync(S::KIND.kind, 0);
     }
 }
 

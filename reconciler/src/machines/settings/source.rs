@@ -31,6 +31,8 @@ pub struct Looks {
     last: Option<Timestamp>,
     /// The generation of the settings then.
     generation: Option<i64>,
+    /// Their annotation `sync` then.
+    sync: Option<String>,
 }
 
 impl Source {
@@ -53,7 +55,9 @@ impl Source {
             looks.last.unwrap_or(now.checked_sub(2 * pass.runtime.config.resync).unwrap_or(now));
         let is_due = sweep::is_due(id.as_str(), self.shared.options.bios_sweep, last, now);
         // An edit is judged by the BIOS as it is now, and not as it was at the last resync.
-        let is_edited = looks.generation.or(pass.object.status.observed_generation) != generation;
+        let sync = &pass.object.annotations.sync;
+        let is_edited = looks.generation.or(pass.object.status.observed_generation) != generation
+            || looks.last.is_some() && looks.sync != *sync;
         let last_reading = self.shared.reading(&key, &id);
         let is_outdated =
             last_reading.as_ref().is_some_and(|it| it.node_version != node.bios_version());
@@ -76,7 +80,7 @@ impl Source {
                 }
             },
         };
-        *looks = Looks { last: Some(now), generation };
+        *looks = Looks { last: Some(now), generation, sync: sync.clone() };
         if self.shared.save_reading(&key, &id, &reading) {
             self.shared.hosts.store.wake(&key);
         }

@@ -1,0 +1,102 @@
+//! What a person can do about each reason. Pure.
+//!
+//! A message can quote users' text, so only a value of a known form is taken from it into a command.
+
+use openstack_sync_common::base::is_dns_label;
+use openstack_sync_common::kinds::host::HostSpec;
+use openstack_sync_common::kinds::instance::InstanceSpec;
+use openstack_sync_common::kinds::node::NodeSpec;
+use openstack_sync_common::model::{PREFIX, Reason, Role, Spec};
+
+use super::row::Row;
+
+/// When to run a command, and the command. In that, `KUBECTL` and `OBJECTS` are yet to be filled in.
+pub type Remedy = (&'static str, String);
+
+pub fn of(row: &Row) -> Vec<Remedy> {
+    let Some(reason) = row.reason else {
+        return vec![(
+            "See whether the chart watches this namespace and kind",
+            "helm list --all-namespaces".into(),
+        )];
+    };
+    let is = |kind: &str| row.kind.kind == kind;
+    let edit = |when| (when, "KUBECTL edit OBJECTS".to_owned());
+    let retry = |when| (when, annotate("retry=\"$(date +%s)\""));
+    let on_node = row.id.as_deref().filter(|_| is(HostSpec::KIND.kind) || is(NodeSpec::KIND.kind));
+    let history = on_node.map(|id| {
+        ("See the whole cause", format!("openstack baremetal node history list {}", quoted(id)))
+    });
+    match reason {
+        Reason::CredentialsError if row.message.contains("send-to-ironic") => {
+            let label = |name| format!("KUBECTL label secret {} {PREFIX}send-to-ironic=true", quoted(name));
+            Vec::from_iter(secret_in(row).map(|it| ("If Ironic may have this Secret", label(it))))
+        }
+        Reason::CredentialsError if secret_in(row).is_some_and(|it| Some(it) != row.secret.as_deref()) => {
+            let describe = |name| format!("KUBECTL describe secret {}", quoted(name));
+            Vec::from_iter(secret_in(row).map(|it| ("Create the Secret, or add what it lacks", describe(it))))
+        }
+        Reason::CredentialsError | Reason::Forbidden => Vec::from_iter(row.secret.as_deref().map(|name| {
+            let command = format!(
+                "KUBECTL create secret generic {} --from-file=clouds.yaml --dry-run=client -o yaml \
+                 | KUBECTL apply --server-side --force-conflicts -f -",
+                quoted(name)
+            );
+            ("Correct clouds.yaml, or the user's roles, and store it", command)
+        })),
+        Reason::Unavailable => vec![("This clears once the service is back. To look at once", annotate("sync=\"$(date +%s)\""))],
+        Reason::Conflict if let Some(instance) = value_in(row, "take-over").filter(|it| is_dns_label(it)) => {
+            vec![("If this object is to have the resource", annotate(&format!("take-over={instance}")))]
+        }
+        Reason::CloudChanged => {
+            let accept = |id| annotate(&format!("accept-cloud={}", quoted(id)));
+            Vec::from_iter(value_in(row, "accept-cloud").map(|id| ("Restore the Secret. Or to move to the new cloud", accept(id))))
+        }
+        Reason::CompetingWriter => vec![("Stop the other writer. To stop the repairs until then", annotate("paused=true"))],
+        Reason::PruneHeld | Reason::InUse | Reason::Deleting if row.is_deleting || !row.left_behind.is_empty() => {
+            let value = if row.is_deleting { "true".into() } else { quoted(&row.left_behind.join(",")) };
+            let keep = ("To keep it in OpenStack", annotate(&format!("cancel-prune={value}")));
+            let when = if is(InstanceSpec::KIND.kind) { "To ERASE the server now" } else { "To DELETE it in OpenStack" };
+            let delete = (reason != Reason::InUse).then(|| (when, annotate(&format!("confirm-prune={value}"))));
+            [keep].into_iter().chain(delete).collect()
+        }
+        Reason::Paused if row.bad_annotations.is_empty() => vec![("To let it write again", annotate("paused-"))],
+        Reason::Paused => {
+            let keys = Vec::from_iter(row.bad_annotations.iter().map(|it| quoted(&format!("{it}-")))).join(" ");
+            vec![("Correct the annotation. Removing it lets the object write again", format!("KUBECTL annotate OBJECTS {keys}"))]
+        }
+        Reason::EnrollFailed => history.into_iter().chain([retry("Once it is mended, go on; this may REBOOT and ERASE the machine")]).collect(),
+        Reason::FirmwareFailed | Reason::RolloutHalted if !matches!(row.kind.role, Role::Part { .. }) => {
+            history.into_iter().chain([retry("Correct the value, or try it again; this REBOOTS, and may ERASE an available machine")]).collect()
+        }
+        Reason::DeployFailed | Reason::InstanceLost => vec![retry("Correct the spec, or deploy again; this ERASES an available machine")],
+        Reason::NodeFailed => vec![("Find its node, and recover that in Ironic", "KUBECTL get OBJECTS -o wide".into())],
+        Reason::FirmwareNotReady if let Some(id) = on_node => {
+            vec![("Give the node a BIOS interface", format!("openstack baremetal node set --bios-interface redfish {}", quoted(id)))]
+        }
+        Reason::FirmwareDrift if row.kind.role == Role::Rollout => {
+            vec![("See what blocks each host", "KUBECTL get ihost -o wide".into())]
+        }
+        Reason::FirmwareDrift => vec![edit("Change the value in Git, or raise firmwarePolicy, which lets it REBOOT. Without Git")],
+        _ => vec![edit("Correct the manifest in Git. Without Git")],
+    }
+}
+
+fn annotate(annotation: &str) -> String {
+    format!("KUBECTL annotate --overwrite OBJECTS {PREFIX}{annotation}")
+}
+
+/// One word for a shell.
+pub fn quoted(text: &str) -> String {
+    shlex::try_quote(text).unwrap_or_default().into_owned()
+}
+
+/// The value that the end of the message suggests for an annotation.
+fn value_in<'a>(row: &'a Row, annotation: &str) -> Option<&'a str> {
+    Some(row.message.rsplit_once(&format!("{PREFIX}{annotation}="))?.1)
+}
+
+/// The Secret that the message begins with.
+fn secret_in(row: &Row) -> Option<&str> {
+    Some(row.message.strip_prefix(&format!("Secret {}/", row.key.namespace))?.split_once(':')?.0)
+}
