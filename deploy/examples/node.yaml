@@ -1,5 +1,5 @@
 # This only creates the node. With enrollUntil: Available, the machine is also inspected, and its
-# disks are ERASED. It needs a Secret with the BMC's login; see docs/enrol-a-rack.md.
+# disks are ERASED. It needs a Secret with the BMC's login; see docs/guides/enrol-a-rack.md.
 apiVersion: ironic.understack.rackspace.net/v1alpha1
 kind: IronicNode
 metadata:

@@ -4,6 +4,48 @@ rule_files: [../../deploy/chart/files/alerts.yaml]
 tests:
   - interval: 1m
     input_series:
+      - {series: 'openstack_sync_service_down{kind="K",openstack_service="ironic",url="u",secret="n/s",entry="e",user="me"}', values: 1+0x9}
+      - {series: 'openstack_sync_service_down{kind="L",openstack_service="ironic",url="u",secret="n/s",entry="e",user="me"}', values: 1+0x9}
+    alert_rule_test:
+      - {alertname: OpenStackSyncServiceDown, eval_time: 1m}
+      - alertname: OpenStackSyncServiceDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, openstack_service: ironic, url: u}
+            exp_annotations:
+              summary: ironic at u fails, so nothing is synced with it
+              description: It is used by [Secret n/s, entry e, user me]
+              runbook_url: docs/metrics.md#openstacksyncservicedown
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_credential_refused{kind="K",url="u",secret="n/s",entry="e",user="me"}', values: 1+0x9}
+      - {series: 'openstack_sync_credential_refused{kind="L",url="u",secret="n/s",entry="e",user="me"}', values: 1+0x9}
+    alert_rule_test:
+      - {alertname: OpenStackSyncCredentialRefused, eval_time: 1m}
+      - alertname: OpenStackSyncCredentialRefused
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, url: u, secret: n/s, entry: e, user: me}
+            exp_annotations:
+              summary: Entry e of Secret n/s is refused for user me at u
+              runbook_url: docs/metrics.md#openstacksynccredentialrefused
+
+  - interval: 1m
+    input_series:
+      - {series: 'openstack_sync_resource_not_ready{kind="K",object="n/a",reason="Paused"}', values: 1+0x600 stale _x8 1+0x900}
+    alert_rule_test:
+      - {alertname: OpenStackSyncPauseForgotten, eval_time: 23h}
+      - alertname: OpenStackSyncPauseForgotten
+        eval_time: 24h5m
+        exp_alerts:
+          - exp_labels: {severity: info, kind: K, object: n/a}
+            exp_annotations:
+              summary: K n/a has been paused for a day
+              runbook_url: docs/metrics.md#openstacksyncpauseforgotten
+
+  - interval: 1m
+    input_series:
       - {series: 'openstack_sync_resources{kind="K",reason="PruneHeld"}', values: 0+0x9 3+0x60}
     alert_rule_test:
       - {alertname: OpenStackSyncPruneHeld, eval_time: 9m}
@@ -60,6 +102,9 @@ tests:
     input_series:
       - {series: 'openstack_sync_resources{kind="K",reason="Forbidden"}', values: 2+0x60}
       - {series: 'openstack_sync_resources{kind="K",reason="Paused"}', values: 1+0x60}
+      # The alert for the service stands for these.
+      - {series: 'openstack_sync_resources{kind="L",reason="Unavailable"}', values: 5+0x60}
+      - {series: 'openstack_sync_service_down{kind="L"}', values: 1+0x60}
       - {series: 'openstack_sync_resources{kind="K",reason="Reconciled"}', values: 9+0x60}
     alert_rule_test:
       - {alertname: OpenStackSyncNotReady, eval_time: 29m}
@@ -74,6 +119,8 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'openstack_sync_last_resync_timestamp_seconds{kind="K"}', values: 0+60x10 600+0x60}
+      - {series: 'openstack_sync_last_resync_timestamp_seconds{kind="L"}', values: 0+0x70}
+      - {series: 'openstack_sync_credential_refused{kind="L"}', values: 1+0x70}
     alert_rule_test:
       - {alertname: OpenStackSyncResyncStalled, eval_time: 44m}
       - alertname: OpenStackSyncResyncStalled
@@ -81,7 +128,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, kind: K}
             exp_annotations:
-              summary: No resync of K has ended for over 30 minutes
+              summary: No resync of K has succeeded for over 30 minutes
               runbook_url: docs/metrics.md#openstacksyncresyncstalled
 
   - interval: 1m

@@ -5,6 +5,7 @@
 mod cli;
 mod clouds;
 mod gitops;
+mod guides;
 mod install;
 mod kinds;
 mod lab;

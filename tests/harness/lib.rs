@@ -9,6 +9,7 @@
 
 pub mod cloud;
 pub mod fixtures;
+pub mod guide;
 pub mod instances;
 pub mod kubernetes;
 pub mod lab;

@@ -27,6 +27,7 @@ const LAYERS: &[(&str, &[&str])] = &[
         "tests/harness",
         &[
             "samples",
+            "guide",
             "storm",
             "scenario",
             "unsupported",

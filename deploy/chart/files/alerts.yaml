@@ -2,6 +2,39 @@
 groups:
   - name: openstack-sync
     rules:
+      - alert: OpenStackSyncServiceDown
+        expr: >-
+          max by (namespace, openstack_service, url) (openstack_sync_service_down{})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.openstack_service }} at {{ $labels.url }} fails, so nothing is synced with it"
+          description: >-
+            It is used by{{ range printf `topk(5, max by (secret, entry, user) (openstack_sync_service_down{url=%q}))` $labels.url | query }}
+            [Secret {{ .Labels.secret }}, entry {{ .Labels.entry }}, user {{ .Labels.user }}]{{ end }}
+          runbook_url: docs/metrics.md#openstacksyncservicedown
+
+      - alert: OpenStackSyncCredentialRefused
+        expr: >-
+          max by (namespace, secret, entry, user, url) (openstack_sync_credential_refused{})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            Entry {{ $labels.entry }} of Secret {{ $labels.secret }}
+            {{ if $labels.url }}is refused for user {{ $labels.user }} at {{ $labels.url }}{{ else }}is missing, or cannot be read{{ end }}
+          runbook_url: docs/metrics.md#openstacksynccredentialrefused
+
+      - alert: OpenStackSyncPauseForgotten
+        # The range bridges a restart of the reconciler.
+        expr: >-
+          max by (namespace, kind, object) (max_over_time(openstack_sync_resource_not_ready{reason="Paused"}[15m]))
+        for: 1d
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.object }} has been paused for a day"
+          runbook_url: docs/metrics.md#openstacksyncpauseforgotten
+
       - alert: OpenStackSyncPruneHeld
         expr: >-
           sum by (namespace, kind) (openstack_sync_resources{reason="PruneHeld"}) > 0
@@ -40,6 +73,10 @@ groups:
       - alert: OpenStackSyncNotReady
         expr: >-
           sum by (namespace, kind, reason) (openstack_sync_resources{reason!~"Reconciled|Paused|Deleting|PruneHeld|Conflict|CloudChanged|CompetingWriter|FirmwareDrift|FirmwareFailed|Enrolling|EnrollFailed|RollingOut|RolloutHalted|Expired|Deploying|DeployFailed|InstanceLost|NodeFailed"}) > 0
+          unless (
+            sum by (namespace, kind, reason) (openstack_sync_resources{reason=~"Unavailable|CredentialsError|Forbidden"})
+            and on (namespace, kind) (openstack_sync_service_down{} or openstack_sync_credential_refused{})
+          )
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -49,10 +86,11 @@ groups:
       - alert: OpenStackSyncResyncStalled
         expr: >-
           time() - max by (namespace, kind) (openstack_sync_last_resync_timestamp_seconds{}) > 1800
+          unless on (namespace, kind) (openstack_sync_service_down{} or openstack_sync_credential_refused{})
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "No resync of {{ $labels.kind }} has ended for over 30 minutes"
+          summary: "No resync of {{ $labels.kind }} has succeeded for over 30 minutes"
           runbook_url: docs/metrics.md#openstacksyncresyncstalled
 
       - alert: OpenStackSyncNoLeader

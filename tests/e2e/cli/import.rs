@@ -179,3 +179,29 @@ fn removing_an_imported_manifest_deletes_nothing() {
     pools.gone("gone");
     assert!(pools.resource(&id).is_some());
 }
+
+#[test]
+fn import_selects_by_name_and_project_and_overwrites_no_file() {
+    let world = World::new();
+    let (pools, w) = (world.of(&Pools), &world.name);
+    for (n, project) in [(1, w.as_str()), (2, w), (3, "other")] {
+        pools.post(merged(Pools.body(&world, n, ""), json!({"project_id": project})));
+    }
+    let names = |flags: &str| {
+        let printed = cli(&world, &format!("import --secret s {flags}"), "").1;
+        let manifests: Vec<Value> = serde_saphyr::from_str_multiple(&printed).unwrap();
+        Vec::from_iter(manifests.iter().map(|it| text(it, "/metadata/name").replace(w, "")))
+    };
+    assert_eq!(names(&format!("--project {w}")), ["-1", "-2"]);
+    assert_eq!(names(&format!("--all-projects --name {}-[23]", w.to_uppercase())), ["-2", "-3"]);
+    assert_eq!(names(&format!("--project {w} --name *2 --name *3")), ["-2"]);
+
+    let write = || cli(&world, &format!("import --secret s --project {w} --output-dir out"), "");
+    assert_eq!([write().0, write().0, cli(&world, "check out", "").0], [0; 3]);
+    let edited = world.directory.join(format!("out/neutronsubnetpools/{w}-1.yaml"));
+    std::fs::write(&edited, "# Mine").unwrap();
+    let (code, out, errors) = write();
+    assert_eq!((code, out), (1, format!("out/neutronsubnetpools/{w}-2.yaml\n")));
+    assert_contains(&errors, "differs, and is left as it is");
+    assert_eq!(std::fs::read_to_string(edited).unwrap(), "# Mine");
+}

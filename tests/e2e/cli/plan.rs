@@ -56,7 +56,7 @@ fn reconciler_does_what_plan_printed() {
     assert_contains(
         &human,
         &format!(
-            "Plan: {kinds} to create, {} to adopt, {kinds} to update, {kinds} in conflict, {kinds} orphaned, {kinds} unchanged.",
+            "Plan: {kinds} to delete, {kinds} to create, {} to adopt, {kinds} to update, {kinds} in conflict, {kinds} unchanged.",
             2 * kinds
         ),
     );
@@ -90,7 +90,7 @@ fn reconciler_does_what_plan_printed() {
                 .collect::<Vec<_>>()
         };
         let expected = match action {
-            "orphan" => {
+            "delete" => {
                 reconciler.wait_for_log(text(item, "/id"));
                 reconciler.expect_metric("orphans", &[objects.label()], 1);
                 continue;
@@ -128,7 +128,7 @@ fn reconciler_does_what_plan_printed() {
                     .as_array()
                     .unwrap()
                     .iter()
-                    .map(|change| text(change, "/field"))
+                    .filter_map(|change| text(change, "/field").split_inclusive("].args").next())
                     .collect()
             );
         }
@@ -145,7 +145,7 @@ fn reconciler_does_what_plan_printed() {
     assert_contains(
         &plan("human").1,
         &format!(
-            "Plan: 0 to create, 0 to adopt, 0 to update, {kinds} in conflict, {kinds} orphaned, {} unchanged.",
+            "Plan: {kinds} to delete, 0 to create, 0 to adopt, 0 to update, {kinds} in conflict, {} unchanged.",
             5 * kinds
         ),
     );
@@ -191,8 +191,8 @@ fn plan_shows_what_a_shifted_list_deletes() {
     let flags = format!("plan in.yaml -n {0} --instance {0}", world.name);
     let (_, plan, _) = cli(&world, &flags, &flavors.manifest("o0", &flavors.spec(2)).to_string());
     assert_contains(&plan, &format!("/o0 will be adopted ({})\n    # it is taken over", ids[1]));
-    assert_contains(&plan, &format!("/o0 is an orphan ({})", ids[0]));
-    assert_contains(&plan, "it was created, so its object deletes it");
+    assert_contains(&plan, &format!("/o0 will be DELETED ({})", ids[0]));
+    assert_contains(&plan, "it was created, so it is deleted with its object");
 }
 
 #[test]

@@ -105,9 +105,7 @@ fn check_resources(objects: Objects, items: &[&Value], calls: &[proxy::Call], be
                 || is_unknown && was_written,
             "{old:#} was written: {was_written}; {items:#?}"
         );
-        let is_deletion = action == "orphan"
-            && item.unwrap()["notes"].to_string().contains("its object deletes it");
-        assert_eq!(after.iter().all(|new| id_of(new) != id), is_deletion, "{item:#?}");
+        assert_eq!(after.iter().all(|new| id_of(new) != id), action == "delete", "{item:#?}");
     }
 }
 
@@ -174,7 +172,7 @@ fn reconciler_sends_what_plan_listed() {
             items.iter().filter(|it| it["effects"] != json!([])).map(|_| "reboot".to_owned()),
         );
     }
-    for action in ["update", "drift", "orphan", "none", "reboot"] {
+    for action in ["update", "drift", "delete", "none", "reboot"] {
         assert!(actions.contains(action), "no edit led to {action}");
     }
 }

@@ -45,12 +45,12 @@ fn plan_and_a_dry_run_say_which_machines_are_rebooted_or_erased() {
     );
     assert_contains(
         &human,
-        "2 to update, 1 drifted, 1 unchanged.\n2 machines will be REBOOTED.\n1 machine may be ERASED.",
+        "2 to update, 1 drifted, 1 unchanged.\n1 machine may be ERASED.\n2 machines will be REBOOTED.",
     );
     let printed: Value = plan(" --format json", &stored.concat()).1.parse().unwrap();
     let effects: Vec<_> =
         printed["items"].as_array().unwrap().iter().map(|it| &it["effects"]).collect();
-    assert_eq!(json!(effects), json!([["reboot"], ["reboot", "erase"], [], []]));
+    assert_eq!(json!(effects), json!([["reboot", "erase"], ["reboot"], [], []]));
     assert_contains(&plan("", &stored[1]).1, "no manifest has an IronicHost of this name");
 
     world.kubernetes.take_writes();

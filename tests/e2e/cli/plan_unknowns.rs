@@ -31,7 +31,7 @@ fn removed_manifest_dropped_tag_and_paused_drift_are_not_no_changes() {
         "",
         std::slice::from_ref(&pool),
         1,
-        &format!("/r is an orphan ({range_id})"),
+        &format!("/r will be DELETED ({range_id})"),
     );
     let dropped = pools.manifest("p", &tagged(json!(["a"])));
     expect_plan(

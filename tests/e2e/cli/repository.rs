@@ -71,14 +71,45 @@ fn hook_judges_the_whole_tree_and_only_our_files() {
     assert_contains(&String::from_utf8_lossy(&refused.stderr), "overlaps default/rack-7");
 }
 
+fn script_of_action() -> String {
+    let action: Value =
+        serde_saphyr::from_slice(&std::fs::read(repository("action.yml")).unwrap()).unwrap();
+    text(&action, "/runs/steps/0/run").replace("rustup toolchain", ": ")
+}
+
+#[test]
+fn action_plans_and_keeps_the_plan_when_it_fails() {
+    let world = World::new();
+    let (ranges, checkout) = (world.of(&fixtures::Ranges), checkout(&world));
+    std::fs::write(
+        world.directory.join("a b.yaml"),
+        ranges.manifest("r", &ranges.spec(1)).to_string(),
+    )
+    .unwrap();
+    for (fail_on, code) in [("delete, erase", 0), ("", 1)] {
+        let mut command = shell(&world.directory, &script_of_action());
+        command.envs([
+            ("COMMAND", "plan"),
+            ("PATHS", "a b.yaml"),
+            ("FAIL_ON", fail_on),
+            ("INSTANCE", &world.name),
+        ]);
+        command.envs([("CLOUDS", "system-admin, admin"), ("GITHUB_STEP_SUMMARY", "summary.md")]);
+        let ran = output(command.env("GITHUB_ACTION_PATH", &checkout));
+        assert_eq!(ran.status.code(), Some(code), "{ran:?}");
+        for file in ["plan.md", "summary.md"] {
+            assert_contains(
+                &std::fs::read_to_string(world.directory.join(file)).unwrap(),
+                "Plan: 1 to create",
+            );
+        }
+    }
+}
+
 #[test]
 fn action_takes_empty_inputs_and_lists() {
     let world = World::new();
-    let action: Value =
-        serde_saphyr::from_str(&std::fs::read_to_string(repository("action.yml")).unwrap())
-            .unwrap();
-    let script = text(&action, "/runs/steps/0/run").replace("rustup toolchain", ": ");
-    let checkout = checkout(&world);
+    let (script, checkout) = (script_of_action(), checkout(&world));
     for (paths, exclude, strict, code) in
         [("", "", "", 1), (".", "vendor\n\n*.json\n", "", 0), ("base\n  charts\n", "", "true", 0)]
     {

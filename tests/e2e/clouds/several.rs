@@ -60,7 +60,8 @@ fn plan_logs_in_to_tell_whether_two_secrets_overlap() {
     ] {
         let args = format!("plan in.yaml -n {} --format json --os-cloud {entries}", world.name);
         let (_, printed, errors) = cli(&world, &args, &list(&manifests));
-        let items = printed.parse::<Value>().expect(&errors)["items"].take();
+        let mut items = printed.parse::<Value>().expect(&errors)["items"].take();
+        items.as_array_mut().unwrap().sort_by_key(|it| it["object"].to_string());
         assert_eq!(
             [&items[0]["action"], &items[1]["action"]],
             ["create", second],

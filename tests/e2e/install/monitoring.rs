@@ -134,6 +134,8 @@ fn real_events_fire_the_alerts_and_fill_the_dashboard() {
     // Prometheus renames a label of ours that the target has too.
     let series = prometheus.expect("{__name__=~'openstack_sync_.*'}").to_string();
     assert!(!series.contains("exported_"), "{series}");
+    world.neutron.fault(Fault::html(502), |_| true);
+    assert_eq!(firing("ServiceDown").as_array().unwrap().len(), 1);
     drop((webhook, reconciler));
     for name in ["NoLeader", "WebhookDown"] {
         assert_eq!(firing(name)[0]["metric"]["namespace"], "ns");

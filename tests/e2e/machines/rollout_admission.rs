@@ -153,9 +153,9 @@ fn plan_prints_the_rollout_that_then_happens() {
         .of(RUNS)
         .manifest("r", &for_fleet(json!({"runbook": "burn-in", "startBefore": FAR_OFF})));
     let document: Value = plan("--format json", &[firmware, run]).1.parse().unwrap();
-    let [.., firmware, run] = &document["items"].as_array().unwrap()[..] else {
-        panic!("{document}")
-    };
+    let [firmware, run] = ["IronicHostProfile", "IronicHostRun"].map(|kind| {
+        document["items"].as_array().unwrap().iter().find(|it| it["kind"] == kind).unwrap()
+    });
     assert_eq!(
         firmware["hosts"][0]["changes"],
         json!([{"field": "components.bmc", "from": "1.00", "to": "2.00"}])

@@ -4,6 +4,7 @@ mod bounds;
 mod credentials;
 mod every_kind;
 mod helm_lists;
+mod on_call;
 mod outages;
 mod secrets;
 mod storm;

@@ -33,6 +33,7 @@ macro_rules! of_any_kind {
                 ownership::competing_writer_is_reported_and_not_fought,
                 ownership::other_cloud_is_not_written_to_until_it_is_accepted,
                 ownership::paused_object_says_how_it_differs,
+                ownership::new_value_of_sync_compares_at_once,
                 faults::rotated_password_revoked_token_and_expired_watch_are_survived,
                 faults::cloud_that_hangs_holds_up_no_other,
                 faults::standby_takes_over_and_the_old_leader_starts_no_write,

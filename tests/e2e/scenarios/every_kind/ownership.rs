@@ -186,15 +186,39 @@ pub fn paused_object_is_neither_synced_nor_pruned(objects: Objects) {
 }
 
 pub fn paused_object_says_how_it_differs(objects: Objects) {
-    let _reconciler = objects.reconciler(&[]);
+    let reconciler = objects.reconciler(&[]);
     let id = objects.sync("a", &objects.spec(1));
     objects.annotate("a", "paused", "true");
-    objects.wait_for_resyncs();
-    assert!(!objects.wait_for_message("a", "Paused", "is removed").contains("differs"));
+    objects.wait_for_message("a", "Paused", "OpenStack equals the spec");
     objects.proxy().take_writes();
     objects.edit_resource(&id, objects.kind.drift(objects.world, 1));
     objects.wait_for_message("a", "Paused", "it differs in ");
+    assert!(objects.wait_for_status("a", "Paused")["drift"][0].is_string());
+    reconciler.expect_metric("paused_with_drift", &[objects.label()], 1);
     assert_eq!(objects.proxy().take_writes(), NO_WRITES);
+
+    objects.annotate("a", "paused", "false");
+    assert_eq!(objects.wait_for_status("a", "Reconciled")["drift"], Value::Null);
+    assert_eq!(reconciler.metric("paused_with_drift", &[]), None);
+}
+
+pub fn new_value_of_sync_compares_at_once(objects: Objects) {
+    let _reconciler = objects.reconciler(&["--resync=1h"]);
+    let id = objects.sync("a", &objects.spec(1));
+    objects.wait_for_last_looks();
+    let has_handled = |value: &str| objects.get("a").unwrap()["status"]["lastHandledSync"] == value;
+    for value in ["1", "2"] {
+        objects.edit_resource(&id, objects.kind.drift(objects.world, 1));
+        objects.annotate("a", "sync", value);
+        eventually("the comparison", || has_handled(value));
+        assert!(objects.kind.matches(&objects.spec(1), &objects.resource(&id).unwrap()));
+    }
+    objects.proxy().fault(Fault::status(503), |_| true);
+    objects.annotate("a", "sync", "3");
+    objects.wait_for_reason("a", "Unavailable");
+    assert!(has_handled("2"));
+    objects.proxy().clear_faults();
+    eventually("the comparison", || has_handled("3"));
 }
 
 pub fn failed_adoption_leaves_the_object_free(objects: Objects) {
