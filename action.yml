@@ -62,9 +62,9 @@ runs:
             OPENSTACK_SYNC_STRICT=${STRICT:-false} "$run" check --format github "$@"
             ;;
           plan)
-            code=0
+            code=0 PLAN_FILE=${PLAN_FILE:-plan.md}
             "$run" plan --format markdown ${CLOUDS:+"--os-cloud=${CLOUDS// /}"} ${INSTANCE:+"--instance=$INSTANCE"} \
-              ${KIND:+"--kind=${KIND// /}"} ${FAIL_ON:+"--fail-on=${FAIL_ON// /}"} "$@" > "${PLAN_FILE:=plan.md}" || code=$?
+              ${KIND:+"--kind=${KIND// /}"} ${FAIL_ON:+"--fail-on=${FAIL_ON// /}"} "$@" > "$PLAN_FILE" || code=$?
             cat "$PLAN_FILE" >> "$GITHUB_STEP_SUMMARY"
             exit $code
             ;;

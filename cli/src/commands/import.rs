@@ -83,10 +83,10 @@ fn write_new(path: &std::path::Path, text: &str) -> io::Result<bool> {
 }
 
 /// Whether `--name` and `--project` let a resource through.
-fn is_selected(found: &Found, Import { names, projects, .. }: &Import) -> bool {
+fn is_selected(found: &Found, Import { patterns, projects, .. }: &Import) -> bool {
     let spellings = [&found.name, found.name.trim_start_matches(NAME_PREFIX)];
-    (names.is_empty()
-        || names.iter().any(|pattern| spellings.iter().any(|it| pattern.is_match(it))))
+    (patterns.is_empty()
+        || patterns.iter().any(|pattern| spellings.iter().any(|it| pattern.is_match(it))))
         && (projects.is_empty() || found.project.as_ref().is_some_and(|it| projects.contains(it)))
 }
 

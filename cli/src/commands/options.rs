@@ -185,7 +185,7 @@ pub struct Import {
 
     /// Only resources whose name matches, as in rack7-*; repeat it for more
     #[arg(long = "name", value_name = "PATTERN", value_parser = name_pattern)]
-    pub names: Vec<GlobMatcher>,
+    pub patterns: Vec<GlobMatcher>,
 
     /// Only the resources that the project with this id owns; repeat it for more
     #[arg(

@@ -39,6 +39,7 @@ fn enrol_a_rack() {
     assert_contains(&guide.run_until("3."), "Lab 1U");
     guide.finish();
     assert_eq!(machine.node()["provision_state"], "available");
+    machine.set_faults(json!({"password": null}));
     assert_eq!(machine.bios()["SriovGlobalEnable"], "Disabled");
 }
 
