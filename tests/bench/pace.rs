@@ -1,7 +1,9 @@
 //! How long a rollout, an enrolment and a deployment take, against their floors.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use openstack_sync_common::base::is_uuid;
 use openstack_sync_tests::Service::Ironic;
 use openstack_sync_tests::fixtures::PROFILES;
 use openstack_sync_tests::instances::Network;
@@ -46,7 +48,19 @@ fn time(
     let started = Instant::now();
     begin();
     programs::wait_until(reconciler, is_done);
-    (started.elapsed(), world.ironic.calls().len() + world.neutron.calls().len())
+    let (took, calls) = (started.elapsed(), [world.ironic.calls(), world.neutron.calls()].concat());
+    let mut counts = BTreeMap::<_, usize>::new();
+    for call in &calls {
+        let path = call.path.split('?').next().unwrap().split('/').filter(|it| !is_uuid(it));
+        *counts
+            .entry(format!("{} {}", call.method, Vec::from_iter(path).join("/")))
+            .or_default() += 1;
+    }
+    eprintln!(
+        "bench: {counts:?}; {} s of the reconciler's CPU",
+        programs::processor_time(reconciler)
+    );
+    (took, calls.len())
 }
 
 fn points(size: usize, (took, calls): (Duration, usize), floor: Duration) -> Measured {

@@ -105,7 +105,7 @@ fn import_kind<'a, K: Previewable>(
         let note = |line: String| progress.suspend(|| terminal::print_stderr(line));
         let (cloud_name, cloud) = match preview.connect::<K>().await {
             Ok(connected) => connected,
-            Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) if !is_named => {
+            Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported | ErrorKind::NoService, .. }) if !is_named => {
                 note(format!("note: {kind} is not imported: {error}"));
                 return Ok((documents, exit));
             }

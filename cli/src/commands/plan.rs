@@ -9,7 +9,7 @@ use openstack_sync_common::for_each_kind;
 use openstack_sync_common::kinds::firmware::SettingsSpec;
 use openstack_sync_common::kinds::host::HostSpec;
 use openstack_sync_common::kinds::node::NodeSpec;
-use openstack_sync_common::model::{InstanceName, Marker, Object};
+use openstack_sync_common::model::{InstanceName, Marker, Object, Spec};
 use openstack_sync_openstack::{Error, ErrorKind};
 use openstack_sync_reconciler::{Orphan, Planned, Preview, Previewable, Rollouts};
 
@@ -60,18 +60,21 @@ async fn check_and_plan(options: &Plan, report: &mut PlanReport) -> anyhow::Resu
     }
     // Without --instance and --namespace, the manifests and their resources show whose orphans matter.
     let instances: HashSet<_> = kinds.iter().flat_map(|it| it.instances.clone()).collect();
-    let namespaces = kinds.iter().flat_map(|it| it.namespaces.clone());
-    let namespaces: HashSet<_> = namespaces.chain(preview.namespace.clone()).collect();
+    let namespaces = namespaces(check, options);
     let is_ours = |Marker { instance, holder, .. }: &Marker| {
         preview.instance.is_some()
             || instances.contains(instance)
             || instances.is_empty() && namespaces.contains(holder.namespace())
     };
-    for KindPlan { kind, items, mut orphans, unseen, .. } in kinds {
-        orphans.retain(|it| it.found.marker.as_ref().is_some_and(is_ours));
+    let is_guess = instances.is_empty() && preview.namespaces.is_empty();
+    for KindPlan { kind, erases, items, orphans, hidden, .. } in kinds {
+        let (orphans, others): (Vec<_>, Vec<_>) =
+            orphans.into_iter().partition(|it| it.found.marker.as_ref().is_some_and(is_ours));
+        let unsure = "it is not known whose markers matter; give --instance or --namespace";
+        let hidden = hidden.or((is_guess && !others.is_empty()).then(|| unsure.into()));
         report.items.extend(items);
         report.items.extend(orphans.into_iter().filter_map(|it| items::of_orphan(kind, it)));
-        report.unseen.extend(unseen);
+        report.unseen.extend(hidden.map(|reason| Unseen { kind, reason, erases }));
     }
     report.items.extend(settings_without_host(check));
     report.items.extend(preview.rollouts.plan(check.objects()).into_iter().map(items::of_rollout));
@@ -79,10 +82,21 @@ async fn check_and_plan(options: &Plan, report: &mut PlanReport) -> anyhow::Resu
     Ok(())
 }
 
+/// `--namespace`, and those of the manifests.
+fn namespaces(check: &CheckReport, options: &Plan) -> HashSet<String> {
+    fn of_kind<S: Spec>(check: &CheckReport) -> Vec<String> {
+        check.objects::<S>().iter().map(|it| it.key().namespace).collect()
+    }
+    let of_manifests = for_each_kind!(of_kind(check)).into_iter().flatten();
+    of_manifests.chain(options.manifests.namespace.clone()).collect()
+}
+
 fn preview(options: &Plan, check: &CheckReport) -> anyhow::Result<Preview> {
     let mut preview = clouds::preview(&options.clouds)?;
     preview.instance = options.instance.clone();
-    preview.namespace = options.manifests.namespace.clone();
+    if options.manifests.namespace.is_some() {
+        preview.namespaces = namespaces(check, options).into_iter().collect();
+    }
     preview.options.nautobot = options.nautobot.clone();
     preview.secret = std::env::var("NAUTOBOT_TOKEN").map(String::into_bytes).map_err(|_| {
         ErrorKind::Credentials.error("there is no token for Nautobot; set NAUTOBOT_TOKEN")
@@ -97,12 +111,14 @@ fn preview(options: &Plan, check: &CheckReport) -> anyhow::Result<Preview> {
 #[derive(Default)]
 struct KindPlan {
     kind: &'static str,
+    /// Whether deleting one erases a server.
+    erases: bool,
     /// One for each manifest.
     items: Vec<Item>,
     orphans: Vec<Orphan>,
-    unseen: Option<Unseen>,
+    /// Why there may be more orphans.
+    hidden: Option<String>,
     instances: HashSet<InstanceName>,
-    namespaces: HashSet<String>,
 }
 
 fn plan_kind<'a, K: Previewable>(
@@ -115,21 +131,28 @@ fn plan_kind<'a, K: Previewable>(
         if objects.is_empty() && !options.kinds.includes(kind) {
             return Ok(KindPlan::default());
         }
-        let namespaces = objects.iter().map(|it| it.key().namespace).collect();
-        let unseen = |reason| Unseen { kind, reason, erases: K::DELETION_ERASES };
+        let empty = KindPlan { kind, erases: K::DELETION_ERASES, ..KindPlan::default() };
         let progress = terminal::spinner(format!("Reading {}s", K::KIND.noun));
         let Planned { forecasts, orphans, hidden, instances } = match preview.plan(objects).await {
             Ok(planned) => planned,
             // The other kinds can still be planned.
-            Err(error @ Error { kind: ErrorKind::Forbidden | ErrorKind::Unsupported, .. }) => {
+            Err(
+                error @ Error {
+                    kind: ErrorKind::Forbidden | ErrorKind::Unsupported | ErrorKind::NoService,
+                    ..
+                },
+            ) => {
                 let note = format!("note: cannot look at {kind}: {error}");
                 progress.suspend(|| terminal::print_stderr(note));
                 let unplanned =
                     |it: &Object<K>| items::of_unplanned(kind, it.key().to_string(), &error);
                 // A service that lacks the kind has no resource of it to lose.
-                let reason = (error.kind == ErrorKind::Forbidden).then(|| error.to_string());
-                let (items, unseen) = (objects.iter().map(unplanned).collect(), reason.map(unseen));
-                return Ok(KindPlan { kind, items, unseen, namespaces, ..KindPlan::default() });
+                let hidden = (error.kind != ErrorKind::Unsupported).then(|| error.to_string());
+                return Ok(KindPlan {
+                    items: objects.iter().map(unplanned).collect(),
+                    hidden,
+                    ..empty
+                });
             }
             Err(error) => return Err(error),
         };
@@ -137,8 +160,7 @@ fn plan_kind<'a, K: Previewable>(
             Ok(forecast) => items::of_forecast(kind, object.key().to_string(), forecast),
             Err(problem) => items::of_problem(kind, object.key().to_string(), problem),
         });
-        let (items, unseen) = (items.collect(), hidden.map(unseen));
-        Ok(KindPlan { kind, items, orphans, unseen, instances, namespaces })
+        Ok(KindPlan { items: items.collect(), orphans, hidden, instances, ..empty })
     }
     .boxed_local()
 }

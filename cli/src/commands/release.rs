@@ -26,7 +26,7 @@ pub async fn run(options: &Release, out: &mut String) -> anyhow::Result<Exit> {
         };
         let Released { resources, hidden } = match released.await {
             Ok(released) => released,
-            Err(Error { kind: ErrorKind::Unsupported, .. }) => continue,
+            Err(Error { kind: ErrorKind::Unsupported | ErrorKind::NoService, .. }) => continue,
             Err(error @ Error { kind: ErrorKind::Forbidden, .. }) => {
                 Released { hidden: Some(error.message), ..Released::default() }
             }

@@ -256,9 +256,18 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// False if the object could not be compared, since a service or its credential has failed.
+    /// False if a service or its credential has failed.
     pub fn has_reached_cloud(self) -> bool {
         !matches!(self, Self::Unavailable | Self::CredentialsError)
+    }
+
+    /// Whether an object with this reason has been compared with its resource.
+    pub fn is_compared(self) -> bool {
+        self.has_reached_cloud()
+            && !matches!(
+                self,
+                Self::Invalid | Self::Forbidden | Self::Unsupported | Self::CloudChanged
+            )
     }
 
     pub fn sync_status(self) -> SyncStatus {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use openstack_sync_common::base::json::Map;
 use openstack_sync_common::base::secrets::{self, MASK};
 use openstack_sync_common::base::{Path, SecretKeyRef, digest};
+use openstack_sync_common::kinds::firmware;
 use openstack_sync_common::rules::steps::Action;
 use serde_json::Value;
 
@@ -17,7 +18,8 @@ const NEW_SECRET: &str = "step-arguments";
 /// Kubernetes' limit.
 const MAX_KEY: usize = 253;
 
-/// The name and key of a Secret for each place, such as `bios.apply_configuration/settings/0/value`.
+/// The name and key of a Secret for each place, such as `bios.apply_configuration/settings/Pin/value`.
+/// An item of a list goes by its `name` if only it has that one, so that its place survives an edit of the list.
 type Places = BTreeMap<String, (String, String)>;
 
 /// What to store under [`SECRETS_KEY`]. `None` if no argument comes from a Secret.
@@ -54,6 +56,19 @@ pub fn masked<R>(step: &Step<R>, places: Option<&str>) -> Value {
     secrets::redact(&Path::default(), &mut args);
     visit(&format!("{}.{}", step.interface, step.step), &mut args, &mut |place, value| {
         if places.contains_key(place) && !value.is_object() {
+            *value = MASK.into();
+        }
+    });
+    args
+}
+
+/// The same for a step in Ironic. Its values may never have been in Git, so more names count as secret.
+pub fn masked_stored<R>(step: &Step<R>, places: Option<&str>) -> Value {
+    let mut args = masked(step, places);
+    visit("", &mut args, &mut |place, value| {
+        let name = place.trim_end_matches("/value").rsplit('/').next().unwrap_or_default();
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        if !value.is_null() && !value.is_object() && firmware::is_secret(name, &text) {
             *value = MASK.into();
         }
     });
@@ -98,10 +113,14 @@ fn visit(place: &str, value: &mut Value, call: &mut impl FnMut(&str, &mut Value)
     match value {
         _ if SecretKeyRef::read(value).is_some() => call(place, value),
         Value::Array(items) => {
-            items
-                .iter_mut()
-                .enumerate()
-                .for_each(|(n, item)| visit(&format!("{place}/{n}"), item, call));
+            let names =
+                Vec::from_iter(items.iter().map(|it| it["name"].as_str().map(str::to_owned)));
+            let is_unique =
+                |name: &&String| names.iter().flatten().filter(|it| it == name).count() == 1;
+            for (n, item) in items.iter_mut().enumerate() {
+                let key = names[n].as_ref().filter(is_unique).cloned().unwrap_or(n.to_string());
+                visit(&format!("{place}/{key}"), item, call);
+            }
         }
         Value::Object(map) => visit_all(place, map, call),
         _ => call(place, value),

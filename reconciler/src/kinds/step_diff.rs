@@ -43,8 +43,9 @@ pub fn record<R: PartialEq + Serialize, C>(
             Comparison::Same => {}
             Comparison::Masked => plan.masked.push(field),
             Comparison::Different => {
-                let [shown_from, shown_to] = [(old, stored_places), (new, wanted_places)]
-                    .map(|(it, places)| it.map_or(json!({}), |it| secret_args::masked(it, places)));
+                let shown_from =
+                    old.map_or(json!({}), |it| secret_args::masked_stored(it, stored_places));
+                let shown_to = new.map_or(json!({}), |it| secret_args::masked(it, wanted_places));
                 let sides = [(&from, &shown_from), (&to, &shown_to)];
                 let [from, to] = sides.map(|(real, shown)| Some(Argument { real, shown }));
                 record_argument(field, from, to, &mut plan.diffs);
@@ -140,7 +141,7 @@ fn record_argument(
 mod tests {
     use super::*;
 
-    const PIN_IS_SECRET: &str = r#"{"bios.s/settings/0/value": ["bios", "pin"]}"#;
+    const CODE_IS_SECRET: &str = r#"{"bios.s/settings/Code/value": ["bios", "pin"]}"#;
 
     /// The lines of a plan for steps of the interface `bios`, each given as its name, order and arguments.
     fn lines(old: &[(&str, i64, Value)], places: &str, new: &[(&str, i64, Value)]) -> Vec<String> {
@@ -189,16 +190,17 @@ mod tests {
                 &[r#".settings[AdminPassword]: "******" -> "******""#],
             ),
             (
-                settings(&[("Pin", json!("hunter2"))]),
-                PIN_IS_SECRET,
+                settings(&[("A", on.clone()), ("Code", json!("hunter2"))]),
+                CODE_IS_SECRET,
                 settings(&[("A", on.clone())]),
-                &[r#".settings[A]: "Enabled""#, r#".settings[Pin]: "******""#],
+                &[r#".settings[Code]: "******""#],
             ),
-            // Someone has moved the secret in Ironic, so its recorded place is wrong.
+            (json!({"luks_key": "hunter2"}), "", json!({}), &[r#".luks_key: "******""#]),
+            // Ironic has no record that this one came from a Secret.
             (
-                settings(&[("A", on.clone()), ("Pin", json!("hunter2"))]),
+                settings(&[("A", on.clone()), ("Code", json!("hunter2"))]),
                 "",
-                settings(&[("A", off), ("Pin", pin)]),
+                settings(&[("A", off), ("Code", pin)]),
                 &[r#".settings[A]: "Enabled" -> "Disabled""#],
             ),
             (

@@ -29,8 +29,8 @@ pub struct Preview {
     pub(super) started: Instant,
     /// Without one, any instance's marker counts as ours.
     pub instance: Option<InstanceName>,
-    /// The one that is watched, besides those of the objects.
-    pub namespace: Option<String>,
+    /// Those that are watched; empty for all.
+    pub namespaces: Vec<String>,
     pub options: KindOptions,
     /// The manifests of the hosts' `HostFirmwareSettings`.
     pub settings: HashMap<ObjectKey, Object<SettingsSpec>>,
@@ -79,7 +79,7 @@ impl Preview {
             clouds: Clouds::default(),
             started: Instant::now(),
             instance: None,
-            namespace: None,
+            namespaces: Vec::new(),
             options: KindOptions::default(),
             settings: HashMap::new(),
             rollouts: Rollouts::default(),
@@ -130,7 +130,9 @@ impl Preview {
                 }
                 Err(error @ Error { kind: ErrorKind::NoService, .. }) => {
                     without_service.push((entry, error.clone()));
-                    refusal = Error { kind: ErrorKind::Unsupported, ..error }
+                    if refusal.kind != ErrorKind::Forbidden {
+                        refusal = error
+                    }
                 }
                 Err(error) => return Err(error),
             }

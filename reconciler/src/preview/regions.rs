@@ -42,11 +42,12 @@ impl Preview {
         for (place, entry) in clouds.into_iter().enumerate() {
             let own: Vec<_> = (0..objects.len()).filter(|n| places[*n] == Some(place)).collect();
             let manifests: Vec<_> = own.iter().map(|n| objects[*n].clone()).collect();
-            let Planned { forecasts, orphans, instances, .. } =
+            let Planned { forecasts, orphans, hidden, instances } =
                 self.plan_in_cloud(&manifests, &entry.1).await?;
             for (n, forecast) in own.into_iter().zip(forecasts) {
                 all.forecasts[n] = forecast.and_then(|it| check_absence(it, &objects[n], entry));
             }
+            all.hidden = all.hidden.or(hidden);
             all.instances.extend(instances);
             for orphan in orphans {
                 let is_holder = |n: &usize| {

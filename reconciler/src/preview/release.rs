@@ -29,8 +29,16 @@ impl Preview {
         let is_chosen = |it: &K::Resource| it.mark().marker().is_some_and(&is_chosen);
         for connected @ (_, cloud) in connections.one_for_each_cloud() {
             released.hidden = released.hidden.or(hidden_by::<K>(connected));
-            for resource in managed::resources::<K>(cloud).await?.iter().filter(|it| is_chosen(it))
-            {
+            let resources = match managed::resources::<K>(cloud).await {
+                Ok(resources) => resources,
+                // What was released in an earlier cloud must still be reported.
+                Err(error) if !released.resources.is_empty() => {
+                    released.hidden = Some(error.message);
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            for resource in resources.iter().filter(|it| is_chosen(it)) {
                 let result = match self.may_write() {
                     true => release::<K>(resource, cloud, is_chosen).await,
                     false => Ok(()),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use openstack_sync_common::admission::valid_spec;
+use openstack_sync_common::base::quote;
 use openstack_sync_common::model::{Holder, InstanceName, Marker, Object, Origin, Record};
 use openstack_sync_openstack::{Error, Id, Listed};
 use parking_lot::Mutex;
@@ -59,7 +60,7 @@ impl Preview {
             }
         }
         refusals::foresee(objects, (&mut forecasts, &mut orphans), &listed, cloud).await?;
-        Ok(Planned { forecasts, orphans, hidden: None, instances })
+        Ok(Planned { forecasts, orphans, hidden: simulation.unwatched(), instances })
     }
 
     /// The forecast for one manifest, whatever others there may be.
@@ -88,7 +89,7 @@ impl<'a, K: Previewable> Simulation<'a, K> {
         cloud: &'a Cloud,
     ) -> Result<Self, Error> {
         let instance = preview.instance.clone().unwrap_or_else(InstanceName::unnamed);
-        let claims = Mutex::new(Claims::new(instance, Vec::from_iter(preview.namespace.clone())));
+        let claims = Mutex::new(Claims::new(instance, preview.namespaces.clone()));
         let cache = cloud.cache().await?;
         let mut simulation = Self { preview, cloud, cache, claims, held_before: HashSet::new() };
         for mut object in objects.iter().cloned() {
@@ -204,6 +205,20 @@ impl<'a, K: Previewable> Simulation<'a, K> {
                 }
             }
         }
+    }
+
+    /// Why a removed manifest of `--instance` may be overlooked: it has resources beyond `--namespace`.
+    fn unwatched(&self) -> Option<String> {
+        let (instance, watched) = (self.preview.instance.as_ref()?, &self.preview.namespaces);
+        let index = self.cache.index();
+        let markers = index.all().filter_map(|it| it.mark().marker().cloned());
+        let namespaces = markers.filter(|it| it.instance == *instance);
+        let namespaces = namespaces.map(|it| it.holder.namespace().to_owned());
+        let other = namespaces.filter(|it| !watched.is_empty() && !watched.contains(it)).min()?;
+        Some(format!(
+            "instance {instance} also has the namespace {}; leave out --namespace or --instance",
+            quote(&other)
+        ))
     }
 
     /// Supposes that each forecast has come true, and asks for the orphans then.

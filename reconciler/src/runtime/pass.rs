@@ -223,7 +223,7 @@ impl<'a, S: Spec> Pass<'a, S> {
         let (instance, stored) =
             (self.runtime.config.instance.as_str(), &self.object.status.details);
         let last_handled_sync = match verdict {
-            Some(it) if self.is_compared && it.reason.has_reached_cloud() => {
+            Some(it) if self.is_compared && it.reason.is_compared() => {
                 &self.object.annotations.sync
             }
             _ => &self.object.status.last_handled_sync,

@@ -27,7 +27,7 @@ impl<S: Spec> Pass<'_, S> {
             }
             Err(Problem { reason, message, retry, .. }) => {
                 pause.message += &format!("; without the pause it would say {reason}: {message}");
-                (pause.retry, self.is_compared) = (retry, reason.has_reached_cloud());
+                (pause.retry, self.is_compared) = (retry, reason.is_compared());
                 if !self.is_compared {
                     self.drift.clone_from(&self.object.status.drift);
                 }

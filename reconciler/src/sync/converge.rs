@@ -27,8 +27,13 @@ pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<Ready>
         if let Some(wait) = cx.pass.announce_pause(&pause) {
             return Ok(Progress::Waiting(wait));
         }
-        let fields = differences(cx).await;
-        return Ok(Progress::Waiting(cx.pass.report_drift(pause, fields)));
+        let mut masked = Vec::new();
+        let fields = differences(cx, &mut masked).await;
+        let mut wait = cx.pass.report_drift(pause, fields);
+        if !masked.is_empty() {
+            wait.message += &format!("; {} could not be compared", masked.join(", "));
+        }
+        return Ok(Progress::Waiting(wait));
     }
     let spec = valid_spec(&object).map_err(Problem::from)?;
     let mut cloud = cx.manager.connect(cx.pass).await?;
@@ -69,16 +74,22 @@ async fn read_secrets<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<(), Error>
     Ok(())
 }
 
-/// The fields in which a paused object differs from its resource.
-async fn differences<K: Kind>(cx: &Context<'_, '_, K>) -> Result<Vec<String>, Problem> {
+/// The fields in which a paused object differs from its resource. Those that Ironic masks go into `masked`.
+async fn differences<K: Kind>(
+    cx: &Context<'_, '_, K>,
+    masked: &mut Vec<String>,
+) -> Result<Vec<String>, Problem> {
     let (spec, cloud) = (valid_spec(&cx.pass.object)?, cx.manager.connect_to_read(cx.pass).await?);
     match observe_in_cluster(cx, spec, &cloud, MaskedValues::Never).await.map(|it| it.0) {
         Ok(Progress::Done(Decision { found: None, .. }))
         | Err(Problem { reason: Reason::NoNodeAvailable | Reason::InstanceLost, .. }) => {
             Ok(vec!["its existence".into()])
         }
-        Ok(Progress::Done(Decision { plan, ownership, .. })) => {
-            Ok(plan.drift(matches!(ownership, Ownership::Own(_))))
+        Ok(Progress::Done(Decision { found: Some(found), plan, ownership, .. })) => {
+            masked.clone_from(&plan.masked);
+            let mut fields = plan.drift(matches!(ownership, Ownership::Own(_)));
+            fields.extend(spec.pending_work(&cx.pass.object, &found));
+            Ok(fields)
         }
         Ok(Progress::Waiting(Wait { reason, message, .. })) => Err(Problem::new(reason, message)),
         Err(problem) => Err(problem),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
-use openstack_sync_common::model::{Annotations, InstanceName};
+use openstack_sync_common::model::{Annotations, InstanceName, Object};
 use openstack_sync_openstack::Error;
 
 use crate::resources::{
@@ -69,6 +69,11 @@ pub trait Kind: ResourceSpec {
         _cloud: &Cloud,
     ) -> impl Future<Output = Result<Refusals, Error>> + Send {
         async { Ok(Vec::new()) }
+    }
+
+    /// What the kind's own reconciler has yet to do to `found`, as a field of the status. For a paused object.
+    fn pending_work(&self, _object: &Object<Self>, _found: &Self::Resource) -> Option<String> {
+        None
     }
 
     /// Sets the kind's own fields of the status, once the resource equals the spec.

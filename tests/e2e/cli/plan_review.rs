@@ -71,6 +71,28 @@ fn deletion_comes_first_and_only_what_is_listed_fails() {
 }
 
 #[test]
+fn deletion_outside_the_given_namespace_does_not_pass() {
+    let world = World::new();
+    let ranges = world.of(&Ranges);
+    let reconciler = world.reconciler(&[]);
+    ranges.sync_all(["kept", "removed"]);
+    reconciler.stop();
+    let mut kept = ranges.manifest("kept", &ranges.spec(1));
+    kept["metadata"]["namespace"] = json!(world.name);
+    let instance = format!("-n other --instance {}", world.name);
+    for (flags, manifests, part) in [
+        (&*instance, vec![kept], "removed will be DELETED"),
+        (&*instance, vec![], "also has the namespace"),
+        ("", vec![], "give --instance or --namespace"),
+    ] {
+        let args = format!("plan in.yaml --kind nsr --fail-on delete {flags}");
+        let (code, out, _) = cli(&world, &args, &list(&manifests));
+        assert_contains(&out, part);
+        assert_eq!(code, 1);
+    }
+}
+
+#[test]
 fn json_and_markdown_are_printed_whatever_happens() {
     let world = World::new();
     let ranges = world.of(&Ranges);
@@ -129,7 +151,8 @@ fn projects_reader_plans_what_neutron_shows_it_and_says_what_it_cannot_see() {
         "~ default_prefixlen: 25 -> 26",
         "~ enabled: true -> false\n    # cannot tell whether service_profiles has changed",
         "2 to create, 0 to adopt, 2 to update.",
-        "do not see every NeutronSegmentRange, NeutronSubnetPool.",
+        "Deletions of NeutronSegmentRange may not be shown",
+        "Deletions of NeutronSubnetPool may not be shown",
     ] {
         assert_contains(&out, part);
     }

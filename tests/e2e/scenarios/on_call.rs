@@ -106,3 +106,15 @@ fn sync_reads_a_bios_whose_node_has_not_moved() {
         world.ironic.wait_for_call(|call| call.path.contains("/bios"));
     }
 }
+
+#[test]
+fn paused_node_reports_the_steps_that_wait() {
+    let world = World::new();
+    let mut machine = Machine::racked(&world, 1);
+    let (nodes, _reconciler) = (machine.nodes(), machine.nodes().reconciler(&[]));
+    machine.create_node(json!({}));
+    nodes.annotate(&machine.name, "paused", "true");
+    nodes.edit(&machine.name, json!({"enrollUntil": "Available"}));
+    nodes.wait_for_message(&machine.name, "Paused", "it differs in reached");
+    assert!(machine.requested_targets().is_empty());
+}

@@ -58,12 +58,10 @@ pub(super) fn warnings(report: &PlanReport) -> Vec<String> {
         (unknown, "object", "could not be compared in full"),
     ];
     let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
-    let unseen = Vec::from_iter(report.unseen.iter().map(|it| it.kind)).join(", ");
-    let unseen = (!unseen.is_empty()).then(|| {
-        format!(
-            "A removed manifest may be missing, since the credentials do not see every {unseen}."
-        )
-    });
+    let unseen = report
+        .unseen
+        .iter()
+        .map(|it| format!("Deletions of {} may not be shown: {}.", it.kind, one_line(&it.reason)));
     counts
         .map(|(count, noun, words)| format!("{} {words}.", plural(count, noun)))
         .chain(unseen)

@@ -159,10 +159,8 @@ fn without_leader(
 /// The last resync of its kind, or else the last change of its status, if that is later.
 fn last_compared(row: &Row, leaders: &[Leader]) -> Option<Timestamp> {
     let reason = row.reason?;
-    if matches!(
-        reason,
-        Reason::Invalid | Reason::Forbidden | Reason::Unsupported | Reason::CloudChanged
-    ) {
+    // After an outage, the last resync that worked still counts.
+    if reason.has_reached_cloud() && !reason.is_compared() {
         return None;
     }
     // The other kinds act through hosts.
@@ -232,6 +230,34 @@ mod tests {
                 "kubectl --context 'a b' -n ns annotate --overwrite nsr/a nsr/b {it}-prune=true"
             ))
         );
+    }
+
+    #[test]
+    fn ending_a_pause_says_what_it_may_destroy() {
+        for (kind, is_deleting, word) in [
+            ("nsr", true, "DELETE"),
+            ("IronicInstance", true, "ERASE"),
+            ("IronicHost", false, "REBOOT"),
+        ] {
+            let kind = kinds::by_name(kind).unwrap();
+            let all = remedies::of(&Row { kind, is_deleting, ..row("a", Reason::Paused, "") });
+            assert!(all.last().unwrap().0.contains(word), "{all:?}");
+            assert_eq!(all[0].1.ends_with("cancel-prune=true"), is_deleting);
+        }
+    }
+
+    #[test]
+    fn command_is_for_the_secret_that_has_failed() {
+        for message in
+            ["Secret ns/net: it is missing", "401 [Secret ns/net, entry \"a\", http://k]"]
+        {
+            let row = row(
+                "a",
+                Reason::CredentialsError,
+                &format!("spec.networkCredentialsRef: {message}"),
+            );
+            assert!(commands(vec![row])[0].split(' ').any(|it| it == "net"), "{message}");
+        }
     }
 
     #[test]

@@ -32,17 +32,20 @@ pub fn of(row: &Row) -> Vec<Remedy> {
             let label = |name| format!("KUBECTL label secret {} {PREFIX}send-to-ironic=true", quoted(name));
             Vec::from_iter(secret_in(row).map(|it| ("If Ironic may have this Secret", label(it))))
         }
-        Reason::CredentialsError if secret_in(row).is_some_and(|it| Some(it) != row.secret.as_deref()) => {
-            let describe = |name| format!("KUBECTL describe secret {}", quoted(name));
-            Vec::from_iter(secret_in(row).map(|it| ("Create the Secret, or add what it lacks", describe(it))))
+        Reason::Forbidden if row.message.contains("--nautobot-url") => {
+            vec![("Add the URL to the chart's values, or correct the spec", "helm list --all-namespaces".into())]
         }
-        Reason::CredentialsError | Reason::Forbidden => Vec::from_iter(row.secret.as_deref().map(|name| {
+        Reason::CredentialsError if let Some(name) = secret_in(row).filter(|it| Some(*it) != row.secret.as_deref()) => {
+            vec![("Create the Secret, or add what it lacks", format!("KUBECTL describe secret {}", quoted(name)))]
+        }
+        Reason::CredentialsError | Reason::Forbidden => Vec::from_iter(refused_secret(row).map(|name| {
+            // Under a manager of its own, the apply keeps the Secret's other keys.
             let command = format!(
                 "KUBECTL create secret generic {} --from-file=clouds.yaml --dry-run=client -o yaml \
-                 | KUBECTL apply --server-side --force-conflicts -f -",
+                 | KUBECTL apply --server-side --force-conflicts --field-manager=on-call -f -",
                 quoted(name)
             );
-            ("Correct clouds.yaml, or the user's roles, and store it", command)
+            ("Correct clouds.yaml, or the user's roles, and store it; a secure.yaml in the Secret overrides it", command)
         })),
         Reason::Unavailable => vec![("This clears once the service is back. To look at once", annotate("sync=\"$(date +%s)\""))],
         Reason::Conflict if let Some(instance) = value_in(row, "take-over").filter(|it| is_dns_label(it)) => {
@@ -60,11 +63,7 @@ pub fn of(row: &Row) -> Vec<Remedy> {
             let delete = (reason != Reason::InUse).then(|| (when, annotate(&format!("confirm-prune={value}"))));
             [keep].into_iter().chain(delete).collect()
         }
-        Reason::Paused if row.bad_annotations.is_empty() => vec![("To let it write again", annotate("paused-"))],
-        Reason::Paused => {
-            let keys = Vec::from_iter(row.bad_annotations.iter().map(|it| quoted(&format!("{it}-")))).join(" ");
-            vec![("Correct the annotation. Removing it lets the object write again", format!("KUBECTL annotate OBJECTS {keys}"))]
-        }
+        Reason::Paused => unpause(row),
         Reason::EnrollFailed => history.into_iter().chain([retry("Once it is mended, go on; this may REBOOT and ERASE the machine")]).collect(),
         Reason::FirmwareFailed | Reason::RolloutHalted if !matches!(row.kind.role, Role::Part { .. }) => {
             history.into_iter().chain([retry("Correct the value, or try it again; this REBOOTS, and may ERASE an available machine")]).collect()
@@ -72,7 +71,7 @@ pub fn of(row: &Row) -> Vec<Remedy> {
         Reason::DeployFailed | Reason::InstanceLost => vec![retry("Correct the spec, or deploy again; this ERASES an available machine")],
         Reason::NodeFailed => vec![("Find its node, and recover that in Ironic", "KUBECTL get OBJECTS -o wide".into())],
         Reason::FirmwareNotReady if let Some(id) = on_node => {
-            vec![("Give the node a BIOS interface", format!("openstack baremetal node set --bios-interface redfish {}", quoted(id)))]
+            vec![("Give the node the BIOS interface that goes with its driver, such as", format!("openstack baremetal node set --bios-interface redfish {}", quoted(id)))]
         }
         Reason::FirmwareDrift if row.kind.role == Role::Rollout => {
             vec![("See what blocks each host", "KUBECTL get ihost -o wide".into())]
@@ -80,6 +79,30 @@ pub fn of(row: &Row) -> Vec<Remedy> {
         Reason::FirmwareDrift => vec![edit("Change the value in Git, or raise firmwarePolicy, which lets it REBOOT. Without Git")],
         _ => vec![edit("Correct the manifest in Git. Without Git")],
     }
+}
+
+fn unpause(row: &Row) -> Vec<Remedy> {
+    let is = |kind: &str| row.kind.kind == kind;
+    let is_machine = row.kind.role != Role::Synced
+        || [HostSpec::KIND, NodeSpec::KIND, InstanceSpec::KIND].iter().any(|it| is(it.kind));
+    let deletes = row.is_deleting && row.kind.role == Role::Synced && !is(HostSpec::KIND.kind);
+    let when = match (deletes, is_machine) {
+        (true, _) if is(InstanceSpec::KIND.kind) => {
+            "To end the pause; it is being deleted, so this may ERASE the server"
+        }
+        (true, _) => "To end the pause; it is being deleted, so this may DELETE it in OpenStack",
+        (_, true) => {
+            "To end the pause; it then does what its spec allows, which may be to REBOOT or ERASE"
+        }
+        _ => "To end the pause, and let it write again",
+    };
+    let keys = row.bad_annotations.iter().map(|it| quoted(&format!("{it}-")));
+    let command = match Vec::from_iter(keys).join(" ") {
+        keys if keys.is_empty() => annotate("paused-"),
+        keys => format!("KUBECTL annotate OBJECTS {keys}"),
+    };
+    let keep = deletes.then(|| ("To keep it in OpenStack", annotate("cancel-prune=true")));
+    keep.into_iter().chain([(when, command)]).collect()
 }
 
 fn annotate(annotation: &str) -> String {
@@ -96,7 +119,14 @@ fn value_in<'a>(row: &'a Row, annotation: &str) -> Option<&'a str> {
     Some(row.message.rsplit_once(&format!("{PREFIX}{annotation}="))?.1)
 }
 
-/// The Secret that the message begins with.
+/// The Secret that the message says is missing or incomplete.
 fn secret_in(row: &Row) -> Option<&str> {
-    Some(row.message.strip_prefix(&format!("Secret {}/", row.key.namespace))?.split_once(':')?.0)
+    let message = row.message.trim_start_matches("spec.networkCredentialsRef: ");
+    Some(message.strip_prefix(&format!("Secret {}/", row.key.namespace))?.split_once(':')?.0)
+}
+
+/// The Secret whose entry a service has refused. An instance has two.
+fn refused_secret(row: &Row) -> Option<&str> {
+    let named = row.message.rsplit_once(&format!("[Secret {}/", row.key.namespace));
+    named.and_then(|it| Some(it.1.split_once(',')?.0)).or(row.secret.as_deref())
 }

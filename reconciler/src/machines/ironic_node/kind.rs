@@ -6,13 +6,14 @@ use openstack_sync_common::base::json::Map;
 use openstack_sync_common::kinds::node::{
     Bmc, INTERFACES, NodeSpec, NodeStatus, Protocol, is_free_in_driver_info, is_plain_key,
 };
-use openstack_sync_common::model::{Annotations, EXTRA_KEY};
+use openstack_sync_common::model::{Annotations, EXTRA_KEY, Object};
 use openstack_sync_openstack::{Error, ErrorKind, Listed};
 use serde_json::json;
 
 use super::change::Change;
 use super::entries::ENTRIES_KEY;
 use super::facts::{NodeFacts, cached_ports};
+use super::forecast::StepsForecast;
 use super::plan;
 use super::port::Port;
 use super::resource::{MARKER_KEY, WholeNode};
@@ -44,6 +45,10 @@ impl Kind for NodeSpec {
         cloud: &Cloud,
     ) -> Result<Arc<WholeNode>, Error> {
         change.apply(node, cloud).await
+    }
+
+    fn pending_work(&self, object: &Object<Self>, found: &WholeNode) -> Option<String> {
+        StepsForecast::new(object, self, Some(found)).diff.map(|it| it.field)
     }
 
     fn note_secrets(status: &mut NodeStatus, secrets: &SecretValues, annotations: &Annotations) {
