@@ -51,7 +51,11 @@ pub async fn run(options: &Status, out: &mut String) -> anyhow::Result<Exit> {
         StatusFormat::Human => render::human(&report, namespace, options.wide),
         StatusFormat::Json => render::json(&report),
     };
-    Ok(if report.needs_person() { Exit::Found } else { Exit::NothingFound })
+    Ok(match (report.needs_person(), report.knows_leaders || report.rows.is_empty()) {
+        (true, _) => Exit::Found,
+        (false, true) => Exit::NothingFound,
+        (false, false) => Exit::CouldNotRun,
+    })
 }
 
 /// `None` if the kind has no status, or its CRD is not installed.

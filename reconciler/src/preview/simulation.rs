@@ -59,6 +59,10 @@ impl Preview {
                 *forecast = unpaused.map(|it| it.paused(format!("{reason}: {message}")));
             }
         }
+        // Other kinds read this cache too, as instances do the nodes of hosts.
+        for (id, resource) in &listed {
+            simulation.cache.index().put(id, Some(resource.clone()), Instant::now());
+        }
         refusals::foresee(objects, (&mut forecasts, &mut orphans), &listed, cloud).await?;
         Ok(Planned { forecasts, orphans, hidden: simulation.unwatched(), instances })
     }

@@ -37,9 +37,14 @@ fn each_erase_is_announced_and_a_running_server_takes_no_edit() {
     ["spec.image: cannot change", "spec.keepOnFailure"]
         .iter()
         .for_each(|it| assert_contains(&refusal, it));
-    assert_contains(&plan(&[&world.instance_spec("a", edit)]), "was deployed from another spec");
+    let edited = world.instance_spec("a", edit);
+    assert_contains(&plan(&[&edited]), "was deployed from another spec");
+    let host = merged(Objects::using("system"), json!({"node": machine.name}));
+    let both = list(&[instances.manifest("a", &edited), machine.hosts().manifest("h", &host)]);
+    let args = format!("plan --instance {0} -n {0} in.yaml", world.name);
+    assert_contains(&cli(&world, &args, &both).1, "was deployed from another spec");
     let removal = plan(&[]);
-    ["UNDEPLOYS the server", "1 machine may be ERASED"]
+    ["the server is UNDEPLOYED", "1 machine may be ERASED"]
         .iter()
         .for_each(|it| assert_contains(&removal, it));
     let deletion = || Kubernetes.delete(&format!("{}?dryRun=All", instances.path("a"))).warnings();

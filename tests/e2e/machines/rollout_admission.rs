@@ -145,7 +145,7 @@ fn plan_prints_the_rollout_that_then_happens() {
         format!("    wave 3: {} (active) is REBOOTED\n        ~ {change}", name(0)),
         format!("    blocked: {} (manageable), because a change that starts from manageable takes firmwarePolicy", name(3)),
     ].join("\n"));
-    assert_contains(&human, "3 machines will be REBOOTED.\n1 machine may be ERASED.");
+    assert_contains(&human, "1 machine may be ERASED.\n3 machines will be REBOOTED.");
 
     let firmware = profiles
         .manifest("f", &for_fleet(json!({"components": [component("bmc", "2.00", "2.00")]})));

@@ -170,9 +170,11 @@ fn last_compared(row: &Row, leaders: &[Leader]) -> Option<Timestamp> {
         row.instance.as_ref().map_or(it.namespace == row.key.namespace, |own| it.instance == *own)
     };
     let resync = leaders.iter().filter(is_own).filter_map(|it| it.resyncs.of(kind)).max();
-    let changed = row
-        .changed_at
-        .filter(|_| is_synced && reason.has_reached_cloud() && reason != Reason::Paused);
+    // A pause is stored before the first comparison, and the message then gains that one's result.
+    let is_compared = reason != Reason::Paused
+        || row.message.contains("; it differs")
+        || row.message.contains("; OpenStack equals");
+    let changed = row.changed_at.filter(|_| is_synced && reason.has_reached_cloud() && is_compared);
     resync.filter(|it| Some(*it) >= row.created_at).max(changed)
 }
 

@@ -60,7 +60,8 @@ pub fn of(row: &Row) -> Vec<Remedy> {
             let value = if row.is_deleting { "true".into() } else { quoted(&row.left_behind.join(",")) };
             let keep = ("To keep it in OpenStack", annotate(&format!("cancel-prune={value}")));
             let when = if is(InstanceSpec::KIND.kind) { "To ERASE the server now" } else { "To DELETE it in OpenStack" };
-            let delete = (reason != Reason::InUse).then(|| (when, annotate(&format!("confirm-prune={value}"))));
+            let can_confirm = reason != Reason::InUse && !row.message.contains(" to take over ");
+            let delete = can_confirm.then(|| (when, annotate(&format!("confirm-prune={value}"))));
             [keep].into_iter().chain(delete).collect()
         }
         Reason::Paused => unpause(row),
@@ -76,7 +77,7 @@ pub fn of(row: &Row) -> Vec<Remedy> {
         Reason::FirmwareDrift if row.kind.role == Role::Rollout => {
             vec![("See what blocks each host", "KUBECTL get ihost -o wide".into())]
         }
-        Reason::FirmwareDrift => vec![edit("Change the value in Git, or raise firmwarePolicy, which lets it REBOOT. Without Git")],
+        Reason::FirmwareDrift => vec![edit("Remove what the message says is in the way, or change the value in Git; a higher firmwarePolicy lets it REBOOT. Without Git")],
         _ => vec![edit("Correct the manifest in Git. Without Git")],
     }
 }

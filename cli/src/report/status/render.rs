@@ -32,6 +32,9 @@ pub fn human(report: &StatusReport, namespace: Option<&str>, is_wide: bool) -> S
         out += "\nThe reconciler's Lease cannot be read, so it may not be running, and these times may be too old.\n";
     }
     match report.findings.iter().filter(|it| it.needs_person).count() {
+        0 if !report.knows_leaders => {
+            out + "To know whether anything needs a person, get the right to list Leases in all namespaces.\n"
+        }
         0 => out + &format!("\nNothing in {place} needs a person.\n"),
         count => out + &format!("\n{} for a person.\n", plural(count, "problem")),
     }
