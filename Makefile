@@ -8,9 +8,9 @@ WITH_LAB := tests/with-lab
 LINTERS := .lab/lint/bin
 SCRIPTS := .ci/run cli/from-source tests/with-lab tests/demo/run tests/fuzz/run
 # The tests mostly wait for the lab, so more of them run at once than there are cores.
-export RUST_TEST_THREADS ?= 4
+export RUST_TEST_THREADS ?= 6
 # Other kinds take the same code through these scenarios, so only test-all has the time for them.
-REPEATS := every_kind::deploy_template:: every_kind::inspection_rule:: \
+REPEATS := $(addprefix every_kind::,deploy_template:: inspection_rule:: router_flavor:: subnet_pool::) \
 	$(addprefix alone::,deploy_template:: router_flavor:: subnet_pool::)
 
 help: ## List the tasks
