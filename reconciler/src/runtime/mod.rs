@@ -36,6 +36,7 @@ pub use leader::{Election, LeaseConfig};
 pub use metrics::PruneLabel;
 pub use outcome::{Abort, Conflict, Problem, Progress, PruneResult, Ready, Retry, Wait};
 pub use pass::Pass;
+pub use pause::EXISTENCE;
 pub use reconciler::{Reconciler, Trigger};
 pub use secrets::{CredentialKey, Secret, SecretData, Secrets};
 pub use stall::Stall;

@@ -7,6 +7,8 @@ use super::pass::Pass;
 
 /// How many fields `status.drift` lists.
 const MAX_DRIFT: usize = 50;
+/// The one field that differs when there is no resource.
+pub const EXISTENCE: &str = "existence";
 
 impl<S: Spec> Pass<'_, S> {
     /// `pause` itself, until the stored status shows it. The comparison waits for the next pass, so that a
@@ -21,7 +23,11 @@ impl<S: Spec> Pass<'_, S> {
         match fields {
             Ok(fields) if fields.is_empty() => pause.message += "; OpenStack equals the spec",
             Ok(mut fields) => {
-                pause.message += &format!("; it differs in {}", fields.join(", "));
+                pause.message += &if fields == [EXISTENCE] {
+                    "; OpenStack does not have it".into()
+                } else {
+                    format!("; it differs in {}", fields.join(", "))
+                };
                 fields.truncate(MAX_DRIFT);
                 self.drift = fields;
             }

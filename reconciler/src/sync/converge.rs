@@ -19,7 +19,7 @@ use super::{left_behind, twins};
 use crate::resources::{
     Cloud, LockGuard, Match, Ownership, Resend, Resource, SecretValues, Write, record_resource,
 };
-use crate::runtime::{Abort, Conflict, Pass, Problem, Progress, Ready, Retry, Wait};
+use crate::runtime::{Abort, Conflict, EXISTENCE, Pass, Problem, Progress, Ready, Retry, Wait};
 
 pub async fn run<K: Kind>(cx: &mut Context<'_, '_, K>) -> Result<Progress<Ready>, Abort> {
     let object = cx.pass.object.clone();
@@ -83,7 +83,7 @@ async fn differences<K: Kind>(
     match observe_in_cluster(cx, spec, &cloud, MaskedValues::Never).await.map(|it| it.0) {
         Ok(Progress::Done(Decision { found: None, .. }))
         | Err(Problem { reason: Reason::NoNodeAvailable | Reason::InstanceLost, .. }) => {
-            Ok(vec!["its existence".into()])
+            Ok(vec![EXISTENCE.into()])
         }
         Ok(Progress::Done(Decision { found: Some(found), plan, ownership, .. })) => {
             masked.clone_from(&plan.masked);

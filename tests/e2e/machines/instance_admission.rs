@@ -51,7 +51,7 @@ fn each_erase_is_announced_and_a_running_server_takes_no_edit() {
     assert_contains(&deletion(), "its data will be LOST");
     instances.edit("a", json!({"deletionPolicy": "Orphan"}));
     instances.ready("a");
-    assert_eq!((deletion(), plan(&[]).contains("will be kept")), (String::new(), true));
+    assert_eq!((deletion(), plan(&[]).contains("will be released")), (String::new(), true));
 
     machine.set_provision_state(json!({"target": "deleted"}), "available");
     instances.wait_for_reason("a", "InstanceLost");

@@ -82,7 +82,7 @@ fn objects_that_are_paused_from_the_start_only_observe() {
     create_paused(machine.hosts(), &machine.name, merged(Objects::using("system"), spec));
 
     ranges.wait_for_message("differs", "Paused", "it differs in maximum");
-    ranges.wait_for_message("missing", "Paused", "it differs in its existence");
+    ranges.wait_for_message("missing", "Paused", "OpenStack does not have it");
     ranges.wait_for_message("contested", "Paused", "without the pause it would say Conflict");
     machine.wait_for_message("Paused", "it differs in bios.BootMode");
     assert_eq!([world.ironic.take_writes(), world.neutron.take_writes()], [[""; 0]; 2]);

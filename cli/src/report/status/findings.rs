@@ -173,7 +173,7 @@ fn last_compared(row: &Row, leaders: &[Leader]) -> Option<Timestamp> {
     // A pause is stored before the first comparison, and the message then gains that one's result.
     let is_compared = reason != Reason::Paused
         || row.message.contains("; it differs")
-        || row.message.contains("; OpenStack equals");
+        || row.message.contains("; OpenStack ");
     let changed = row.changed_at.filter(|_| is_synced && reason.has_reached_cloud() && is_compared);
     resync.filter(|it| Some(*it) >= row.created_at).max(changed)
 }
