@@ -105,6 +105,7 @@ impl Run {
 
         wait_for_passes(&reconciler, 2 * self.size);
         let resync = take_calls_once_idle(world, &reconciler);
+        assert!(!resync.is_empty(), "the restart's calls went on past the first resync");
         self.resync_processor_time = programs::processor_time(&reconciler) - busy;
         (self.restart_calls, self.resync_calls) = (restart.len() as f64, resync.len() as f64);
         let rewritten = stored(world).0.iter().zip(&before).filter(|(new, old)| new != old).count();

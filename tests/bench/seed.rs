@@ -4,7 +4,7 @@
 use std::process::Command;
 
 use futures::StreamExt;
-use openstack_sync_common::base::name_uuid;
+use openstack_sync_common::base::{digest, name_uuid};
 use openstack_sync_common::model::Binding;
 use openstack_sync_tests::Service::Kubernetes;
 use openstack_sync_tests::fixtures::{HOSTS, NODES, PROFILES, SETTINGS};
@@ -144,6 +144,12 @@ async fn copy_object(objects: Objects<'_>, original: &Value, replacements: &mut 
         succeed(Kubernetes.request("POST", &objects.path(""), new)).await.parse().unwrap();
     replacements.push([original, &created].map(|it| text(it, "/metadata/uid").to_owned()));
     created["status"] = replaced(replacements)["status"].take();
+    // A stored BIOS is believed only if `nodeVersion` ends in the digest of its values.
+    let status = &mut created["status"];
+    if let Some((version, _)) = status["nodeVersion"].as_str().and_then(|it| it.rsplit_once('/')) {
+        status["nodeVersion"] =
+            json!(format!("{version}/{}", digest(&status["settings"].to_string())));
+    }
     let path = format!("{}/status", objects.path(text(&created, "/metadata/name")));
     succeed(Kubernetes.request("PUT", &path, created)).await;
 }
