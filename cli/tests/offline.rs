@@ -112,7 +112,7 @@ fn mistake_is_named_on_its_line() {
             "duplicate key \"minimum\", first on line 10",
         ),
         ("  minimum", "\tminimum", 9, "found a tab"),
-        ("minimum: ", "minimum:\u{a0}", 10, "not valid YAML: simple key expected ':'"),
+        ("minimum: ", "minimum:\u{a0}", 10, "has a no-break space"),
         ("physnet1", "off", 9, "YAML reads an unquoted off as false, so quote it"),
         ("physnet1", "010", 9, "unquoted 010 as 8"),
         ("physnet1", "{{ .Values.net }}", 9, "template"),
@@ -129,7 +129,7 @@ fn mistake_is_named_on_its_line() {
             2,
             "is not a kind",
         ),
-        ("  minimum", "\u{a0}\u{a0}minimum", 11, "not valid YAML: mapping values are not allowed"),
+        ("  minimum", "\u{a0}\u{a0}minimum", 11, "has a no-break space"),
     ] {
         assert_one(RANGE.replace(from, to), "fault", line, words);
     }

@@ -21,6 +21,7 @@ const ALIAS_ALLOWANCE: usize = 4 << 20;
 const NODE_SIZE: usize = 16;
 
 const TEMPLATE_HINT: &str = "this looks like a template; check what it renders, as in: helm template … | openstack-sync check -";
+const NO_BREAK_SPACE_HINT: &str = "this is not valid YAML, and this line or the one before has a no-break space (U+00A0); use a plain space";
 
 pub struct Document {
     pub root: Node,
@@ -72,6 +73,9 @@ impl<'a> Reader<'a> {
     fn syntax_error(&self, error: &ScanError) -> ReadError {
         let location = Location::between(error.marker(), error.marker());
         let line = self.part.text.lines().nth(location.line.saturating_sub(1)).unwrap_or_default();
+        // A no-break space looks like a space, and often makes the parser fail only on the next line.
+        let mut last_two =
+            self.part.text.lines().take(location.line).skip(location.line.saturating_sub(2));
         let message = match error.kind() {
             // The parser looks ahead, so it can reach its own limit on depth before we reach ours.
             ErrorKind::RecursionLimitExceeded => too_deep(),
@@ -79,6 +83,7 @@ impl<'a> Reader<'a> {
                 "this is a NUL byte, which YAML forbids; save the file as UTF-8".into()
             }
             _ if line.contains("{{") => TEMPLATE_HINT.into(),
+            _ if last_two.any(|it| it.contains('\u{a0}')) => NO_BREAK_SPACE_HINT.into(),
             _ => format!("this is not valid YAML: {}", error.info()),
         };
         ReadError::at(self.part.in_file(location), message)
