@@ -93,6 +93,27 @@ fn deletion_outside_the_given_namespace_does_not_pass() {
 }
 
 #[test]
+fn range_that_is_deleted_meanwhile_does_not_end_the_plan() {
+    let world = World::new();
+    let ranges = world.of(&Ranges);
+    let reconciler = world.reconciler(&[]);
+    let id = ranges.sync("removed", &ranges.spec(1));
+    reconciler.stop();
+    let is_listing = |call: &proxy::Call| call.path.contains("network_segment_ranges?");
+    world.neutron.take_calls();
+    world.neutron.fault(Fault::HoldReply, is_listing);
+    let (code, out) = std::thread::scope(|scope| {
+        let planned = scope.spawn(|| plan(&world, "--kind nsr", &[]));
+        world.neutron.wait_for_call(|call| is_listing(call) && call.has_succeeded());
+        Service::Neutron.delete(&format!("network_segment_ranges/{id}")).ok();
+        world.neutron.clear_faults();
+        planned.join().unwrap()
+    });
+    assert_contains(&out, "removed will be DELETED");
+    assert_eq!(code, 1);
+}
+
+#[test]
 fn json_and_markdown_are_printed_whatever_happens() {
     let world = World::new();
     let ranges = world.of(&Ranges);

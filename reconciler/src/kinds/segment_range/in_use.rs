@@ -50,7 +50,11 @@ pub async fn foresee(outlooks: &[Outlook<SegmentRange>], cloud: &Cloud) -> Resul
         let kept = bound("minimum", range.minimum)..=bound("maximum", range.maximum);
         let is_lost = |id: &i64| outlook.is_deleted || !kept.contains(id);
         if is_lost(&range.minimum) || is_lost(&range.maximum) {
-            let mut lost = used_ids(range, cloud).await?;
+            let mut lost = match used_ids(range, cloud).await {
+                // It was deleted after the listing.
+                Err(Error { kind: ErrorKind::Gone, .. }) => continue,
+                used => used?,
+            };
             lost.retain(is_lost);
             lost.sort_unstable();
             *refusal = (!lost.is_empty()).then(|| {
